@@ -1,0 +1,42 @@
+//! Lossless YAML: a tree of byte spans, and edits that become text splices.
+//!
+//! This layer knows nothing of Kubernetes objects, only how Kubernetes types a scalar.
+
+mod emit;
+mod encoding;
+mod extract;
+mod lines;
+mod node;
+#[cfg(any(test, fuzzing))]
+pub mod oracle;
+mod parse;
+mod patch;
+mod path;
+mod scalar;
+mod splice;
+mod text;
+mod tree;
+
+pub use emit::{Style, to_block, write_item};
+pub use encoding::Encoding;
+pub use lines::{LineIndex, Position};
+pub use node::Node;
+pub use parse::MAX_INPUT_BYTES;
+pub use patch::{Edit, Fragment, Patch};
+pub use path::{Path, Pattern};
+pub use scalar::Scalar;
+pub use tree::{Document, Tree};
+
+/// Text that cannot be read or edited, and the byte at which the trouble starts.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    pub offset: usize,
+    pub message: String,
+}
+
+impl Error {
+    fn new(offset: usize, message: impl Into<String>) -> Self {
+        Self { offset, message: message.into() }
+    }
+}
