@@ -1,0 +1,19 @@
+//! Annotations that kpt and kustomize define.
+
+use crate::yaml::Path;
+
+pub const DEPENDS_ON: &str = "config.kubernetes.io/depends-on";
+pub const FUNCTION: &str = "config.kubernetes.io/function";
+pub const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
+
+pub(super) const PATH: &str = "internal.config.kubernetes.io/path";
+pub(super) const LEGACY_PATH: &str = "config.kubernetes.io/path";
+pub(super) const INDEX: &str = "internal.config.kubernetes.io/index";
+pub(super) const LEGACY_INDEX: &str = "config.kubernetes.io/index";
+pub(super) const PACKAGE_PATH: &str = "internal.config.kubernetes.io/package-path";
+pub(super) const KPT_RESOURCE_ID: &str = "internal.config.k8s.io/kpt-resource-id";
+pub(super) const KUSTOMIZE_ID: &str = "kustomize.config.k8s.io/id";
+
+pub fn path(key: &'static str) -> Path {
+    Path::of(&["metadata", "annotations", key])
+}

@@ -1,0 +1,52 @@
+//! Kptfiles: their pipelines, and the inventories that kpt keeps in or beside them.
+
+use super::{GroupKind, Object, RelPath};
+use crate::yaml::{Node, Path};
+
+pub const FILE_NAME: &str = "Kptfile";
+pub const KIND: GroupKind<'static> = GroupKind::new("kpt.dev", "Kptfile");
+pub const RESOURCE_GROUP: GroupKind<'static> = GroupKind::new("kpt.dev", "ResourceGroup");
+
+/// One function of a pipeline.
+pub struct Step<'a> {
+    pub field: Path,
+    pub node: Node<'a>,
+}
+
+impl Step<'_> {
+    /// The function's own name: its image without registry and tag, or its program's file name.
+    pub fn function(&self) -> Option<String> {
+        let program = match self.node.text_at(&["image"]) {
+            Some(image) => image.split('@').next()?.to_owned(),
+            None => shlex::split(self.node.text_at(&["exec"])?)?.into_iter().next()?,
+        };
+        let name = program.rsplit('/').next()?.split(':').next()?;
+        Some(name.trim_end_matches(".exe").to_owned())
+    }
+
+    pub fn config_file(&self, kptfile: &Object<'_>) -> Option<RelPath> {
+        kptfile.folder()?.resolve(self.node.text_at(&["configPath"])?)
+    }
+}
+
+/// The mutators, then the validators.
+pub fn steps<'a>(kptfile: &Object<'a>) -> Vec<Step<'a>> {
+    let steps = ["mutators", "validators"].into_iter().flat_map(|list| {
+        let nodes = kptfile.node.items_at(&["pipeline", list]).enumerate();
+        nodes.map(move |(index, node)| Step {
+            field: Path::of(&["pipeline", list]).index(index),
+            node,
+        })
+    });
+    steps.collect()
+}
+
+/// Whether the object records what was applied, in any of the three ways that kpt has had.
+pub fn holds_inventory(object: &Object<'_>) -> bool {
+    match object.group_kind {
+        RESOURCE_GROUP => true,
+        KIND => object.node.get("inventory").is_some_and(|inventory| !inventory.is_empty()),
+        GroupKind::CONFIG_MAP => object.label("cli-utils.sigs.k8s.io/inventory-id").is_some(),
+        _ => false,
+    }
+}

@@ -1,0 +1,132 @@
+//! `kustomization.yaml` files: what they list, and whether they do more than list.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
+use serde_json::Value;
+
+use super::{Object, ObjectIx, Package, RelPath, Visibility, annotations};
+use crate::yaml::{Edit, Path};
+
+pub const API_VERSION: &str = "kustomize.config.k8s.io/v1beta1";
+pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+const LISTS: [&str; 2] = ["resources", "bases"];
+
+pub fn is_kustomization(object: &Object<'_>) -> bool {
+    object.group() == "kustomize.config.k8s.io" || has_its_file_name(object)
+}
+
+fn has_its_file_name(object: &Object<'_>) -> bool {
+    // A Flux object may be saved under the same name.
+    matches!(object.group(), "" | "kustomize.config.k8s.io")
+        && matches!(object.kind(), "" | "Kustomization" | "Component")
+        && object.file.as_ref().is_some_and(|file| FILE_NAMES.contains(&file.file_name()))
+}
+
+/// The edits without which `kpt live apply` fails on this kustomization.
+pub fn local_config_edits(object: &Object<'_>) -> Vec<Edit> {
+    let edits = [
+        (object.api_version.is_empty(), Path::of(&["apiVersion"]), API_VERSION),
+        (object.kind().is_empty(), Path::of(&["kind"]), "Kustomization"),
+        (!object.is_local_config(), annotations::path(annotations::LOCAL_CONFIG), "true"),
+    ];
+    edits.into_iter().filter(|edit| edit.0).map(|(_, path, value)| Edit::set(path, value)).collect()
+}
+
+pub struct Entry<'a> {
+    pub field: Path,
+    pub text: &'a str,
+    /// `None` for a URL or a path outside the package.
+    pub target: Option<RelPath>,
+}
+
+pub struct Kustomization<'a> {
+    pub object: ObjectIx,
+    pub folder: RelPath,
+    pub entries: Vec<Entry<'a>>,
+    /// The first field that does more than list resources.
+    pub transform: Option<&'a str>,
+    /// Files that its patches and generators may read.
+    pub inputs: Vec<RelPath>,
+}
+
+impl<'a> Kustomization<'a> {
+    fn read(ix: ObjectIx, object: &Object<'a>, folder: RelPath) -> Self {
+        let mut entries = Vec::new();
+        for list in LISTS {
+            for (index, item) in object.node.items_at(&[list]).enumerate() {
+                let text = item.text().unwrap_or_default();
+                let target = folder.resolve(text).filter(|_| !text.contains("://"));
+                entries.push(Entry { field: Path::of(&[list]).index(index), text, target });
+            }
+        }
+        let mut transform = (object.kind() == "Component").then_some("kind");
+        let mut inputs = Vec::new();
+        for (key, value) in object.node.entries() {
+            let key = key.text().unwrap_or_default();
+            if !["apiVersion", "kind", "metadata"].contains(&key)
+                && !LISTS.contains(&key)
+                && !value.is_empty()
+            {
+                transform.get_or_insert(key);
+                collect_paths(&value.to_json(), &folder, &mut inputs);
+            }
+        }
+        Self { object: ix, folder, entries, transform, inputs }
+    }
+}
+
+fn collect_paths(value: &Value, folder: &RelPath, paths: &mut Vec<RelPath>) {
+    match value {
+        // A generator's file may be given as `key=path`.
+        Value::String(text) => {
+            paths.extend(text.rsplit('=').next().and_then(|path| folder.resolve(path)))
+        }
+        Value::Array(items) => items.iter().for_each(|item| collect_paths(item, folder, paths)),
+        Value::Object(map) => map.values().for_each(|item| collect_paths(item, folder, paths)),
+        _ => {}
+    }
+}
+
+/// The kustomizations of a package, by folder.
+pub struct Kustomizations<'a>(BTreeMap<RelPath, Kustomization<'a>>);
+
+impl<'a> Kustomizations<'a> {
+    pub fn read(package: &Package<'a>) -> Self {
+        let objects = package.objects().filter(|(ix, object)| {
+            has_its_file_name(object) && package.source_of(*ix).visibility == Visibility::Visible
+        });
+        let read = objects.filter_map(|(ix, object)| {
+            Some((object.folder()?, Kustomization::read(ix, object, object.folder()?)))
+        });
+        Self(read.collect())
+    }
+
+    pub fn get(&self, folder: &RelPath) -> Option<&Kustomization<'a>> {
+        self.0.get(folder)
+    }
+
+    pub fn root(&self) -> Option<&Kustomization<'a>> {
+        self.get(&RelPath::default())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Kustomization<'a>> {
+        self.0.values()
+    }
+
+    /// The `folders`, and every file and folder that building them reads as a resource.
+    pub fn reach(&self, folders: impl IntoIterator<Item = RelPath>) -> HashSet<RelPath> {
+        let mut reached = HashSet::default();
+        let mut pending: Vec<_> = folders.into_iter().collect();
+        while let Some(path) = pending.pop() {
+            if let (Some(kustomization), true) = (self.get(&path), reached.insert(path.clone())) {
+                pending
+                    .extend(kustomization.entries.iter().filter_map(|entry| entry.target.clone()));
+                pending.extend(
+                    kustomization.inputs.iter().filter(|input| self.get(input).is_some()).cloned(),
+                );
+            }
+        }
+        reached
+    }
+}

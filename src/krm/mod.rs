@@ -1,0 +1,25 @@
+//! The Kubernetes Resource Model: objects, their identities and files, and how changes to them
+//! are written back. Knows nothing of Gatekeeper.
+
+pub mod annotations;
+pub mod builtin;
+mod change;
+pub mod depends_on;
+mod explode;
+mod identity;
+pub mod kptfile;
+pub mod kustomization;
+mod object;
+mod package;
+mod path;
+pub mod quantity;
+mod source;
+pub mod write;
+
+pub use change::Change;
+pub use explode::explode;
+pub use identity::{GroupKind, ObjectId};
+pub use object::{Object, ObjectIx};
+pub use package::Package;
+pub use path::{FileNames, RelPath};
+pub use source::{Form, Input, InputError, Source, Visibility};

@@ -1,0 +1,100 @@
+//! One mapping of the input, seen as a Kubernetes object.
+
+use super::{GroupKind, RelPath, annotations};
+use crate::yaml::{Node, Path};
+
+/// An object's place in its [`Package`](super::Package).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ObjectIx(pub(super) usize);
+
+impl ObjectIx {
+    pub fn index(self) -> usize {
+        self.0
+    }
+}
+
+/// Where an object is written.
+#[derive(Clone, Copy, Debug)]
+pub struct Address {
+    pub source: usize,
+    pub document: usize,
+    /// Its index under `items`, if the document is a list.
+    pub item: Option<usize>,
+}
+
+impl Address {
+    pub(super) fn path(self) -> Path {
+        self.item.map_or_else(Path::default, |item| Path::of(&["items"]).index(item))
+    }
+}
+
+/// A field that is missing reads as the empty string.
+pub struct Object<'a> {
+    pub node: Node<'a>,
+    pub address: Address,
+    pub api_version: &'a str,
+    pub group_kind: GroupKind<'a>,
+    pub name: &'a str,
+    pub namespace: &'a str,
+    /// Relative to the root package.
+    pub file: Option<RelPath>,
+    annotations: Option<Node<'a>>,
+}
+
+impl<'a> Object<'a> {
+    pub(super) fn new(node: Node<'a>, address: Address, file: Option<RelPath>) -> Self {
+        let text = |names| node.text_at(names).unwrap_or_default();
+        let api_version = text(&["apiVersion"]);
+        let group = api_version.rsplit_once('/').map_or("", |(group, _)| group);
+        Self {
+            node,
+            address,
+            api_version,
+            group_kind: GroupKind { group, kind: text(&["kind"]) },
+            name: text(&["metadata", "name"]),
+            namespace: text(&["metadata", "namespace"]),
+            file,
+            annotations: node.dig(&["metadata", "annotations"]),
+        }
+    }
+
+    pub fn group(&self) -> &'a str {
+        self.group_kind.group
+    }
+
+    pub fn kind(&self) -> &'a str {
+        self.group_kind.kind
+    }
+
+    pub fn version(&self) -> &'a str {
+        self.api_version.rsplit('/').next().unwrap_or_default()
+    }
+
+    /// Whether it has all that the API server needs to know it by.
+    pub fn is_complete(&self) -> bool {
+        !self.api_version.is_empty() && !self.kind().is_empty() && !self.name.is_empty()
+    }
+
+    pub fn annotation_node(&self, key: &str) -> Option<Node<'a>> {
+        self.annotations?.get(key)
+    }
+
+    /// A null annotation reads as the empty string, as the API server stores it.
+    pub fn annotation(&self, key: &str) -> Option<&'a str> {
+        let node = self.annotation_node(key)?;
+        if node.is_null() { Some("") } else { node.text() }
+    }
+
+    pub fn label(&self, key: &str) -> Option<&'a str> {
+        self.node.text_at(&["metadata", "labels", key])
+    }
+
+    pub fn is_local_config(&self) -> bool {
+        self.annotation(annotations::LOCAL_CONFIG).is_some_and(|value| value != "false")
+    }
+
+    /// The folder of its file.
+    pub fn folder(&self) -> Option<RelPath> {
+        self.file.as_ref().map(RelPath::parent)
+    }
+}

@@ -1,0 +1,153 @@
+//! The texts that a package is read from, and what makes one unusable.
+
+use std::cell::OnceCell;
+use std::fmt;
+
+use super::RelPath;
+use crate::yaml::{self, Encoding, LineIndex, Position, Tree};
+
+/// Whether a `.krmignore` hides a file. `kpt live apply` honours only the root's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Visibility {
+    #[default]
+    Visible,
+    HiddenByRoot,
+    HiddenByNested,
+}
+
+#[derive(Debug)]
+pub struct Source {
+    /// How messages name it.
+    pub label: String,
+    /// `None` for standard input.
+    pub path: Option<RelPath>,
+    pub tree: Tree,
+    pub encoding: Encoding,
+    pub visibility: Visibility,
+    lines: OnceCell<LineIndex>,
+}
+
+impl Source {
+    pub fn parse(label: String, path: Option<RelPath>, bytes: Vec<u8>) -> Result<Self, InputError> {
+        let parsed =
+            Encoding::decode(bytes).and_then(|(encoding, text)| Ok((encoding, Tree::parse(text)?)));
+        match parsed {
+            Ok((encoding, tree)) => {
+                let visibility = Visibility::Visible;
+                Ok(Self { label, path, tree, encoding, visibility, lines: OnceCell::new() })
+            }
+            Err((error, text)) => {
+                let is_foreign = !mentions_a_kind(&text);
+                let error = helm_template(&text, error.offset).unwrap_or(error);
+                let position = Some(Position::of(&text, error.offset));
+                Err(InputError { label, position, message: error.message, is_foreign })
+            }
+        }
+    }
+
+    pub fn position(&self, offset: usize) -> Position {
+        let text = self.tree.text();
+        self.lines.get_or_init(|| LineIndex::new(text)).position(text, offset)
+    }
+
+    pub fn error(&self, offset: usize, message: impl Into<String>) -> InputError {
+        let position = Some(self.position(offset));
+        InputError {
+            label: self.label.clone(),
+            position,
+            message: message.into(),
+            is_foreign: false,
+        }
+    }
+
+    /// Like [`Self::error`], but blames Helm if it left braces near `offset`.
+    pub(super) fn syntax_error(&self, offset: usize, message: &str) -> InputError {
+        match helm_template(self.tree.text(), offset) {
+            Some(error) => self.error(error.offset, error.message),
+            None => self.error(offset, message),
+        }
+    }
+
+    pub(super) fn edit_error(&self, error: yaml::Error) -> InputError {
+        self.error(error.offset, error.message)
+    }
+}
+
+/// Whether unreadable text may have been meant for Kubernetes. In doubt it was.
+fn mentions_a_kind(text: &str) -> bool {
+    let text = text.replace('\0', "");
+    ["apiVersion", "kind:", "kind\""].iter().any(|word| text.contains(word))
+}
+
+/// Recognises a template action on the line where reading failed, or alone on an earlier line.
+fn helm_template(text: &str, failed_at: usize) -> Option<yaml::Error> {
+    let mut start = 0;
+    for line in text.split_inclusive('\n') {
+        let is_near = (start..start + line.len()).contains(&failed_at);
+        let opens_value = line.trim_start().starts_with("{{") || line.contains(": {{");
+        if let Some(braces) = line.find("{{").filter(|_| is_near || opens_value) {
+            let message = "this is an unrendered Helm template; run `helm template` and pipe \
+                           its output to gatefold, or list the chart in .krmignore";
+            return Some(yaml::Error { offset: start + braces, message: message.to_owned() });
+        }
+        start += line.len();
+        if start > failed_at {
+            break;
+        }
+    }
+    None
+}
+
+/// What an [`Input`] was read from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// One text, answered in kind. Objects have files only if annotations say so.
+    Stream,
+    /// A package whose files are all known, and can be moved.
+    Folder,
+    /// Single files, which have no package to be split into.
+    LooseFiles,
+}
+
+#[derive(Debug)]
+pub struct Input {
+    pub form: Form,
+    pub sources: Vec<Source>,
+    /// Files that hold no YAML.
+    pub other_files: Vec<RelPath>,
+    /// Symbolic links that may lead to manifests.
+    pub links: Vec<RelPath>,
+}
+
+impl Input {
+    pub fn new(form: Form, sources: Vec<Source>) -> Self {
+        Self { form, sources, other_files: Vec::new(), links: Vec::new() }
+    }
+}
+
+/// Input or configuration that cannot be used at all.
+#[derive(Debug, thiserror::Error)]
+pub struct InputError {
+    pub label: String,
+    pub position: Option<Position>,
+    pub message: String,
+    /// The text is unreadable, but shows no sign of being a manifest.
+    pub is_foreign: bool,
+}
+
+impl InputError {
+    pub fn new(label: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { label: label.into(), position: None, message: message.into(), is_foreign: false }
+    }
+}
+
+impl fmt::Display for InputError {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.position {
+            Some(Position { line, column }) => {
+                write!(out, "{}: line {line}, column {column}: {}", self.label, self.message)
+            }
+            None => write!(out, "{}: {}", self.label, self.message),
+        }
+    }
+}
