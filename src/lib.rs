@@ -1,3 +1,9 @@
 //! x
+mod admission;
+mod config;
+mod finding;
+mod gatekeeper;
+mod graph;
 mod krm;
+mod near_miss;
 mod yaml;

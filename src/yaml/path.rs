@@ -27,6 +27,10 @@ impl Path {
         self.then(Step::Index(index))
     }
 
+    pub fn join(&self, other: &Self) -> Self {
+        Self([self.steps(), other.steps()].concat())
+    }
+
     fn then(&self, step: Step) -> Self {
         Self(self.0.iter().cloned().chain([step]).collect())
     }

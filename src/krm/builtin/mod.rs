@@ -23,7 +23,7 @@ pub struct Resource<'a> {
 }
 
 impl<'a> Resource<'a> {
-    const fn new(group: &'a str, kind: &'a str, plural: &'a str, scope: Scope) -> Self {
+    pub const fn new(group: &'a str, kind: &'a str, plural: &'a str, scope: Scope) -> Self {
         Self { group_kind: GroupKind::new(group, kind), plural, scope }
     }
 

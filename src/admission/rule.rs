@@ -1,0 +1,109 @@
+//! One admission rule, and what it matches.
+
+use serde_json::{Map, Value};
+
+use crate::krm::builtin::Scope;
+
+/// The groups and resources that no rule may match on GKE Autopilot, subresources included.
+pub const RESTRICTED: [(&str, &str); 4] = [
+    ("", "nodes"),
+    ("", "persistentvolumes"),
+    ("certificates.k8s.io", "certificatesigningrequests"),
+    ("authentication.k8s.io", "tokenreviews"),
+];
+
+/// `group` may be `*`.
+pub fn is_restricted(group: &str, resource: &str) -> bool {
+    RESTRICTED
+        .iter()
+        .any(|restricted| restricted.1 == resource && (group == "*" || restricted.0 == group))
+}
+
+/// `pods/exec` as `("pods", "exec")`, and `pods` as `("pods", "")`.
+pub fn split(entry: &str) -> (&str, &str) {
+    entry.split_once('/').unwrap_or((entry, ""))
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rule {
+    pub groups: Vec<String>,
+    pub resources: Vec<String>,
+    /// All its fields as they were read, in order.
+    fields: Map<String, Value>,
+}
+
+impl Rule {
+    pub fn from_json(rule: Value) -> Self {
+        let strings = |key| {
+            let items = rule.get(key).and_then(Value::as_array).into_iter().flatten();
+            // The API server reads a null item as the empty string, which names the core group.
+            items.map(|item| item.as_str().unwrap_or_default().to_owned()).collect()
+        };
+        let (groups, resources) = (strings("apiGroups"), strings("resources"));
+        Self {
+            groups,
+            resources,
+            fields: if let Value::Object(fields) = rule { fields } else { Map::new() },
+        }
+    }
+
+    pub fn to_json(&self) -> Value {
+        let mut fields = self.fields.clone();
+        fields.insert("apiGroups".into(), self.groups.clone().into());
+        fields.insert("resources".into(), self.resources.clone().into());
+        fields.into()
+    }
+
+    /// The same operations, versions and scope, for other resources.
+    pub fn narrowed(&self, group: &str, resources: Vec<String>) -> Self {
+        Self { groups: vec![group.to_owned()], resources, fields: self.fields.clone() }
+    }
+
+    /// Whether the two differ in nothing but groups and resources.
+    pub fn is_sibling_of(&self, other: &Self) -> bool {
+        let mut keys = self.fields.keys().chain(other.fields.keys());
+        keys.all(|key| {
+            key == "apiGroups"
+                || key == "resources"
+                || self.fields.get(key) == other.fields.get(key)
+        })
+    }
+
+    pub fn has_group(&self, group: &str) -> bool {
+        self.groups.iter().any(|own| own == "*" || own == group)
+    }
+
+    pub fn has_scope(&self, scope: Scope) -> bool {
+        match self.fields.get("scope").and_then(Value::as_str) {
+            Some("Cluster") => scope == Scope::Cluster,
+            Some("Namespaced") => scope == Scope::Namespaced,
+            _ => true,
+        }
+    }
+
+    /// The restricted resources and subresources that the rule can match.
+    pub fn restricted_matches(&self) -> Vec<String> {
+        let mut matches = Vec::new();
+        for (_, name) in RESTRICTED.into_iter().filter(|(group, _)| self.has_group(group)) {
+            for (resource, subresource) in self.resources.iter().map(|entry| split(entry)) {
+                if resource == "*" || resource == name {
+                    matches.push(if subresource.is_empty() {
+                        name.to_owned()
+                    } else {
+                        format!("{name}/{subresource}")
+                    });
+                }
+            }
+        }
+        matches
+    }
+
+    pub fn is_refused(&self) -> bool {
+        !self.restricted_matches().is_empty()
+    }
+
+    /// Whether it matches resources that no list can name.
+    pub fn is_open_ended(&self) -> bool {
+        self.has_group("*") || self.resources.iter().any(|entry| split(entry).0 == "*")
+    }
+}

@@ -1,0 +1,97 @@
+//! Configuration from YAML: a ConfigMap, a Gatefold object or a step of a Kptfile.
+
+use super::{Config, Key, Mode};
+use crate::krm::kptfile::{self, Step};
+use crate::krm::{GroupKind, InputError, Package, RelPath, Source};
+use crate::yaml::Node;
+
+pub const KIND: GroupKind<'static> = GroupKind::new("fn.kpt.dev", "Gatefold");
+const API_VERSION: &str = "fn.kpt.dev/v1alpha1";
+
+pub fn is_own_step(step: &Step<'_>) -> bool {
+    step.function().as_deref() == Some("gatefold")
+}
+
+impl Config {
+    /// Reads a ConfigMap or a Gatefold object.
+    pub fn from_object(source: &Source, object: Node<'_>) -> Result<Self, InputError> {
+        let error = |node: Node<'_>, message: String| source.error(node.range().start, message);
+        let keys = match (object.text_at(&["apiVersion"]), object.text_at(&["kind"])) {
+            (Some("v1"), Some("ConfigMap")) => "data",
+            (Some(API_VERSION), Some("Gatefold")) => "spec",
+            _ => {
+                let message =
+                    format!("the configuration must be a v1 ConfigMap or a {API_VERSION} Gatefold");
+                return Err(error(object, message));
+            }
+        };
+        for (field, _) in object.entries() {
+            let name = field.key_name();
+            if !["apiVersion", "kind", "metadata", "immutable", keys].contains(&name.as_ref()) {
+                return Err(error(
+                    field,
+                    format!("unknown field {name:?}; the keys go under {keys}"),
+                ));
+            }
+        }
+        Self::from_keys(source, object.get(keys))
+    }
+
+    fn from_keys(source: &Source, keys: Option<Node<'_>>) -> Result<Self, InputError> {
+        let error = |node: Node<'_>, message: String| source.error(node.range().start, message);
+        let mut config = Self::default();
+        let Some(keys) = keys.filter(|keys| !keys.is_null()) else { return Ok(config) };
+        if !keys.is_map() {
+            return Err(error(
+                keys,
+                "the configuration must be a mapping of keys to values".into(),
+            ));
+        }
+        for (name, value) in keys.entries() {
+            let key = Key::named(name.text().unwrap_or_default())
+                .map_err(|message| error(name, message))?;
+            let text = match value.text() {
+                _ if value.is_null() => continue,
+                Some(text) => Some(text.to_owned()),
+                None if key.is_list() && value.is_seq() => value
+                    .items()
+                    .map(Node::text)
+                    .collect::<Option<Vec<_>>>()
+                    .map(|items| items.join(",")),
+                None => None,
+            };
+            let text = text.ok_or_else(|| error(value, format!("{key} takes {}", key.values())))?;
+            config.set(key, &text).map_err(|message| error(value, message))?;
+        }
+        Ok(config)
+    }
+
+    /// Reads gatefold's own step in the root Kptfile, if there is one.
+    pub fn from_kptfile(package: &Package<'_>) -> Result<Self, InputError> {
+        let path = RelPath::default().child(kptfile::FILE_NAME);
+        let Some(&ix) = package.objects_in(&path).first() else { return Ok(Self::default()) };
+        let steps = kptfile::steps(&package[ix]);
+        let Some(step) = steps.iter().find(|step| is_own_step(step)) else {
+            return Ok(Self::default());
+        };
+        let source = package.source_of(ix);
+        let config = match step.node.get("configPath") {
+            None => Self::from_keys(source, step.node.get("configMap"))?,
+            Some(field) => {
+                let object = step
+                    .config_file(&package[ix])
+                    .and_then(|file| package.objects_in(&file).first().copied());
+                let missing = || {
+                    source.error(
+                        field.range().start,
+                        "this configPath names no object of the package",
+                    )
+                };
+                let object = object.ok_or_else(missing)?;
+                Self::from_object(package.source_of(object), package[object].node)?
+            }
+        };
+        // On the command line, the command decides between fixing and checking.
+        Ok(Self { mode: Mode::Fix, ..config })
+    }
+}

@@ -1,0 +1,101 @@
+//! Gatekeeper's kinds, and what each object of those kinds says.
+
+pub mod schema;
+mod selection;
+pub mod status;
+pub mod suite;
+mod template;
+
+pub use selection::{Selector, match_kinds, selectors};
+pub use template::Template;
+
+use crate::krm::builtin::Scope::{Cluster, Namespaced};
+use crate::krm::builtin::{self, Resource};
+use crate::krm::{GroupKind, Object, ObjectId};
+
+pub const TEMPLATE: GroupKind<'static> =
+    GroupKind::new("templates.gatekeeper.sh", "ConstraintTemplate");
+pub const CONSTRAINTS: &str = "constraints.gatekeeper.sh";
+const MUTATIONS: &str = "mutations.gatekeeper.sh";
+const EXPANSION: &str = "expansion.gatekeeper.sh";
+
+/// The kinds that people write, constraints apart.
+pub const RESOURCES: [Resource<'static>; 10] = [
+    Resource::new(TEMPLATE.group, TEMPLATE.kind, "constrainttemplates", Cluster),
+    Resource::new("config.gatekeeper.sh", "Config", "configs", Namespaced),
+    Resource::new("connection.gatekeeper.sh", "Connection", "connections", Namespaced),
+    Resource::new("externaldata.gatekeeper.sh", "Provider", "providers", Cluster),
+    Resource::new("syncset.gatekeeper.sh", "SyncSet", "syncsets", Cluster),
+    Resource::new(EXPANSION, "ExpansionTemplate", "expansiontemplate", Cluster),
+    Resource::new(MUTATIONS, "Assign", "assign", Cluster),
+    Resource::new(MUTATIONS, "AssignImage", "assignimage", Cluster),
+    Resource::new(MUTATIONS, "AssignMetadata", "assignmetadata", Cluster),
+    Resource::new(MUTATIONS, "ModifySet", "modifyset", Cluster),
+];
+
+/// What a deployable object is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    Template,
+    Constraint,
+    Mutator,
+    Expansion,
+    /// Any other kind of Gatekeeper's.
+    Setting,
+    Crd,
+    Namespace,
+    /// The rest of Gatekeeper's own installation.
+    Install,
+    Other,
+}
+
+impl Class {
+    pub fn of(object: &Object<'_>) -> Self {
+        match (object.group_kind, object.group()) {
+            (TEMPLATE, _) => Self::Template,
+            (GroupKind::CRD, _) => Self::Crd,
+            (GroupKind::NAMESPACE, _) => Self::Namespace,
+            (_, CONSTRAINTS) => Self::Constraint,
+            (_, MUTATIONS) => Self::Mutator,
+            (_, EXPANSION) => Self::Expansion,
+            (_, group) if group.ends_with(".gatekeeper.sh") => Self::Setting,
+            _ if has_install_label(object) => Self::Install,
+            _ => Self::Other,
+        }
+    }
+
+    /// Whether the kind is one of Gatekeeper's own.
+    pub fn is_gatekeepers(self) -> bool {
+        !matches!(self, Self::Crd | Self::Namespace | Self::Install | Self::Other)
+    }
+}
+
+pub fn has_install_label(object: &Object<'_>) -> bool {
+    object.label("gatekeeper.sh/system") == Some("yes")
+}
+
+/// Whether this is input for gator alone. No cluster serves these groups.
+pub fn is_for_gator(object: &Object<'_>) -> bool {
+    matches!(object.group(), "test.gatekeeper.sh" | "gvkmanifest.gatekeeper.sh")
+}
+
+pub fn is_cluster_scoped(group_kind: GroupKind<'_>) -> bool {
+    group_kind.group == CONSTRAINTS
+        || RESOURCES.iter().any(|known| known.group_kind == group_kind && known.scope == Cluster)
+}
+
+/// The object's identity, without a namespace that its kind cannot have.
+pub fn identity<'a>(object: &Object<'a>) -> ObjectId<'a> {
+    let group_kind = object.group_kind;
+    let namespace = Some(object.namespace).filter(|namespace| {
+        !namespace.is_empty()
+            && !is_cluster_scoped(group_kind)
+            && !builtin::is_cluster_scoped(group_kind)
+    });
+    ObjectId { group_kind, namespace, name: object.name }
+}
+
+/// The name of the CRD that Gatekeeper makes for a constraint kind.
+pub fn crd_name(kind: &str) -> String {
+    format!("{}.{CONSTRAINTS}", kind.to_lowercase())
+}

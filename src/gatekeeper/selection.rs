@@ -1,0 +1,51 @@
+//! Which kinds a constraint, a mutator or an expansion template asks to see.
+
+use super::Class;
+use crate::krm::Object;
+use crate::yaml::Path;
+
+/// Every one of `kinds` in every one of `groups`. An empty list means any.
+pub struct Selector<'a> {
+    pub field: Path,
+    pub groups: Vec<&'a str>,
+    pub kinds: Vec<&'a str>,
+}
+
+pub fn match_kinds<'a>(policy: &Object<'a>) -> Vec<Selector<'a>> {
+    let any_if_wild = |names: Vec<&'a str>| if names.contains(&"*") { Vec::new() } else { names };
+    let entries = policy.node.items_at(&["spec", "match", "kinds"]).enumerate();
+    let selectors = entries.map(|(index, entry)| Selector {
+        field: Path::of(&["spec", "match", "kinds"]).index(index),
+        groups: any_if_wild(entry.texts_at(&["apiGroups"])),
+        kinds: any_if_wild(entry.texts_at(&["kinds"])),
+    });
+    selectors.collect()
+}
+
+/// None for an object that is no policy.
+pub fn selectors<'a>(policy: &Object<'a>, class: Class) -> Vec<Selector<'a>> {
+    if class == Class::Constraint || (class == Class::Mutator && policy.kind() == "AssignMetadata")
+    {
+        let mut selectors = match_kinds(policy);
+        if selectors.is_empty() {
+            selectors.push(Selector {
+                field: Path::of(&["spec", "match"]),
+                groups: Vec::new(),
+                kinds: Vec::new(),
+            });
+        }
+        return selectors;
+    }
+    let entries = policy.node.items_at(&["spec", "applyTo"]).enumerate();
+    let entries = entries.filter(|_| matches!(class, Class::Mutator | Class::Expansion));
+    let selectors = entries.map(|(index, entry)| Selector {
+        field: Path::of(&["spec", "applyTo"]).index(index),
+        groups: entry.texts_at(&["groups"]),
+        kinds: entry.texts_at(&["kinds"]),
+    });
+    // applyTo is literal: a star or an empty list selects nothing.
+    let is_literal = |names: &[&str]| !names.is_empty() && !names.contains(&"*");
+    selectors
+        .filter(|selector| is_literal(&selector.groups) && is_literal(&selector.kinds))
+        .collect()
+}

@@ -1,0 +1,191 @@
+//! The one dependency graph: what each object is, what it needs and which stage it belongs to.
+
+mod layout;
+mod listing;
+pub mod marks;
+mod order;
+pub mod recipe;
+mod role;
+
+use foldhash::HashMap;
+
+pub use layout::Layout;
+pub use role::Role;
+
+use crate::config::{Config, Stage};
+use crate::finding::RuleId;
+use crate::gatekeeper::{self, Class, Template};
+use crate::krm::kustomization::Kustomizations;
+use crate::krm::{Object, ObjectId, ObjectIx, Package, RelPath, annotations, depends_on, kptfile};
+
+pub struct Graph<'a> {
+    pub package: &'a Package<'a>,
+    pub config: &'a Config,
+    pub kustomizations: Kustomizations<'a>,
+    pub listing: listing::Listing,
+    roles: Vec<Role>,
+    /// The first deployed object of each identity.
+    by_id: HashMap<ObjectId<'a>, ObjectIx>,
+    templates: HashMap<&'a str, ObjectIx>,
+    needs: Vec<Vec<ObjectIx>>,
+    stages: Vec<Stage>,
+}
+
+impl<'a> Graph<'a> {
+    pub fn new(package: &'a Package<'a>, config: &'a Config) -> Self {
+        let kustomizations = Kustomizations::read(package);
+        let listing = listing::Listing::new(package, &kustomizations);
+        let roles = role::assign(package, config, &kustomizations, &listing);
+        let (mut by_id, mut templates) = (HashMap::default(), HashMap::default());
+        for ((ix, object), role) in package.objects().zip(&roles) {
+            let Role::Deployed(class) = role else { continue };
+            by_id.entry(gatekeeper::identity(object)).or_insert(ix);
+            if let Some(kind) =
+                (*class == Class::Template).then(|| Template(object).kind()).flatten()
+            {
+                templates.entry(kind).or_insert(ix);
+            }
+        }
+        let (needs, stages) = (Vec::new(), Vec::new());
+        let mut graph = Self {
+            package,
+            config,
+            kustomizations,
+            listing,
+            roles,
+            by_id,
+            templates,
+            needs,
+            stages,
+        };
+        graph.needs = package.objects().map(|(ix, _)| graph.find_needs(ix)).collect();
+        graph.stages = graph.assign_stages();
+        graph
+    }
+
+    fn find_needs(&self, ix: ObjectIx) -> Vec<ObjectIx> {
+        let declared =
+            self.declared_entries(ix).filter_map(|entry| self.find(depends_on::parse(entry)?));
+        let mut needs: Vec<_> = declared.chain(self.template_of(ix)).collect();
+        needs.sort_unstable();
+        needs.dedup();
+        needs
+    }
+
+    fn assign_stages(&self) -> Vec<Stage> {
+        let starts_early = |ix| match marks::stage(&self.package[ix]) {
+            Some(stage) => stage == Stage::Pre,
+            None => !matches!(self.class(ix), Some(Class::Constraint | Class::Other)),
+        };
+        let mut stages = vec![Stage::Post; self.package.len()];
+        let mut pending: Vec<_> =
+            self.deployed().map(|(ix, _)| ix).filter(|&ix| starts_early(ix)).collect();
+        while let Some(ix) = pending.pop() {
+            if std::mem::replace(&mut stages[ix.index()], Stage::Pre) == Stage::Post {
+                // What cannot follow stays behind, for `stage-order` to report.
+                let can_follow = |need: &ObjectIx| {
+                    marks::stage(&self.package[*need]).is_none()
+                        && self.template_of(*need).is_none()
+                };
+                pending.extend(self.needs(ix).iter().copied().filter(can_follow));
+            }
+        }
+        stages
+    }
+
+    pub fn role(&self, ix: ObjectIx) -> Role {
+        self.roles[ix.index()]
+    }
+
+    /// `None` unless the object is deployed.
+    pub fn class(&self, ix: ObjectIx) -> Option<Class> {
+        match self.role(ix) {
+            Role::Deployed(class) => Some(class),
+            _ => None,
+        }
+    }
+
+    pub fn with_role(
+        &self,
+        role: Role,
+    ) -> impl Iterator<Item = (ObjectIx, &'a Object<'a>)> + Clone {
+        self.package.objects().filter(move |(ix, _)| self.role(*ix) == role)
+    }
+
+    pub fn of_class(
+        &self,
+        class: Class,
+    ) -> impl Iterator<Item = (ObjectIx, &'a Object<'a>)> + Clone {
+        self.with_role(Role::Deployed(class))
+    }
+
+    pub fn deployed(&self) -> impl Iterator<Item = (ObjectIx, &'a Object<'a>)> + Clone {
+        self.package.objects().filter(|(ix, _)| self.class(*ix).is_some())
+    }
+
+    pub fn id(&self, ix: ObjectIx) -> ObjectId<'a> {
+        gatekeeper::identity(&self.package[ix])
+    }
+
+    pub fn find(&self, id: ObjectId<'_>) -> Option<ObjectIx> {
+        self.by_id.get(&id).copied()
+    }
+
+    /// The template that defines a constraint kind.
+    pub fn template(&self, kind: &str) -> Option<ObjectIx> {
+        self.templates.get(kind).copied()
+    }
+
+    /// The kinds that the package's templates define, sorted.
+    pub fn template_kinds(&self) -> Vec<(&'a str, ObjectIx)> {
+        let mut kinds: Vec<_> = self.templates.iter().map(|(&kind, &ix)| (kind, ix)).collect();
+        kinds.sort_unstable();
+        kinds
+    }
+
+    /// `None` unless the object is a constraint and its template is in the package.
+    pub fn template_of(&self, ix: ObjectIx) -> Option<ObjectIx> {
+        (self.class(ix)? == Class::Constraint).then(|| self.template(self.package[ix].kind()))?
+    }
+
+    /// The entries of a deployed object's depends-on annotation, as written.
+    pub fn declared_entries(&self, ix: ObjectIx) -> impl Iterator<Item = &'a str> + use<'a> {
+        let annotation =
+            self.class(ix).and_then(|_| self.package[ix].annotation(annotations::DEPENDS_ON));
+        depends_on::entries(annotation.unwrap_or_default())
+    }
+
+    /// Whether an entry names a template that is not in the package, which gatefold drops. On any
+    /// other object than a constraint that is a mistake, unless the template is known as external.
+    pub fn is_edge_to_absent_template(&self, ix: ObjectIx, target: ObjectId<'_>) -> bool {
+        target.group_kind == gatekeeper::TEMPLATE
+            && self.find(target).is_none()
+            && (self.class(ix) == Some(Class::Constraint) || self.config.is_external(target.name))
+    }
+
+    /// What the object waits for: its template, and what its annotation names.
+    pub fn needs(&self, ix: ObjectIx) -> &[ObjectIx] {
+        &self.needs[ix.index()]
+    }
+
+    pub fn stage(&self, ix: ObjectIx) -> Stage {
+        self.stages[ix.index()]
+    }
+
+    pub fn ignores(&self, ix: ObjectIx, rule: RuleId) -> bool {
+        self.config.ignore.contains(&rule)
+            || marks::ignored(&self.package[ix]).any(|id| id == <&str>::from(rule))
+    }
+
+    /// The objects that hold an inventory, and their folders.
+    pub fn inventories(&self) -> impl Iterator<Item = (ObjectIx, RelPath)> {
+        let holders = self.with_role(Role::Kptfile).chain(self.with_role(Role::Inventory));
+        holders
+            .filter(|(_, object)| kptfile::holds_inventory(object))
+            .filter_map(|(ix, object)| Some((ix, object.folder()?)))
+    }
+
+    pub fn inventory_in(&self, folder: &RelPath) -> Option<ObjectIx> {
+        self.inventories().find(|(_, found)| found == folder).map(|(ix, _)| ix)
+    }
+}

@@ -1,0 +1,134 @@
+//! What each object is for. Only deployed objects are checked, edited and moved.
+
+use foldhash::HashSet;
+
+use super::listing::Listing;
+use super::marks::Generated;
+use crate::config::{self, Applier, Config, Stage};
+use crate::gatekeeper::{self, Class, suite};
+use crate::krm::kustomization::{self, Kustomizations};
+use crate::krm::{Object, Package, RelPath, Visibility, annotations, kptfile};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Deployed(Class),
+    /// Hidden by a `.krmignore`.
+    Ignored,
+    /// No kustomization lists it, and the applier goes by those lists.
+    Unlisted,
+    Kptfile,
+    Inventory,
+    Kustomization,
+    /// Read by a kustomization's patches or generators.
+    KustomizeInput,
+    FunctionConfig,
+    Suite,
+    Fixture,
+    /// One of the two Flux Kustomizations that apply the halves.
+    Flux,
+    LocalConfig,
+    /// It lacks an apiVersion, a kind or a name.
+    Incomplete,
+}
+
+pub fn assign(
+    package: &Package<'_>,
+    config: &Config,
+    kustomizations: &Kustomizations<'_>,
+    listing: &Listing,
+) -> Vec<Role> {
+    let files = NamedFiles::collect(package, kustomizations);
+    let is_unlisted = |file: &RelPath| match config.applier {
+        _ if listing.reaches(file) => false,
+        Applier::Kpt => false,
+        Applier::Kubectl if Stage::of_path(file).0.is_some() => false,
+        Applier::Flux if !listing.is_kept_by_user => listing.flux_entry(file).is_none(),
+        _ => listing.is_kept_by_user,
+    };
+    let roles = package.objects().map(|(ix, object)| {
+        let is_in = |files: &HashSet<RelPath>| {
+            object.file.as_ref().is_some_and(|file| files.contains(file))
+        };
+        match object.group_kind {
+            _ if is_in(&files.fixtures) => Role::Fixture,
+            _ if package.source_of(ix).visibility != Visibility::Visible => Role::Ignored,
+            kptfile::KIND => Role::Kptfile,
+            _ if kptfile::holds_inventory(object) => Role::Inventory,
+            _ if kustomization::is_kustomization(object) => Role::Kustomization,
+            _ if gatekeeper::is_for_gator(object) => Role::Suite,
+            _ if is_in(&files.kustomize_inputs) => Role::KustomizeInput,
+            // kpt reads only the first document of a configPath.
+            _ if is_in(&files.function_configs) && is_first_in_file(package, object) => {
+                Role::FunctionConfig
+            }
+            _ if is_function_config(package, object) => Role::FunctionConfig,
+            _ if object.is_local_config() => Role::LocalConfig,
+            _ if !object.is_complete() => Role::Incomplete,
+            _ if matches!(
+                Generated::of(object),
+                Some(Generated::FluxPre | Generated::FluxPost)
+            ) =>
+            {
+                Role::Flux
+            }
+            _ if object.file.as_ref().is_some_and(is_unlisted) => Role::Unlisted,
+            _ => Role::Deployed(Class::of(object)),
+        }
+    });
+    roles.collect()
+}
+
+fn is_first_in_file(package: &Package<'_>, object: &Object<'_>) -> bool {
+    let first = object.file.as_ref().and_then(|file| package.objects_in(file).first());
+    first.is_some_and(|&first| std::ptr::eq(&package[first], object))
+}
+
+fn is_function_config(package: &Package<'_>, object: &Object<'_>) -> bool {
+    let is_ours = || {
+        package.function_config().is_some_and(|ours| {
+            let data = |node: crate::yaml::Node<'_>| node.get("data").map(|data| data.to_json());
+            ours.text_at(&["metadata", "name"]) == Some(object.name)
+                && data(ours) == data(object.node)
+        })
+    };
+    object.group_kind == config::KIND
+        || object.annotation(annotations::FUNCTION).is_some()
+        || (object.group_kind == crate::krm::GroupKind::CONFIG_MAP && is_ours())
+}
+
+/// Files that another file names, and so gives a purpose.
+#[derive(Default)]
+struct NamedFiles {
+    fixtures: HashSet<RelPath>,
+    function_configs: HashSet<RelPath>,
+    kustomize_inputs: HashSet<RelPath>,
+}
+
+impl NamedFiles {
+    fn collect(package: &Package<'_>, kustomizations: &Kustomizations<'_>) -> Self {
+        let mut files = Self::default();
+        let mut policies = Vec::new();
+        files.function_configs.extend(package.config_file.clone());
+        for (_, object) in package.objects() {
+            if object.group_kind == kptfile::KIND {
+                files.function_configs.extend(
+                    kptfile::steps(object).iter().filter_map(|step| step.config_file(object)),
+                );
+            }
+            for reference in suite::references(object) {
+                match reference.policy {
+                    Some(_) => policies.push(reference.file),
+                    None => drop(files.fixtures.insert(reference.file)),
+                }
+            }
+        }
+        files.kustomize_inputs.extend(kustomizations.iter().flat_map(|found| found.inputs.clone()));
+        for entry in kustomizations.iter().flat_map(|found| &found.entries) {
+            entry.target.as_ref().map(|resource| files.kustomize_inputs.remove(resource));
+        }
+        for policy in &policies {
+            files.fixtures.remove(policy);
+        }
+        files
+    }
+}
