@@ -110,7 +110,7 @@ pub struct Finding {
 
 /// Collects the findings of one rule.
 pub struct Findings {
-    rule: RuleId,
+    pub rule: RuleId,
     pub found: Vec<Finding>,
 }
 

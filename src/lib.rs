@@ -6,4 +6,6 @@ mod gatekeeper;
 mod graph;
 mod krm;
 mod near_miss;
+mod pipeline;
+mod rules;
 mod yaml;

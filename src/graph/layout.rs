@@ -6,8 +6,8 @@ use super::marks::Generated;
 use super::{Graph, Role};
 use crate::config::{Applier, Inventory, Stage};
 use crate::finding::RuleId;
-use crate::gatekeeper::Class;
-use crate::krm::{FileNames, ObjectIx, RelPath, kptfile, kustomization};
+use crate::gatekeeper::{Class, TEMPLATE};
+use crate::krm::{FileNames, ObjectId, ObjectIx, RelPath, kptfile, kustomization};
 
 pub struct Layout {
     /// Whether the output has a `pre/` and a `post/`.
@@ -94,10 +94,8 @@ impl Graph<'_> {
     pub fn is_orphan_stand_in(&self, ix: ObjectIx) -> bool {
         let object = &self.package[ix];
         let has_template = || {
-            object
-                .node
-                .text_at(&["spec", "names", "kind"])
-                .is_some_and(|kind| self.template(kind).is_some())
+            let name = object.name.split('.').next().unwrap_or_default();
+            self.find(ObjectId { group_kind: TEMPLATE, namespace: None, name }).is_some()
         };
         self.config.emit_crds
             && Generated::of(object) == Some(Generated::StandInCrd)

@@ -7,6 +7,8 @@ mod order;
 pub mod recipe;
 mod role;
 
+use std::cell::OnceCell;
+
 use foldhash::HashMap;
 
 pub use layout::Layout;
@@ -17,6 +19,7 @@ use crate::finding::RuleId;
 use crate::gatekeeper::{self, Class, Template};
 use crate::krm::kustomization::Kustomizations;
 use crate::krm::{Object, ObjectId, ObjectIx, Package, RelPath, annotations, depends_on, kptfile};
+use crate::near_miss::NearMisses;
 
 pub struct Graph<'a> {
     pub package: &'a Package<'a>,
@@ -29,6 +32,7 @@ pub struct Graph<'a> {
     templates: HashMap<&'a str, ObjectIx>,
     needs: Vec<Vec<ObjectIx>>,
     stages: Vec<Stage>,
+    misspellings: OnceCell<HashMap<&'a str, Option<&'a str>>>,
 }
 
 impl<'a> Graph<'a> {
@@ -57,6 +61,7 @@ impl<'a> Graph<'a> {
             templates,
             needs,
             stages,
+            misspellings: OnceCell::new(),
         };
         graph.needs = package.objects().map(|(ix, _)| graph.find_needs(ix)).collect();
         graph.stages = graph.assign_stages();
@@ -146,6 +151,35 @@ impl<'a> Graph<'a> {
     /// `None` unless the object is a constraint and its template is in the package.
     pub fn template_of(&self, ix: ObjectIx) -> Option<ObjectIx> {
         (self.class(ix)? == Class::Constraint).then(|| self.template(self.package[ix].kind()))?
+    }
+
+    /// The template, and its kind, that a constraint with no template most likely means.
+    pub fn misspelt_template(&self, ix: ObjectIx) -> Option<(&'a str, ObjectIx)> {
+        let meant = *self
+            .misspellings
+            .get_or_init(|| self.find_misspellings())
+            .get(self.package[ix].kind())?;
+        meant.and_then(|kind| Some((kind, self.template(kind)?)))
+    }
+
+    fn find_misspellings(&self) -> HashMap<&'a str, Option<&'a str>> {
+        // K8sAllowedReposv2 is another template than K8sAllowedRepos, not a typo of it.
+        fn unversioned(kind: &str) -> &str {
+            let stem = kind.trim_end_matches(|c: char| c.is_ascii_digit());
+            stem.strip_suffix(['v', 'V']).filter(|_| stem != kind).unwrap_or(kind)
+        }
+        let (known, mut meant) = (OnceCell::new(), HashMap::default());
+        for kind in self.of_class(Class::Constraint).map(|(_, constraint)| constraint.kind()) {
+            if self.template(kind).is_none() && !self.config.is_external(kind) {
+                let known = known.get_or_init(|| NearMisses::new(self.templates.keys().copied()));
+                meant.entry(kind).or_insert_with(|| {
+                    known.closest(kind, |other| {
+                        unversioned(other) != unversioned(kind) || other.eq_ignore_ascii_case(kind)
+                    })
+                });
+            }
+        }
+        meant
     }
 
     /// The entries of a deployed object's depends-on annotation, as written.

@@ -2,6 +2,7 @@
 //! are written back. Knows nothing of Gatekeeper.
 
 pub mod annotations;
+pub mod argocd;
 pub mod builtin;
 mod change;
 pub mod depends_on;
@@ -13,6 +14,7 @@ mod object;
 mod package;
 mod path;
 pub mod quantity;
+mod quantity_fields;
 mod source;
 pub mod write;
 
@@ -22,4 +24,5 @@ pub use identity::{GroupKind, ObjectId};
 pub use object::{Object, ObjectIx};
 pub use package::Package;
 pub use path::{FileNames, RelPath};
+pub use quantity_fields::{QuantityField, quantity_fields};
 pub use source::{Form, Input, InputError, Source, Visibility};

@@ -76,7 +76,7 @@ impl Source {
 /// Whether unreadable text may have been meant for Kubernetes. In doubt it was.
 fn mentions_a_kind(text: &str) -> bool {
     let text = text.replace('\0', "");
-    ["apiVersion", "kind:", "kind\""].iter().any(|word| text.contains(word))
+    text.contains("apiVersion") || text.lines().any(|line| line.starts_with("kind:"))
 }
 
 /// Recognises a template action on the line where reading failed, or alone on an earlier line.

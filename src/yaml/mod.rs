@@ -23,7 +23,7 @@ pub use lines::{LineIndex, Position};
 pub use node::Node;
 pub use parse::MAX_INPUT_BYTES;
 pub use patch::{Edit, Fragment, Patch};
-pub use path::{Path, Pattern};
+pub use path::{Path, Pattern, Trail};
 pub use scalar::Scalar;
 pub use tree::{Document, Tree};
 

@@ -39,6 +39,13 @@ impl Path {
         self.0.is_empty()
     }
 
+    pub fn last_key(&self) -> Option<&str> {
+        match self.0.last()? {
+            Step::Key(key) => Some(key),
+            Step::Index(_) => None,
+        }
+    }
+
     pub(super) fn steps(&self) -> &[Step] {
         &self.0
     }
@@ -54,6 +61,31 @@ impl fmt::Display for Path {
             }
         }
         Ok(())
+    }
+}
+
+/// The way down during a recursive walk. It costs nothing until a [`Path`] is needed.
+pub enum Trail<'p> {
+    Start(&'p [&'static str]),
+    Key(&'p Trail<'p>, &'p str),
+    Index(&'p Trail<'p>, usize),
+}
+
+impl Trail<'_> {
+    pub fn key<'p>(&'p self, key: &'p str) -> Trail<'p> {
+        Trail::Key(self, key)
+    }
+
+    pub fn index(&self, index: usize) -> Trail<'_> {
+        Trail::Index(self, index)
+    }
+
+    pub fn to_path(&self) -> Path {
+        match *self {
+            Self::Start(keys) => Path::of(keys),
+            Self::Key(parent, key) => parent.to_path().key(key.to_owned()),
+            Self::Index(parent, index) => parent.to_path().index(index),
+        }
     }
 }
 

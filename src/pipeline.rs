@@ -1,0 +1,58 @@
+//! Runs the rules in order and decides whether their changes are made. The only place that knows
+//! fixing from checking.
+
+use strum::IntoEnumIterator;
+
+use crate::config::Mode;
+use crate::finding::{Finding, Findings, RuleId, Severity};
+use crate::krm::Change;
+use crate::rules::{self, Context};
+
+pub struct Outcome {
+    /// Errors first; within a severity, in the order of the input.
+    pub findings: Vec<Finding>,
+    /// Empty after an error, and under `check`.
+    pub changes: Vec<Change>,
+}
+
+impl Outcome {
+    pub fn count(&self, severity: Severity) -> usize {
+        self.findings.iter().filter(|finding| finding.severity == severity).count()
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.count(Severity::Error) > 0
+    }
+}
+
+pub fn run(cx: &Context<'_>) -> Outcome {
+    let mut findings = Vec::new();
+    for id in RuleId::iter() {
+        let Some(rule) = rules::enabled(id, cx.config) else { continue };
+        let mut out = Findings::new(id);
+        rule(cx, &mut out);
+        // A refusal to split is about the whole package, so no one object can waive it.
+        let is_waived = |finding: &Finding| {
+            id != RuleId::Split && finding.place.object().is_some_and(|ix| cx.graph.ignores(ix, id))
+        };
+        findings.extend(out.found.into_iter().filter(|finding| !is_waived(finding)));
+    }
+    let is_blocked = findings.iter().any(|finding| finding.severity == Severity::Error);
+    let mut changes = Vec::new();
+    match cx.config.mode {
+        Mode::Check => {
+            findings.retain(|finding| finding.rule != RuleId::Deploy);
+            findings
+                .iter_mut()
+                .filter(|finding| finding.is_fix)
+                .for_each(|finding| finding.severity = Severity::Error);
+        }
+        Mode::Fix if is_blocked => findings.retain(|finding| finding.severity != Severity::Info),
+        Mode::Fix => changes
+            .extend(findings.iter_mut().flat_map(|finding| std::mem::take(&mut finding.changes))),
+    }
+    findings.sort_by_cached_key(|finding| {
+        (finding.severity, finding.is_fix, finding.rule == RuleId::Deploy, finding.place.object())
+    });
+    Outcome { findings, changes }
+}

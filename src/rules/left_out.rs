@@ -1,0 +1,36 @@
+//! What looks like part of the package, but that gatefold or the applier passes over.
+
+use super::Context;
+use crate::finding::{Findings, Place};
+use crate::gatekeeper::{self, Class};
+use crate::graph::Role;
+
+pub fn run(cx: &Context<'_>, out: &mut Findings) {
+    for link in &cx.package.input.links {
+        let help = "replace the link with the files themselves, or list it in .krmignore";
+        out.warning(Place::File(link.clone()), "this symbolic link is not followed", help);
+    }
+    for (ix, object) in cx.graph.with_role(Role::Unlisted) {
+        if Class::of(object).is_gatekeepers() {
+            let help =
+                "list its file in a kustomization.yaml, or in .krmignore if it is only a sample";
+            out.warning(ix, "no kustomization lists this policy, so it will not be deployed", help);
+        }
+    }
+    // Without a kustomization Flux took every file, whatever .krmignore said.
+    if cx.layout.flux_file.is_some() && cx.graph.kustomizations.root().is_none() {
+        for (ix, object) in cx.graph.with_role(Role::Ignored) {
+            if object.is_complete()
+                && !object.is_local_config()
+                && !gatekeeper::is_for_gator(object)
+            {
+                let help = "take it out of .krmignore if it belongs in the cluster";
+                out.warning(
+                    ix,
+                    "Flux will no longer apply this object, which .krmignore hides",
+                    help,
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! A nested package's pipeline runs only on what lies below its Kptfile, so it follows the objects.
+//!
+//! The pipeline and its configuration move rather than stay as a copy that no longer has any
+//! effect. The old Kptfile remains, because a `.krmignore` counts only beside one.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+use crate::config::{self, Applier, Stage};
+use crate::finding::Findings;
+use crate::graph::Role;
+use crate::krm::{Change, FileNames, GroupKind, ObjectIx, RelPath, annotations, kptfile};
+use crate::rules::Context;
+use crate::yaml::{Edit, Path};
+
+pub fn follow(cx: &Context<'_>, out: &mut Findings) -> Vec<Change> {
+    let inventories: BTreeMap<_, _> =
+        cx.graph.inventories().map(|(ix, folder)| (folder, ix)).collect();
+    // For each nested folder, as seen from inside a half, the halves that gain objects below it.
+    let mut gaining = BTreeMap::<RelPath, BTreeSet<Stage>>::new();
+    let mut live_apart = BTreeSet::new();
+    for &ix in cx.layout.moves.keys() {
+        let Some(file) = &cx.package[ix].file else { continue };
+        for folder in Stage::of_path(file).1.ancestors() {
+            live_apart
+                .extend(inventories.get(&folder).filter(|_| Stage::of_path(file).0.is_none()));
+            gaining.entry(folder).or_default().insert(cx.graph.stage(ix));
+        }
+    }
+    for &inventory in live_apart {
+        let message = "cannot split: this nested package has its own inventory, and would prune the objects that leave it";
+        out.error(
+            inventory,
+            message,
+            "run gatefold in that package instead, or set split to false",
+        );
+    }
+    let mut mover = Mover { cx, out, names: cx.layout.names.clone(), changes: Vec::new() };
+    for (folder, stages) in gaining {
+        mover.follow(&folder, &stages);
+    }
+    mover.changes
+}
+
+struct Mover<'c, 'a> {
+    cx: &'c Context<'a>,
+    out: &'c mut Findings,
+    names: FileNames,
+    changes: Vec<Change>,
+}
+
+impl Mover<'_, '_> {
+    fn kptfile(&self, folder: &RelPath) -> Option<ObjectIx> {
+        let found = self.cx.package.objects_in(&folder.child(kptfile::FILE_NAME)).first();
+        found.copied().filter(|&ix| self.cx.graph.role(ix) == Role::Kptfile)
+    }
+
+    fn pipeline(&self, kptfile: ObjectIx) -> Option<Value> {
+        let object = &self.cx.package[kptfile];
+        Some(object.node.get("pipeline").filter(|_| !kptfile::steps(object).is_empty())?.to_json())
+    }
+
+    fn follow(&mut self, folder: &RelPath, stages: &BTreeSet<Stage>) {
+        let original = self.kptfile(folder).filter(|&ix| self.pipeline(ix).is_some());
+        let in_halves =
+            Stage::BOTH.into_iter().filter_map(|stage| self.kptfile(&stage.folder().join(folder)));
+        let Some(source) =
+            original.into_iter().chain(in_halves).find(|&ix| self.pipeline(ix).is_some())
+        else {
+            return;
+        };
+        let place = (source, Path::of(&["pipeline"]));
+        if kptfile::steps(&self.cx.package[source]).iter().any(config::is_own_step) {
+            let message = "cannot split: this nested package runs gatefold itself";
+            self.out.error(
+                place,
+                message,
+                "keep gatefold's step in one Kptfile only, or set split to false here",
+            );
+            return;
+        }
+        for stage in stages {
+            let destination = stage.folder().join(folder);
+            match self.kptfile(&destination) {
+                None => self.copy(source, &destination),
+                Some(existing) if original.is_some() => {
+                    let message = format!(
+                        "cannot split: {destination} is a package already, so this pipeline cannot follow its objects"
+                    );
+                    self.out
+                        .error(
+                            place,
+                            message,
+                            "move the pipeline and its configuration there by hand",
+                        )
+                        .related = Some(existing);
+                    return;
+                }
+                Some(_) => {}
+            }
+        }
+        if let Some(original) = original {
+            self.retire(original, folder);
+        }
+    }
+
+    /// The configuration object of each step that has one in a file.
+    fn configs(&self, kptfile: ObjectIx) -> Vec<(Path, ObjectIx)> {
+        let object = &self.cx.package[kptfile];
+        let configs = kptfile::steps(object).into_iter().filter_map(|step| {
+            Some((
+                step.field.clone(),
+                *self.cx.package.objects_in(&step.config_file(object)?).first()?,
+            ))
+        });
+        configs.collect()
+    }
+
+    fn copy(&mut self, source: ObjectIx, destination: &RelPath) {
+        // `kpt pkg update` would fill a copy that kept its upstream with the whole package again.
+        let mut edits: Vec<_> = ["upstream", "upstreamLock", "inventory"]
+            .map(|key| Edit::remove(Path::of(&[key])))
+            .into();
+        let home = self.cx.package[source].folder().unwrap_or_default();
+        let mut copies = BTreeMap::new();
+        for (step, config) in self.configs(source) {
+            if self.cx.config.applier == Applier::Kubectl {
+                edits.extend(self.inline(&step, config, destination));
+                continue;
+            }
+            let object = &self.cx.package[config];
+            let Some(inside) = object.file.as_ref().and_then(|file| file.below(home.as_str()))
+            else {
+                continue;
+            };
+            let file = copies.entry(config).or_insert_with(|| {
+                let file = self.names.claim(destination.join(&inside));
+                let mark = Edit::set(annotations::path(annotations::LOCAL_CONFIG), "true");
+                let edits = Some(mark).filter(|_| !object.is_local_config());
+                self.changes.push(Change::Copy(config, file.clone(), edits.into_iter().collect()));
+                file
+            });
+            if *file != destination.join(&inside) {
+                edits.push(Edit::set(step.key("configPath"), file.seen_from(destination)));
+            }
+        }
+        self.changes.push(Change::Copy(source, destination.child(kptfile::FILE_NAME), edits));
+    }
+
+    /// kubectl would apply a configuration file in a half, but does not read a Kptfile.
+    fn inline(&mut self, step: &Path, config: ObjectIx, destination: &RelPath) -> Vec<Edit> {
+        let object = &self.cx.package[config];
+        if object.group_kind != GroupKind::CONFIG_MAP {
+            let message = "cannot split: this configuration must follow its pipeline, and kubectl would then apply it";
+            self.out.error(
+                config,
+                message,
+                "use the applier kpt and `gatefold apply`, which never sends it",
+            );
+            return Vec::new();
+        }
+        let data =
+            object.node.get("data").map(|data| data.entries()).unwrap_or_default().into_iter();
+        let data: Value = data.filter_map(|(key, value)| key.text().zip(value.text())).collect();
+        let message = format!(
+            "these values now take effect from {destination}/Kptfile, where kubectl will not apply them"
+        );
+        self.out.warning(config, message, "change them there from now on");
+        vec![Edit::remove(step.key("configPath")), Edit::set(step.key("configMap"), data)]
+    }
+
+    fn retire(&mut self, original: ObjectIx, folder: &RelPath) {
+        let stays_below = |(ix, object): (ObjectIx, &crate::krm::Object<'_>)| {
+            !self.cx.layout.moves.contains_key(&ix)
+                && object.file.as_ref().is_some_and(|file| file.below(folder.as_str()).is_some())
+        };
+        if self.cx.graph.deployed().any(stays_below) {
+            return;
+        }
+        self.changes.push(Change::Edit(original, Edit::discard(Path::of(&["pipeline"]))));
+        // A configuration that is not marked local is also a live object, which must stay.
+        let is_moved = |config: &ObjectIx| {
+            self.cx.package[*config].is_local_config() && self.cx.config.applier != Applier::Kubectl
+        };
+        let configs: BTreeSet<_> =
+            self.configs(original).into_iter().map(|(_, config)| config).filter(is_moved).collect();
+        self.changes.extend(configs.into_iter().map(Change::Delete));
+    }
+}
