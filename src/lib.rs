@@ -1,11 +1,37 @@
-//! x
-mod admission;
-mod config;
-mod finding;
-mod gatekeeper;
-mod graph;
-mod krm;
-mod near_miss;
-mod pipeline;
-mod rules;
+//! gatefold makes an OPA Gatekeeper policy package deploy on the first try.
+//!
+//! Its interface is the command line and the KRM function contract; see the README. The modules are
+//! private, and are listed here by layer: each imports only from those above it.
+
 mod yaml;
+
+mod krm;
+
+mod near_miss;
+
+mod finding;
+
+mod config;
+mod gatekeeper;
+
+mod graph;
+
+mod admission;
+
+mod rules;
+
+mod pipeline;
+
+mod report;
+
+mod cluster;
+
+mod cli;
+
+#[cfg(fuzzing)]
+pub mod fuzzing;
+
+/// Runs the `gatefold` program with the arguments and standard streams of this process.
+pub fn run() -> std::process::ExitCode {
+    cli::run()
+}

@@ -1,1 +1,5 @@
-fn main() {}
+//! The `gatefold` program.
+
+fn main() -> std::process::ExitCode {
+    gatefold::run()
+}

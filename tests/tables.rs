@@ -55,8 +55,14 @@ fn read_type(source: &str) -> Option<(&str, Type)> {
         Some("Namespace") => Some("Namespaced"),
         _ => None,
     };
-    let resource =
-        (|| Some([constant("GROUP")?, constant("KIND")?, constant("URL_PATH_SEGMENT")?, scope?]))();
+    let resource = (|| {
+        Some([
+            constant("GROUP")?,
+            constant("KIND")?,
+            constant("URL_PATH_SEGMENT").filter(|plural| !plural.is_empty())?,
+            scope?,
+        ])
+    })();
     Some((
         name,
         Type { fields: fields.collect(), resource: resource.map(|row| row.map(str::to_owned)) },

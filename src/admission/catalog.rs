@@ -31,11 +31,13 @@ enum Reason {
     Package,
 }
 
+type GroupAndPlural<'a> = (&'a str, Cow<'a, str>);
+
 pub struct Catalog<'a> {
     /// By lower-case kind and by plural.
     known: HashMap<String, Vec<Resource<'a>>>,
     built_in_groups: HashSet<&'static str>,
-    listed: BTreeMap<(&'a str, Cow<'a, str>), (Reason, Option<Scope>)>,
+    listed: BTreeMap<GroupAndPlural<'a>, (Reason, Option<Scope>)>,
     pub guesses: Vec<Guess<'a>>,
 }
 

@@ -9,6 +9,8 @@ use crate::finding::RuleId;
 use crate::gatekeeper::{Class, TEMPLATE};
 use crate::krm::{FileNames, ObjectId, ObjectIx, RelPath, kptfile, kustomization};
 
+pub const FLUX_FILE: &str = "flux.yaml";
+
 pub struct Layout {
     /// Whether the output has a `pre/` and a `post/`.
     pub is_split: bool,
@@ -58,8 +60,8 @@ impl Layout {
         }
         if is_split && config.applier == Applier::Flux && !config.ignore.contains(&RuleId::Flux) {
             let existing = graph.with_role(Role::Flux).find_map(|(_, object)| object.file.clone());
-            layout.flux_file = existing
-                .or_else(|| Some(layout.names.claim(RelPath::default().child("flux.yaml"))));
+            layout.flux_file =
+                existing.or_else(|| Some(layout.names.claim(RelPath::default().child(FLUX_FILE))));
         }
         layout
     }

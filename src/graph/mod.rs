@@ -11,7 +11,7 @@ use std::cell::OnceCell;
 
 use foldhash::HashMap;
 
-pub use layout::Layout;
+pub use layout::{FLUX_FILE, Layout};
 pub use role::Role;
 
 use crate::config::{Config, Stage};

@@ -53,6 +53,20 @@ impl Recipe {
             }
         }
     }
+
+    /// For a package that is not rendered yet. Only `gatefold apply` can do without that.
+    pub fn render_first(&mut self, root: &str, flags: Vec<(String, String)>) {
+        let flags: String =
+            flags.iter().map(|(flag, value)| format!(" --{flag}={}", word(value))).collect();
+        let render = format!("gatefold render {}{flags}", word(root));
+        match &mut self.commands[..] {
+            [apply] if apply.starts_with("gatefold apply") => apply.push_str(&flags),
+            _ => self.commands.insert(0, render.clone()),
+        }
+        if !self.by_hand.is_empty() {
+            self.by_hand.insert(0, render);
+        }
+    }
 }
 
 fn init(graph: &Graph<'_>, folder: &RelPath, word: &str) -> Option<String> {

@@ -150,7 +150,7 @@ impl<'t> Written<'t> {
         let digits = [self.whole, self.fraction].concat();
         if self.format == Format::Binary {
             let fits = self.fraction.is_empty() && digits.len() as i64 + self.power * 3 / 10 <= 14;
-            return fits && digits.parse().is_ok_and(|value: u64| value % 8 != 0);
+            return fits && digits.parse().is_ok_and(|value: u64| !value.is_multiple_of(8));
         }
         let fits = digits.len() <= 18 && self.scale() >= NANO;
         fits && self.scale() % 3 == 0 && !digits.ends_with("000") && !digits.starts_with('0')

@@ -117,11 +117,27 @@ pub struct Input {
     pub other_files: Vec<RelPath>,
     /// Symbolic links that may lead to manifests.
     pub links: Vec<RelPath>,
+    /// The folder as messages name it; empty for the working directory.
+    pub label_prefix: String,
 }
 
 impl Input {
     pub fn new(form: Form, sources: Vec<Source>) -> Self {
-        Self { form, sources, other_files: Vec::new(), links: Vec::new() }
+        Self {
+            form,
+            sources,
+            other_files: Vec::new(),
+            links: Vec::new(),
+            label_prefix: String::new(),
+        }
+    }
+
+    /// How messages name one of its files.
+    pub fn label(&self, file: &RelPath) -> String {
+        match self.label_prefix.as_str() {
+            "" => file.to_string(),
+            folder => format!("{}/{file}", folder.trim_end_matches('/')),
+        }
     }
 }
 
@@ -133,12 +149,6 @@ pub struct InputError {
     pub message: String,
     /// The text is unreadable, but shows no sign of being a manifest.
     pub is_foreign: bool,
-}
-
-impl InputError {
-    pub fn new(label: impl Into<String>, message: impl Into<String>) -> Self {
-        Self { label: label.into(), position: None, message: message.into(), is_foreign: false }
-    }
 }
 
 impl fmt::Display for InputError {

@@ -1,6 +1,6 @@
 //! Works out the new text of each file. Touches no disk.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
@@ -20,24 +20,23 @@ pub struct File {
 #[derive(Debug, Default)]
 pub struct Files {
     pub written: BTreeMap<RelPath, File>,
-    /// Sources that are written anew, or not at all, by their path.
-    pub replaced: BTreeMap<RelPath, usize>,
+    /// The sources that are written anew, or not at all.
+    pub replaced: BTreeSet<RelPath>,
 }
 
 impl Files {
-    pub fn removed(&self) -> impl Iterator<Item = (&RelPath, usize)> {
-        let replaced = self.replaced.iter().map(|(path, &source)| (path, source));
-        replaced.filter(|(path, _)| !self.written.contains_key(path))
+    pub fn removed(&self) -> impl Iterator<Item = &RelPath> {
+        self.replaced.iter().filter(|path| !self.written.contains_key(path))
     }
 
     /// The package as it would be read after writing.
     pub fn applied_to(self, mut input: Input) -> Result<Input, InputError> {
-        input.sources.retain(|source| {
-            source.path.as_ref().is_none_or(|path| !self.replaced.contains_key(path))
-        });
+        input
+            .sources
+            .retain(|source| source.path.as_ref().is_none_or(|path| !self.replaced.contains(path)));
         for (path, file) in self.written {
             input.sources.push(Source::parse(
-                path.to_string(),
+                input.label(&path),
                 Some(path),
                 file.text.into_bytes(),
             )?);
@@ -94,7 +93,7 @@ pub fn files(
                 joiner.push(&section, &patch).map_err(|error| source.edit_error(error))?;
             }
         }
-        files.replaced.insert(home.clone(), index);
+        files.replaced.insert(home.clone());
         for (path, joiner) in outputs {
             let file = File { text: joiner.text, encoding: source.encoding, origin: Some(index) };
             files.written.insert(path, file);

@@ -199,7 +199,7 @@ impl<'c, 'a> Planner<'c, 'a> {
             for heir in fate.heirs.into_iter().chain(remains.then_some(path)) {
                 match Stage::of_path(&heir) {
                     (Some(stage), inside) if !inside.is_root() => {
-                        drop(self.lists.entry(stage.folder()).or_default().paths.insert(heir))
+                        self.lists.entry(stage.folder()).or_default().paths.insert(heir);
                     }
                     (Some(_), _) => {}
                     (None, _) => self

@@ -1,0 +1,215 @@
+//! The command line. The configuration flags are made from the configuration's own keys.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{
+    Arg, ArgAction, ArgMatches, Args, FromArgMatches, Parser, Subcommand, ValueEnum, ValueHint,
+};
+use strum::IntoEnumIterator;
+
+use crate::cluster::Tool;
+use crate::config::Key;
+
+/// Makes an OPA Gatekeeper policy package deploy on the first try.
+///
+/// With no command, gatefold is a KRM function: it reads a ResourceList, a List or a YAML stream on
+/// stdin and answers in the same form. Its functionConfig is a ConfigMap or a Gatefold object with
+/// the keys below, in camelCase.
+#[derive(Parser)]
+#[command(
+    version,
+    args_conflicts_with_subcommands = true,
+    after_help = "\
+Examples:
+  gatefold render policies        Link and split a folder in place
+  gatefold check policies         Fail if that would change anything
+  gatefold apply policies         Apply pre, wait for Gatekeeper, apply the rest
+  kpt fn eval policies --exec gatefold -- webhooks=strict
+
+Exit codes: 0 done; 1 an error finding, pending changes or a failed deploy; 2 unusable input."
+)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub settings: Settings,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Link, split and rewrite a package
+    #[command(after_help = "\
+Examples:
+  gatefold render policies --diff
+  gatefold render policies --applier flux --flux-path ./policies
+  helm template gatekeeper ./chart | gatefold render - -o out")]
+    Render(Render),
+    /// Fail if render would change anything or report an error
+    #[command(after_help = "\
+Examples:
+  gatefold check policies
+  gatefold check apps policies --normalize --forbid-kinds Ingress --format github")]
+    Check(Check),
+    /// Show the stages, what waits for what, and the commands to deploy
+    #[command(after_help = "Example:\n  gatefold plan policies --format mermaid")]
+    Plan(Plan),
+    /// Wait until every template of a package is ready for its constraints
+    #[command(
+        after_help = "Example:\n  kubectl apply --server-side -R -f policies/pre && gatefold wait policies"
+    )]
+    Wait(Wait),
+    /// Apply pre, wait for Gatekeeper, then apply the rest; changes no file
+    #[command(after_help = "\
+Examples:
+  gatefold apply policies --context staging --dry-run
+  kustomize build overlays/prod | gatefold apply -")]
+    Apply(Apply),
+    /// Print a completion script for a shell
+    #[command(after_help = "Example:\n  source <(gatefold completions bash)")]
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct Render {
+    /// A folder, a file, or - for stdin
+    pub path: PathBuf,
+    /// Write to this folder and leave the source as it is
+    #[arg(short, long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub output: Option<PathBuf>,
+    /// Print a unified diff and write nothing
+    #[arg(long)]
+    pub diff: bool,
+    #[command(flatten)]
+    pub settings: Settings,
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// Each folder is a package, and all the files together are one; - is stdin
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// How to print the findings
+    #[arg(long, value_enum, default_value_t)]
+    pub format: CheckFormat,
+    #[command(flatten)]
+    pub settings: Settings,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum CheckFormat {
+    #[default]
+    Text,
+    Json,
+    Github,
+    Sarif,
+}
+
+#[derive(Args)]
+pub struct Plan {
+    /// A folder, a file, or - for stdin
+    pub path: PathBuf,
+    /// How to print the plan
+    #[arg(long, value_enum, default_value_t)]
+    pub format: PlanFormat,
+    #[command(flatten)]
+    pub settings: Settings,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum PlanFormat {
+    #[default]
+    Text,
+    Mermaid,
+    Json,
+}
+
+#[derive(Args)]
+pub struct Wait {
+    /// A folder, a file, or - for stdin
+    pub path: PathBuf,
+    /// How long it may take in all
+    #[arg(long, default_value = "2m", value_parser = humantime::parse_duration)]
+    pub timeout: Duration,
+    /// The kubeconfig context to use
+    #[arg(long)]
+    pub context: Option<String>,
+    /// The kubeconfig file to use
+    #[arg(long, value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+    #[command(flatten)]
+    pub settings: Settings,
+}
+
+#[derive(Args)]
+pub struct Apply {
+    /// The tool to apply with [default: kpt if the package has an inventory, else kubectl]
+    #[arg(long, value_enum, value_name = "TOOL")]
+    pub with: Option<Tool>,
+    /// Print the steps and run none of them
+    #[arg(long)]
+    pub dry_run: bool,
+    #[command(flatten)]
+    pub common: Wait,
+}
+
+/// `--config` and one flag for each configuration key.
+#[derive(Default)]
+pub struct Settings {
+    pub file: Option<PathBuf>,
+    pub flags: Vec<(Key, String)>,
+}
+
+impl Settings {
+    /// The flags and their values, to repeat them in a suggested command.
+    pub fn words(&self) -> Vec<(String, String)> {
+        let file =
+            self.file.iter().map(|file| ("config".to_owned(), file.to_string_lossy().into_owned()));
+        file.chain(self.flags.iter().map(|(key, value)| (key.flag(), value.clone()))).collect()
+    }
+}
+
+impl Args for Settings {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        let file = Arg::new("config")
+            .long("config")
+            .value_name("FILE")
+            .value_parser(clap::value_parser!(PathBuf));
+        let file = file.help(
+            "A ConfigMap or a Gatefold object [default: gatefold's step in the package's Kptfile]",
+        );
+        let flags = Key::iter().map(|key| {
+            let flag = Arg::new(<&str>::from(key))
+                .long(key.flag())
+                .value_name(key.values())
+                .help(key.meaning());
+            match key {
+                _ if key.is_boolean() => {
+                    flag.num_args(0..=1).require_equals(true).default_missing_value("true")
+                }
+                _ if key.is_list() => flag.action(ArgAction::Append),
+                _ => flag,
+            }
+        });
+        command.args([file].into_iter().chain(flags).map(|flag| flag.help_heading("Configuration")))
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for Settings {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let flags = Key::iter().filter_map(|key| {
+            let values: Vec<_> =
+                matches.get_many::<String>(key.into())?.map(String::as_str).collect();
+            Some((key, values.join(",")))
+        });
+        Ok(Self { file: matches.get_one("config").cloned(), flags: flags.collect() })
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|settings| *self = settings)
+    }
+}

@@ -1,0 +1,61 @@
+//! The checks behind the targets in `fuzz/`. Compiled only by `cargo fuzz`; a panic is a finding.
+#![allow(clippy::expect_used, reason = "a panic is how a fault is reported")]
+
+use crate::cli::{Settings, Verdict, function};
+use crate::config::Key;
+use crate::krm::depends_on;
+use crate::krm::quantity::{self, Precision};
+
+/// The first bytes choose edits, and the rest is the YAML to make them in.
+pub fn splice(data: &[u8]) {
+    if let Some((choices, Ok(text))) =
+        data.split_at_checked(9).map(|(choices, text)| (choices, str::from_utf8(text)))
+    {
+        crate::yaml::oracle::check_edits(text, choices);
+    }
+}
+
+/// What is stored is stored unchanged, and a suggestion is valid.
+pub fn quantity(text: &str) {
+    for precision in [Precision::Milli, Precision::Nano] {
+        if let Ok(stored) = quantity::stored(text, precision) {
+            assert_eq!(quantity::stored(&stored.text, precision), Ok(stored));
+        } else if let Some(meant) = quantity::suggestion(text) {
+            assert!(quantity::stored(&meant, Precision::Nano).is_ok());
+        }
+    }
+}
+
+/// An entry that parses is written back as it was.
+pub fn depends_on(text: &str) {
+    for entry in depends_on::entries(text) {
+        if let Some(id) = depends_on::parse(entry) {
+            assert_eq!(depends_on::format(id).as_deref(), Some(entry));
+        }
+    }
+}
+
+/// The first byte chooses a configuration. What the function writes, it reads and has nothing to add to.
+pub fn function(data: &[u8]) {
+    let Some((choice, input)) = data.split_first() else { return };
+    let flags: &[(Key, &str)] = match choice % 6 {
+        0 => &[(Key::Applier, "argocd")],
+        1 => &[(Key::Applier, "flux"), (Key::FluxPath, "p")],
+        2 => &[(Key::EmitCrds, "true")],
+        3 => &[(Key::Webhooks, "strict"), (Key::Inventory, "per-stage")],
+        _ => &[],
+    };
+    let mut settings = Settings {
+        file: None,
+        flags: flags.iter().map(|&(key, value)| (key, value.to_owned())).collect(),
+    };
+    let Ok(first) = function::answer(input.to_vec(), &settings) else { return };
+    settings.flags.push((Key::Mode, "check".to_owned()));
+    let shown = String::from_utf8_lossy(&first.stdout).into_owned();
+    let second = function::answer(first.stdout, &settings).expect(&shown);
+    assert!(
+        first.verdict == Verdict::Failed || second.verdict == Verdict::Done,
+        "{}\n{shown}",
+        second.stderr
+    );
+}

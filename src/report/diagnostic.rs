@@ -1,0 +1,119 @@
+//! A finding with its places looked up, so that it no longer needs its package.
+
+use std::ops::Range;
+
+use serde::Serialize;
+
+use super::printable;
+use crate::finding::{Finding, Place, RuleId, Severity};
+use crate::krm::{Object, ObjectIx, Package, Source};
+use crate::yaml::{Path, Position};
+
+pub struct Diagnostic {
+    pub rule: RuleId,
+    pub severity: Severity,
+    pub message: String,
+    pub help: String,
+    pub is_fix: bool,
+    pub object: Option<ObjectRef>,
+    pub field: Option<String>,
+    pub location: Option<Location>,
+    pub related: Option<Location>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ObjectRef {
+    api_version: String,
+    pub kind: String,
+    pub name: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    namespace: String,
+}
+
+impl ObjectRef {
+    pub fn new(object: &Object<'_>) -> Self {
+        let [api_version, kind, name, namespace] =
+            [object.api_version, object.kind(), object.name, object.namespace].map(str::to_owned);
+        Self { api_version, kind, name, namespace }
+    }
+}
+
+pub struct Location {
+    pub file: String,
+    /// `None` where the finding is about the whole file.
+    pub excerpt: Option<Excerpt>,
+}
+
+/// One line, or a window on a long one.
+pub struct Excerpt {
+    pub start: Position,
+    /// Just past the last character, on the same line.
+    pub end: Position,
+    pub line: String,
+    pub highlight: Range<usize>,
+}
+
+impl Diagnostic {
+    pub fn new(finding: &Finding, package: &Package<'_>) -> Self {
+        let locate = |ix: ObjectIx, field: &Path| {
+            let source = package.source_of(ix);
+            Location {
+                file: source.label.clone(),
+                excerpt: Some(Excerpt::new(source, package[ix].node.locate(field))),
+            }
+        };
+        let (location, field) = match &finding.place {
+            Place::Package => (None, None),
+            Place::File(file) => {
+                (Some(Location { file: package.input.label(file), excerpt: None }), None)
+            }
+            Place::Field(ix, field) => {
+                (Some(locate(*ix, field)), (!field.is_empty()).then(|| field.to_string()))
+            }
+        };
+        Self {
+            rule: finding.rule,
+            severity: finding.severity,
+            message: finding.message.clone(),
+            help: finding.help.to_string(),
+            is_fix: finding.is_fix,
+            object: finding.place.object().map(|ix| ObjectRef::new(&package[ix])),
+            field,
+            location,
+            related: finding.related.map(|ix| locate(ix, &Path::of(&["metadata", "name"]))),
+        }
+    }
+
+    pub fn all(findings: &[Finding], package: &Package<'_>) -> Vec<Self> {
+        findings.iter().map(|finding| Self::new(finding, package)).collect()
+    }
+
+    /// The whole finding in one piece of text, for formats that have a single message.
+    pub fn sentence(&self) -> String {
+        let object = self.object.iter().map(|object| format!("{}/{}: ", object.kind, object.name));
+        format!("{}{}\nhelp: {}", object.collect::<String>(), self.message, self.help)
+    }
+}
+
+impl Excerpt {
+    fn new(source: &Source, range: Range<usize>) -> Self {
+        const WINDOW: usize = 120;
+        let text = source.tree.text();
+        let on_line = |c: &char| !matches!(c, '\n' | '\r');
+        let width = |chars: &mut dyn Iterator<Item = char>| {
+            chars.take_while(on_line).take(WINDOW).map(char::len_utf8).sum::<usize>()
+        };
+        let (start, end) = (range.start, range.start + width(&mut text[range].chars()));
+        let before = &text[start - width(&mut text[..start].chars().rev())..start];
+        let after = &text[end..end + width(&mut text[end..].chars())];
+        let [before, marked, after] = [before, &text[start..end], after]
+            .map(|part| printable(&part.replace('\t', " ")).into_owned());
+        Self {
+            start: source.position(start),
+            end: source.position(end),
+            highlight: before.len()..before.len() + marked.len(),
+            line: before + &marked + &after,
+        }
+    }
+}

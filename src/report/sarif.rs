@@ -1,0 +1,60 @@
+//! Findings as SARIF 2.1.0.
+
+use indexmap::IndexSet;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+
+use super::Diagnostic;
+use super::diagnostic::Location;
+use crate::finding::Severity;
+
+const ESCAPED_IN_PATHS: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+
+pub fn log(diagnostics: &[Diagnostic]) -> String {
+    let mut rules = IndexSet::new();
+    let results: Vec<_> =
+        diagnostics.iter().map(|found| result(found, rules.insert_full(found.rule).0)).collect();
+    let rules: Vec<_> = rules.iter().map(|rule| json!({"id": rule.to_string()})).collect();
+    super::json::document(&json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {"name": "gatefold", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
+            "columnKind": "unicodeCodePoints",
+            "results": results,
+        }],
+    }))
+}
+
+fn result(diagnostic: &Diagnostic, rule_index: usize) -> Value {
+    let level = match diagnostic.severity {
+        Severity::Error => "error",
+        Severity::Warning => "warning",
+        Severity::Info => "note",
+    };
+    // In a SARIF message, square brackets make a link and braces a placeholder.
+    let text = diagnostic
+        .sentence()
+        .replace('[', "\\[")
+        .replace(']', "\\]")
+        .replace('{', "{{")
+        .replace('}', "}}");
+    json!({
+        "ruleId": diagnostic.rule.to_string(),
+        "ruleIndex": rule_index,
+        "level": level,
+        "message": {"text": text},
+        "locations": diagnostic.location.iter().map(location).collect::<Value>(),
+        "relatedLocations": diagnostic.related.iter().map(location).collect::<Value>(),
+    })
+}
+
+fn location(Location { file, excerpt }: &Location) -> Value {
+    let scheme = if file.starts_with('/') { "file://" } else { "" };
+    let mut physical = json!({"artifactLocation": {"uri": format!("{scheme}{}", utf8_percent_encode(file, ESCAPED_IN_PATHS))}});
+    if let Some(excerpt) = excerpt {
+        physical["region"] = json!({"startLine": excerpt.start.line, "startColumn": excerpt.start.column, "endColumn": excerpt.end.column});
+    }
+    json!({"physicalLocation": physical})
+}
