@@ -9,7 +9,7 @@ use crate::krm::Change;
 use crate::rules::{self, Context};
 
 pub struct Outcome {
-    /// Errors first; within a severity, in the order of the input.
+    /// Errors first and fixes last, because kpt shows only the first few; then in input order.
     pub findings: Vec<Finding>,
     /// Empty after an error, and under `check`.
     pub changes: Vec<Change>,
@@ -51,8 +51,7 @@ pub fn run(cx: &Context<'_>) -> Outcome {
         Mode::Fix => changes
             .extend(findings.iter_mut().flat_map(|finding| std::mem::take(&mut finding.changes))),
     }
-    findings.sort_by_cached_key(|finding| {
-        (finding.severity, finding.is_fix, finding.rule == RuleId::Deploy, finding.place.object())
-    });
+    findings
+        .sort_by_cached_key(|finding| (finding.severity, finding.is_fix, finding.place.object()));
     Outcome { findings, changes }
 }

@@ -26,9 +26,7 @@ impl Node<'_> {
     pub fn standalone(self) -> String {
         let (source, style) = (self.tree.text(), self.tree.style());
         let start = self.lead() + usize::from(self.span().introduced);
-        let in_block = self.span().introduced || self.shape() == Shape::BlockMap;
-        let end =
-            if in_block { text::line_after(source, self.range().end) } else { self.range().end };
+        let end = self.end_with_comments();
         let mut out = String::new();
         let write_comments = |out: &mut String, ids, range| {
             for comment in comments_in(self.tree, ids, range) {
@@ -52,6 +50,15 @@ impl Node<'_> {
         out
     }
 
+    fn end_with_comments(self) -> usize {
+        let (source, end) = (self.tree.text(), self.range().end);
+        match self.span().introduced {
+            true => text::after_deeper_comments(source, end, text::column(source, self.lead())),
+            false if self.shape() == Shape::BlockMap => text::after_deeper_comments(source, end, 0),
+            false => end,
+        }
+    }
+
     /// Whether the text means the same elsewhere, with a line break after it.
     fn is_self_contained(self) -> bool {
         let (ids, last) = (self.subtree(), self.last_leaf());
@@ -65,14 +72,12 @@ impl<'t> super::Document<'t> {
     /// The comments that stand outside `items`, the document's list items, by the item they precede.
     /// Those after the last item come last.
     pub fn comments_around(self, items: &[Node<'t>]) -> Vec<Vec<&'t str>> {
-        let (source, root) = (self.tree.text(), self.root());
+        let root = self.root();
         let (mut id, mut at) = (root.id, self.range().start);
         let mut groups = Vec::new();
         for item in items {
             groups.push(comments_in(self.tree, id..item.id, at..item.lead()));
-            let (end, in_block) = (item.range().end, item.span().introduced);
-            (id, at) =
-                (item.subtree().end, if in_block { text::line_after(source, end) } else { end });
+            (id, at) = (item.subtree().end, item.end_with_comments());
         }
         groups.push(comments_in(self.tree, id..root.subtree().end, at..self.range().end));
         groups

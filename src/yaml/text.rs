@@ -32,6 +32,21 @@ pub fn line_after(text: &str, end: usize) -> usize {
     if at_line_start(text, end) { end } else { next_line(text, end) }
 }
 
+/// Like [`line_after`], for a child at `indent`: comments indented under it belong to it.
+pub fn after_deeper_comments(text: &str, end: usize, indent: usize) -> usize {
+    let mut end = line_after(text, end);
+    let mut at = end;
+    for line in lines(&text[end..]) {
+        at += line.len();
+        if indentation(line) > indent && line.trim_start_matches(' ').starts_with('#') {
+            end = at;
+        } else if !line.bytes().all(is_blank) {
+            break;
+        }
+    }
+    end
+}
+
 pub fn column(text: &str, at: usize) -> usize {
     at - line_start(text, at)
 }

@@ -33,7 +33,7 @@ impl<'t> Splicer<'t> {
                 None => emit::write_item(&mut lines, value, indent, self.style),
             }
         }
-        self.insert_lines(self.after_deeper_comments(last.end(), indent), lines);
+        self.insert_lines(text::after_deeper_comments(self.text, last.end(), indent), lines);
     }
 
     fn shares_line_with_dash(&self, child: &Child<'t>) -> bool {
@@ -52,7 +52,11 @@ impl<'t> Splicer<'t> {
     }
 
     fn remove_lines(&mut self, child: &Child<'t>, indent: usize, previous_leaf: Option<Node<'t>>) {
-        let end = text::line_after(self.text, child.end());
+        let end = if child.keep_comments {
+            text::line_after(self.text, child.end())
+        } else {
+            text::after_deeper_comments(self.text, child.end(), indent)
+        };
         let ids = child.head.id..child.value.subtree().end;
         let mut comments = comments_in(self.tree, ids, child.start()..end);
         if !child.keep_comments {
@@ -94,15 +98,6 @@ impl<'t> Splicer<'t> {
         let start = scalar.range().start;
         let header = self.text[start..].bytes().take_while(|byte| b"|>+-123456789".contains(byte));
         start..start + header.count()
-    }
-
-    /// Comments indented under the last child belong to it, so new lines go below them.
-    fn after_deeper_comments(&self, end: usize, indent: usize) -> usize {
-        let start = text::line_after(self.text, end);
-        let deeper = text::lines(&self.text[start..]).take_while(|line| {
-            text::indentation(line) > indent && line.trim_start_matches(' ').starts_with('#')
-        });
-        start + deeper.map(str::len).sum::<usize>()
     }
 
     fn comment_lines(&self, comments: &[&str], indent: usize) -> String {

@@ -70,6 +70,18 @@ fn removing_keeps_comments_and_neighbours() {
 }
 
 #[test]
+fn an_item_that_goes_elsewhere_takes_the_comments_under_it() {
+    let text = "- a: 1\n- b:\n    c: 1\n\n    # about c\n# about d\n- d: 1\n";
+    assert_eq!(
+        edited(text, [Edit::discard(Path::default().index(1))]),
+        "- a: 1\n# about d\n- d: 1\n"
+    );
+    let tree = Tree::parse(text.to_owned()).unwrap();
+    let item = tree.document(0).root().items().nth(1).unwrap();
+    assert_eq!(item.standalone(), "b:\n  c: 1\n\n  # about c\n");
+}
+
+#[test]
 fn new_strings_are_quoted_where_kubernetes_would_retype_them() {
     let strings = json!(["y", "on", "No", "1_000", "1", "1e3", "~", "", "*", "2026-01-02", "500m"]);
     let expected =
