@@ -1,0 +1,196 @@
+//! Measures gatefold beside `yq`, a bare parse and kpt, and fails if a target is missed.
+//! `cargo bench` runs it; Mike Farah's `yq` and `kpt` must be on the PATH.
+#![allow(
+    clippy::print_stdout,
+    clippy::unwrap_used,
+    clippy::expect_used,
+    reason = "a report for a person"
+)]
+
+#[path = "../tests/support/generate.rs"]
+mod generate;
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::Path;
+use std::process::{Command, ExitCode, Stdio};
+use std::time::Instant;
+
+use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::time::TimeValLike;
+
+const GATEFOLD: &str = env!("CARGO_BIN_EXE_gatefold");
+const YQ_EDIT: &str = r#"(.items[] | select(.apiVersion == "constraints.gatekeeper.sh/v1beta1")) |=
+    (.metadata.annotations["config.kubernetes.io/depends-on"] = "templates.gatekeeper.sh/ConstraintTemplate/" + (.kind | downcase))"#;
+
+#[derive(Clone, Copy)]
+struct Cost {
+    cpu: f64,
+    wall: f64,
+    megabytes: f64,
+}
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    match arguments.first().map(String::as_str) {
+        Some("measure") => measure_child(&arguments[1..]),
+        Some("parse") => bare_parse(),
+        _ => return compare(),
+    }
+    ExitCode::SUCCESS
+}
+
+/// Runs in a process of its own, whose children's usage is then this one command's.
+fn measure_child(command: &[String]) {
+    let start = Instant::now();
+    let status = Command::new(&command[0])
+        .args(&command[1..])
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .status();
+    let code = status.expect("the program should be on the PATH").code().unwrap();
+    let (wall, usage) =
+        (start.elapsed().as_secs_f64(), getrusage(UsageWho::RUSAGE_CHILDREN).unwrap());
+    let cpu = (usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6;
+    let bytes = usage.max_rss() as f64 * if cfg!(target_os = "macos") { 1.0 } else { 1024.0 };
+    println!("{code} {cpu} {wall} {}", bytes / 1e6);
+}
+
+fn bare_parse() {
+    let mut text = String::new();
+    std::io::stdin().read_to_string(&mut text).unwrap();
+    for event in granit_parser::Parser::new_from_str(&text) {
+        std::hint::black_box(event.unwrap());
+    }
+}
+
+fn run_once(command: &[&str], input: &Path, exit_code: u8) -> Cost {
+    let mut measure = Command::new(std::env::current_exe().unwrap());
+    let output = measure
+        .arg("measure")
+        .args(command)
+        .stdin(File::open(input).unwrap())
+        .stderr(Stdio::inherit())
+        .output()
+        .unwrap();
+    let figures: Vec<f64> = String::from_utf8(output.stdout)
+        .unwrap()
+        .split_whitespace()
+        .map(|word| word.parse().unwrap())
+        .collect();
+    assert_eq!(figures.first(), Some(&f64::from(exit_code)), "the exit code of {command:?}");
+    Cost { cpu: figures[1], wall: figures[2], megabytes: figures[3] }
+}
+
+fn median(name: &str, runs: impl IntoIterator<Item = Cost>) -> Cost {
+    let runs: Vec<_> = runs.into_iter().collect();
+    let middle = |figure: fn(&Cost) -> f64| {
+        let mut figures: Vec<_> = runs.iter().map(figure).collect();
+        figures.sort_by(f64::total_cmp);
+        figures[figures.len() / 2]
+    };
+    let cost = Cost {
+        cpu: middle(|run| run.cpu),
+        wall: middle(|run| run.wall),
+        megabytes: middle(|run| run.megabytes),
+    };
+    println!(
+        "{name:<52} {:>8.3} s CPU {:>8.3} s wall {:>7.1} MB",
+        cost.cpu, cost.wall, cost.megabytes
+    );
+    cost
+}
+
+fn compare() -> ExitCode {
+    let scratch = tempfile::tempdir().unwrap();
+    let save = |name: &str, text: String| {
+        fs::write(scratch.path().join(name), text).unwrap();
+        scratch.path().join(name)
+    };
+    let pairs = 10_000_000 / (generate::pairs(1000).len() / 1000);
+    let (ten, hundred) =
+        (save("10", generate::pairs(pairs)), save("100", generate::pairs(pairs * 10)));
+    let myself = std::env::current_exe().unwrap();
+    println!("10 MB is {pairs} templates and {pairs} constraints. Each figure is a median.\n");
+
+    // Interleaved, so that a change in the machine's load meets all of them.
+    let rounds: Vec<_> = (0..7)
+        .map(|_| {
+            let commands = [
+                (&[GATEFOLD][..], &ten),
+                (&[myself.to_str().unwrap(), "parse"], &ten),
+                (&["yq", YQ_EDIT], &ten),
+                (&[GATEFOLD], &hundred),
+            ];
+            commands.map(|(command, input)| run_once(command, input, 0))
+        })
+        .collect();
+    let names =
+        ["gatefold, 10 MB", "bare parse, 10 MB", "yq, depends-on only, 10 MB", "gatefold, 100 MB"];
+    let [ours, parse, yq, large] =
+        std::array::from_fn(|at| median(names[at], rounds.iter().map(|round| round[at])));
+    let small = save("small", generate::pairs(10));
+    let small = median("gatefold, 20 objects", (0..31).map(|_| run_once(&[GATEFOLD], &small, 0)));
+
+    for (name, text, exit_code) in [
+        ("20,000 constraints of one kind", generate::one_kind(20_000), 0),
+        ("5,000 templates with near-miss names", generate::near_misses(5_000), 1),
+        ("a depends-on chain of 10,000", generate::chain(10_000), 0),
+        ("one 5 MB scalar", generate::one_scalar(5_000_000), 0),
+        ("JSON on one line", generate::json_on_one_line(&generate::pairs(pairs)), 0),
+    ] {
+        let (name, input) =
+            (format!("{name} ({:.1} MB)", text.len() as f64 / 1e6), save("shape", text));
+        median(&name, (0..3).map(|_| run_once(&[GATEFOLD], &input, exit_code)));
+    }
+    let nothing = save("nothing", String::new());
+    let on_files = |command: &[&str]| {
+        let folder = five_thousand_files();
+        run_once(&[command, &[folder.path().to_str().unwrap()]].concat(), &nothing, 0)
+    };
+    let render =
+        median("gatefold render, 5,000 files", (0..3).map(|_| on_files(&[GATEFOLD, "render"])));
+    let kpt = median(
+        "kpt fn eval --exec cat, 5,000 files",
+        (0..3).map(|_| on_files(&["kpt", "fn", "eval", "--exec", "cat"])),
+    );
+
+    println!();
+    let targets = [
+        ("times yq's speed", yq.cpu / ours.cpu, "at least 8", yq.cpu / ours.cpu >= 8.0),
+        (
+            "of yq's memory",
+            ours.megabytes / yq.megabytes,
+            "at most 0.1",
+            ours.megabytes / yq.megabytes <= 0.1,
+        ),
+        (
+            "times as long for 100 MB",
+            large.cpu / ours.cpu,
+            "at most 12",
+            large.cpu / ours.cpu <= 12.0,
+        ),
+        ("ms for 20 objects", small.wall * 1e3, "under 10", small.wall < 0.01),
+    ];
+    for (what, figure, target, is_met) in targets {
+        println!("{figure:>7.3} {what} ({target}: {})", if is_met { "met" } else { "MISSED" });
+    }
+    println!("{:>7.3} times a bare parse (the aim is under 1.5)", ours.cpu / parse.cpu);
+    println!(
+        "{:>7.3} times the speed of kpt's pass over the files, by the clock",
+        kpt.wall / render.wall
+    );
+    ExitCode::from(u8::from(targets.iter().any(|target| !target.3)))
+}
+
+fn five_thousand_files() -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for number in 0..2_500 {
+        let (kind, policy) = (generate::kind(number), folder.path().join(format!("p{number}")));
+        fs::create_dir(&policy).unwrap();
+        fs::write(policy.join("template.yaml"), generate::template(&kind, None)).unwrap();
+        fs::write(policy.join("constraint.yaml"), generate::constraint(&kind, number, None))
+            .unwrap();
+    }
+    folder
+}

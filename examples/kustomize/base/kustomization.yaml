@@ -1,0 +1,3 @@
+namespace: policy
+resources:
+  - no-node-ports.yaml
