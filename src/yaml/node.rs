@@ -57,8 +57,14 @@ impl<'t> Node<'t> {
 
     /// The entries written in this mapping, `<<` included.
     pub(super) fn own_entries(self) -> impl Iterator<Item = (Self, Self)> {
-        let (mut children, is_map) = (self.children(), self.shape().is_map());
-        std::iter::from_fn(move || if is_map { children.next().zip(children.next()) } else { None })
+        let (mut next, end) =
+            (self.id + 1, if self.shape().is_map() { self.span().link } else { 0 });
+        std::iter::from_fn(move || {
+            let key = (next < end).then(|| self.at(next))?;
+            let value = self.at(key.subtree().end);
+            next = value.subtree().end;
+            Some((key, value))
+        })
     }
 
     pub(super) fn is_merge_key(self) -> bool {
@@ -148,12 +154,27 @@ impl<'t> Node<'t> {
 
     pub fn get(self, name: &str) -> Option<Self> {
         let map = self.resolve();
-        let own = map.own_entries().find(|(key, _)| key.text() == Some(name));
-        match own {
+        match map.own_entries().find(|(key, _)| key.is_named(name)) {
             Some((_, value)) => Some(value),
-            None if map.span().merges => map.merged_maps().iter().find_map(|map| map.get(name)),
+            None if map.span().merges => map.get_merged(name),
             None => None,
         }
+    }
+
+    #[cold]
+    fn get_merged(self, name: &str) -> Option<Self> {
+        self.merged_maps().iter().find_map(|map| map.get(name))
+    }
+
+    /// The hottest comparison of all: most keys are ruled out by their span, with no look at the text.
+    #[inline]
+    fn is_named(self, name: &str) -> bool {
+        let span = self.span();
+        if span.shape == Shape::Plain && span.link == UNDECODED {
+            return self.range().len() == name.len()
+                && self.tree.text.as_bytes()[self.range()] == *name.as_bytes();
+        }
+        self.text() == Some(name)
     }
 
     pub fn dig(self, names: &[&str]) -> Option<Self> {

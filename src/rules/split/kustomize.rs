@@ -127,12 +127,20 @@ impl<'c, 'a> Planner<'c, 'a> {
                 help,
             );
         }
-        is_gone &= !heirs.is_empty();
+        is_gone &= !heirs.is_empty() && !self.shields_a_file(&kustomization.folder);
         if is_gone {
             self.removals.remove(&kustomization.object);
             self.changes.push(Change::Delete(kustomization.object));
         }
         Fate { heirs, is_gone }
+    }
+
+    /// Where Flux takes every loose file, only a kustomization keeps those below it unlisted.
+    fn shields_a_file(&self, folder: &RelPath) -> bool {
+        let mut unlisted =
+            self.cx.graph.with_role(Role::Unlisted).filter_map(|(_, object)| object.file.as_ref());
+        !self.cx.graph.listing.is_kept_by_user
+            && unlisted.any(|file| file.below(folder.as_str()).is_some())
     }
 
     fn entry_fate(&mut self, owner: &Kustomization<'a>, entry: &Entry<'a>, depth: usize) -> Fate {

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use crate::config::{self, Applier, Stage};
-use crate::finding::Findings;
+use crate::finding::{Findings, RuleId};
 use crate::graph::Role;
 use crate::krm::{Change, FileNames, GroupKind, ObjectIx, RelPath, annotations, kptfile};
 use crate::rules::Context;
@@ -80,10 +80,15 @@ impl Mover<'_, '_> {
             );
             return;
         }
+        let retiring = original.filter(|_| !self.has_objects_staying_in(folder));
         for stage in stages {
             let destination = stage.folder().join(folder);
             match self.kptfile(&destination) {
-                None => self.copy(source, &destination),
+                None => self.copy(
+                    source,
+                    &destination,
+                    retiring.is_some() && stages.last() == Some(stage),
+                ),
                 Some(existing) if original.is_some() => {
                     let message = format!(
                         "cannot split: {destination} is a package already, so this pipeline cannot follow its objects"
@@ -100,8 +105,8 @@ impl Mover<'_, '_> {
                 Some(_) => {}
             }
         }
-        if let Some(original) = original {
-            self.retire(original, folder);
+        if let Some(original) = retiring {
+            self.retire(original);
         }
     }
 
@@ -117,7 +122,9 @@ impl Mover<'_, '_> {
         configs.collect()
     }
 
-    fn copy(&mut self, source: ObjectIx, destination: &RelPath) {
+    /// A configuration that is not marked as local is also a live object. Only the copy that
+    /// `succeeds` the original may stay one.
+    fn copy(&mut self, source: ObjectIx, destination: &RelPath, succeeds: bool) {
         // `kpt pkg update` would fill a copy that kept its upstream with the whole package again.
         let mut edits: Vec<_> = ["upstream", "upstreamLock", "inventory"]
             .map(|key| Edit::remove(Path::of(&[key])))
@@ -136,8 +143,7 @@ impl Mover<'_, '_> {
             };
             let file = copies.entry(config).or_insert_with(|| {
                 let file = self.names.claim(destination.join(&inside));
-                let mark = Edit::set(annotations::path(annotations::LOCAL_CONFIG), "true");
-                let edits = Some(mark).filter(|_| !object.is_local_config());
+                let edits = (!succeeds && !object.is_local_config()).then(mark_as_local);
                 self.changes.push(Change::Copy(config, file.clone(), edits.into_iter().collect()));
                 file
             });
@@ -170,21 +176,26 @@ impl Mover<'_, '_> {
         vec![Edit::remove(step.key("configPath")), Edit::set(step.key("configMap"), data)]
     }
 
-    fn retire(&mut self, original: ObjectIx, folder: &RelPath) {
-        let stays_below = |(ix, object): (ObjectIx, &crate::krm::Object<'_>)| {
-            !self.cx.layout.moves.contains_key(&ix)
-                && object.file.as_ref().is_some_and(|file| file.below(folder.as_str()).is_some())
-        };
-        if self.cx.graph.deployed().any(stays_below) {
-            return;
-        }
-        self.changes.push(Change::Edit(original, Edit::discard(Path::of(&["pipeline"]))));
-        // A configuration that is not marked local is also a live object, which must stay.
-        let is_moved = |config: &ObjectIx| {
-            self.cx.package[*config].is_local_config() && self.cx.config.applier != Applier::Kubectl
-        };
-        let configs: BTreeSet<_> =
-            self.configs(original).into_iter().map(|(_, config)| config).filter(is_moved).collect();
-        self.changes.extend(configs.into_iter().map(Change::Delete));
+    fn has_objects_staying_in(&self, folder: &RelPath) -> bool {
+        let mut staying =
+            self.cx.graph.deployed().filter(|(ix, _)| self.cx.graph.ignores(*ix, RuleId::Split));
+        staying.any(|(_, object)| {
+            object.file.as_ref().is_some_and(|file| file.below(folder.as_str()).is_some())
+        })
     }
+
+    fn retire(&mut self, original: ObjectIx) {
+        self.changes.push(Change::Edit(original, Edit::discard(Path::of(&["pipeline"]))));
+        for config in self.configs(original).into_iter().map(|(_, config)| config) {
+            if self.cx.config.applier != Applier::Kubectl {
+                self.changes.push(Change::Delete(config));
+            } else if !self.cx.package[config].is_local_config() {
+                self.changes.push(Change::Edit(config, mark_as_local()));
+            }
+        }
+    }
+}
+
+fn mark_as_local() -> Edit {
+    Edit::set(annotations::path(annotations::LOCAL_CONFIG), "true")
 }

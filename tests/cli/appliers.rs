@@ -1,0 +1,168 @@
+use serde_json::json;
+
+use crate::support::manifests::*;
+use crate::support::{Scratch, annotation, function, named, objects};
+
+const FLUX: &str = "gatefold render . --applier flux --flux-path clusters/prod";
+const WAVE: &str = "argocd.argoproj.io/sync-wave";
+const OPTIONS: &str = "argocd.argoproj.io/sync-options";
+
+#[test]
+fn flux_keeps_the_users_edits_and_follows_the_files() {
+    let scratch = Scratch::with(&[("labels.yaml", &policy())]);
+    scratch.run(FLUX).ok().says("warning[flux-move]");
+    scratch.replace(
+        "flux.yaml",
+        "  interval: 10m\n",
+        "  interval: 1h # ours\n  serviceAccountName: policy\n",
+    );
+    scratch.replace(
+        "flux.yaml",
+        "  healthChecks:\n",
+        "  healthChecks:\n    - {kind: Deployment, name: own}\n",
+    );
+    scratch.shell("rm pre/labels.yaml post/labels.yaml").ok();
+    scratch.write("limits.yaml", policy().replace("abels", "imits"));
+    scratch.run(&format!("{FLUX} --flux-source OCIRepository/policy")).ok().never_says("warning[");
+    assert_eq!(
+        scratch
+            .read("flux.yaml")
+            .matches("interval: 1h # ours\n  serviceAccountName: policy")
+            .count(),
+        2
+    );
+    let flux = objects(&scratch.read("flux.yaml"));
+    let checks: Vec<_> = flux[0]["spec"]["healthChecks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|check| &check["name"])
+        .collect();
+    assert_eq!(checks, ["own", "limits", "limits.constraints.gatekeeper.sh"]);
+    assert_eq!(flux[1]["spec"]["dependsOn"], json!([{"name": "clusters-prod-pre"}]));
+    assert_eq!(flux[1]["spec"]["sourceRef"], json!({"kind": "OCIRepository", "name": "policy"}));
+    assert_eq!(scratch.object("post/kustomization.yaml")["resources"], json!(["limits.yaml"]));
+    assert_eq!(scratch.object("kustomization.yaml")["resources"], json!(["flux.yaml"]));
+    scratch.run(FLUX).ok().says("nothing to change");
+}
+
+#[test]
+fn flux_edits_survive_in_an_output_folder_too() {
+    let (scratch, command) =
+        (Scratch::new(), "gatefold render - -o out --applier flux --flux-path p");
+    scratch.pipe(policy(), command).ok();
+    scratch.replace("out/flux.yaml", "10m", "1h");
+    let edited = scratch.read("out/flux.yaml");
+    scratch.pipe(policy(), command).ok().never_says("flux-move");
+    assert_eq!(scratch.read("out/flux.yaml"), edited);
+}
+
+#[test]
+fn flux_deploys_nothing_new_and_drops_nothing() {
+    let scratch = Scratch::with(&[
+        ("kustomization.yaml", "resources: [policy.yaml, ../outside]\n"),
+        ("policy.yaml", &policy()),
+        ("sample.yaml", &constraint("Labels", "sample")),
+    ]);
+    scratch.run(FLUX).exits(1).says("\"../outside\" would stay outside both halves");
+    scratch.replace("kustomization.yaml", ", ../outside", "");
+    scratch.run(FLUX).ok().says("no kustomization lists this policy");
+    assert_eq!(scratch.read("kustomization.yaml"), "resources: [flux.yaml]\n");
+    assert_eq!(scratch.names("post"), ["Kptfile", "kustomization.yaml", "policy.yaml"]);
+}
+
+#[test]
+fn argocd_waves_rise_only_as_far_as_they_must() {
+    let install = annotated(
+        &(object("apps/v1", "Deployment", "gatekeeper")
+            + "  labels: {gatekeeper.sh/system: \"yes\"}\n"),
+        &format!("{WAVE}: '-3'"),
+    );
+    let input = stream(&[
+        &annotated(&template("Labels"), &format!("{WAVE}: '-5'")),
+        &annotated(
+            &constraint("Labels", "early"),
+            &format!("{WAVE}: '-2'\n    {OPTIONS}: Prune=false, SkipDryRunOnMissingResource=false"),
+        ),
+        &annotated(&constraint("Labels", "late"), &format!("{WAVE}: 7")),
+        &depending(&config_map("after"), "constraints.gatekeeper.sh/Labels/late"),
+        &install,
+    ]);
+    let run = function(&input, "--applier argocd").ok();
+    let objects = run.objects();
+    assert_eq!(
+        objects.iter().map(|object| annotation(object, WAVE).unwrap()).collect::<Vec<_>>(),
+        ["-2", "-1", "7", "8", "-3"]
+    );
+    assert_eq!(
+        annotation(named(&objects, "early"), OPTIONS),
+        Some("Prune=false,SkipDryRunOnMissingResource=true")
+    );
+    assert_eq!(function(&run.stdout, "--applier argocd").ok().stdout, run.stdout);
+}
+
+#[test]
+fn argocd_warns_of_local_config_unless_a_kustomization_decides() {
+    let scratch = Scratch::with(&[
+        ("Kptfile", KPTFILE),
+        ("policy.yaml", &policy()),
+        ("local.yaml", &annotated(&config_map("local"), LOCAL)),
+    ]);
+    assert_eq!(
+        scratch
+            .run("gatefold render . --applier argocd")
+            .ok()
+            .all()
+            .matches("directory application would apply")
+            .count(),
+        1
+    );
+    scratch.write("kustomization.yaml", "resources: [policy.yaml]\n");
+    scratch.run("gatefold check . --applier argocd").ok().says("0 warnings");
+}
+
+#[test]
+fn stand_in_crds_come_and_go_with_their_templates() {
+    let scratch =
+        Scratch::with(&[("policy.yaml", &policy()), ("limits.yaml", &template("Limits"))]);
+    scratch.run("gatefold render . --emit-crds").ok();
+    let crd = scratch.object("stand-in-crds/limits.yaml");
+    let typed: k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition = serde_json::from_value(crd.clone()).unwrap();
+    assert_eq!(serde_json::to_value(typed).unwrap(), crd);
+    assert_eq!(annotation(&crd, "cli-utils.sigs.k8s.io/on-remove"), Some("keep"));
+    scratch.remove("limits.yaml");
+    scratch.run("gatefold render . --emit-crds").ok();
+    assert_eq!(scratch.names("."), ["policy.yaml", "stand-in-crds/labels.yaml"]);
+}
+
+#[test]
+fn normalize_touches_quantities_and_nothing_that_looks_like_one() {
+    let untouched = stream(&[
+        &(config_map("data") + "data: {cpu: 1000m}\n"),
+        &(object("constraints.gatekeeper.sh/v1beta1", "Pod", "c")
+            + "spec: {overhead: {cpu: 1000m}, parameters: {cpu: 1000m}}\n"),
+        &(object("v1", "Pod", "env")
+            + "spec: {containers: [{env: [{name: cpu, value: 1000m}]}]}\n"),
+        &(object("v1", "Service", "headless") + "spec: {clusterIP: None}\n"),
+    ]);
+    assert_eq!(function(&untouched, "--normalize").ok().stdout, untouched);
+    for (api_version, kind, before, after) in [
+        ("v1", "ResourceQuota", "{hard: {pods: 10}}", "{hard: {pods: \"10\"}}"),
+        (
+            "autoscaling/v2",
+            "HorizontalPodAutoscaler",
+            "{metrics: [{pods: {target: {averageValue: 1000}}}]}",
+            "{metrics: [{pods: {target: {averageValue: 1k}}}]}",
+        ),
+        (
+            "postgresql.cnpg.io/v1",
+            "Cluster",
+            "{resources: {limits: {memory: '2048Mi'}}}",
+            "{resources: {limits: {memory: '2Gi'}}}",
+        ),
+    ] {
+        let with = |spec| format!("{}spec: {spec}\n", object(api_version, kind, "x"));
+        assert_eq!(function(&with(before), "--normalize").ok().stdout, with(after));
+        assert_eq!(function(&with(before), "").ok().stdout, with(before));
+    }
+}

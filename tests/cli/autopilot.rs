@@ -1,0 +1,167 @@
+use k8s_openapi::api::admissionregistration::v1::MutatingWebhookConfiguration;
+use serde_json::{Value, json};
+
+use crate::support::manifests::*;
+use crate::support::{function, matches_restricted, rules_match};
+
+fn first_webhook(input: &str, flags: &str) -> Value {
+    function(input, flags).ok().objects().remove(0)["webhooks"][0].take()
+}
+
+#[test]
+fn a_wildcard_becomes_explicit_rules_that_keep_the_rest() {
+    let run =
+        function(&wildcard_webhook("Mutating").replace("[CREATE]", "[CREATE] # only new ones"), "")
+            .ok()
+            .says("# only new ones");
+    let object = run.says("no longer sees nodes, nodes/proxy, persistentvolumes, certificatesigningrequests or tokenreviews").objects().remove(0);
+    let typed: MutatingWebhookConfiguration = serde_json::from_value(object.clone()).unwrap();
+    assert_eq!(serde_json::to_value(typed).unwrap(), object);
+    let rules = &object["webhooks"][0]["rules"];
+    for (group, resource) in [
+        ("", "pods"),
+        ("", "pods/exec"),
+        ("", "endpoints"),
+        ("networking.k8s.io", "ingresses"),
+        ("certificates.k8s.io", "clustertrustbundles"),
+    ] {
+        assert!(rules_match(rules, group, resource), "{resource}");
+    }
+    assert!(
+        !matches_restricted(rules)
+            && !rules_match(rules, "", "pods/log")
+            && !rules_match(rules, "", "")
+    );
+    for rule in rules.as_array().unwrap() {
+        assert_eq!(
+            [&rule["operations"], &rule["apiVersions"]],
+            [&json!(["CREATE"]), &json!(["*"])]
+        );
+        assert!(!format!("{}{}", rule["apiGroups"], rule["resources"]).contains('*'));
+    }
+}
+
+#[test]
+fn acceptable_rules_and_validating_webhooks_are_left_alone() {
+    for input in [
+        webhook("Mutating", "[apps]", "['*']"),
+        webhook("Mutating", "['*']", "[pods]"),
+        webhook("Mutating", "[longhorn.io]", "[nodes]"),
+        wildcard_webhook("Validating"),
+    ] {
+        assert_eq!(function(&input, "").ok().stdout, input);
+    }
+    assert_eq!(
+        function(&wildcard_webhook("Mutating"), "--webhooks off").ok().stdout,
+        wildcard_webhook("Mutating")
+    );
+}
+
+#[test]
+fn a_rule_never_grows_past_its_groups_names_and_scope() {
+    let named = first_webhook(
+        &webhook("Mutating", "['*']", "[nodes, deployments, widgets]"),
+        "--webhook-resources a.b",
+    );
+    let pairs: Vec<_> = named["rules"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|rule| json!([rule["apiGroups"], rule["resources"]]))
+        .collect();
+    assert_eq!(pairs, [json!([["*"], ["widgets"]]), json!([["apps"], ["deployments"]])]);
+    let scoped =
+        first_webhook(&(webhook("Mutating", "['']", "['*']") + "        scope: Cluster\n"), "");
+    assert_eq!(scoped["rules"][0]["resources"], json!(["componentstatuses", "namespaces"]));
+}
+
+#[test]
+fn what_is_added_later_is_covered_and_what_the_user_removed_is_not() {
+    let first = function(&wildcard_webhook("Mutating"), "").ok().stdout.replace(" secrets,", "");
+    let later =
+        stream(&[&first, &crd("example.com", "Mouse", "mice"), &mutator("m", "other.io", "Proxy")]);
+    let run = function(&later, "--webhook-resources certificates.cert-manager.io")
+        .ok()
+        .says("Proxy as \"proxies\", which is a guess");
+    let rules = &run.objects()[0]["webhooks"][0]["rules"];
+    for (group, resource) in
+        [("example.com", "mice"), ("other.io", "proxies"), ("cert-manager.io", "certificates")]
+    {
+        assert!(rules_match(rules, group, resource), "{resource}");
+    }
+    assert!(!rules_match(rules, "", "secrets"));
+    assert_eq!(
+        function(&run.stdout, "--webhook-resources proxies.other.io")
+            .ok()
+            .never_says("a guess")
+            .stdout,
+        run.stdout
+    );
+}
+
+#[test]
+fn exempt_namespaces_merge_into_the_selector() {
+    let by_name = |values: Value| json!({"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": values});
+    let with_selector = format!(
+        "{}    namespaceSelector: {}\n",
+        wildcard_webhook("Mutating"),
+        json!({"matchExpressions": [by_name(json!(["a"]))]})
+    );
+    assert_eq!(
+        first_webhook(&with_selector, "--exempt-namespaces b,a")["namespaceSelector"]["matchExpressions"],
+        json!([by_name(json!(["a", "b"]))])
+    );
+    assert_eq!(
+        first_webhook(&wildcard_webhook("Mutating"), "")["namespaceSelector"]["matchExpressions"],
+        json!([by_name(json!(["kube-system"]))])
+    );
+    assert_eq!(
+        first_webhook(&wildcard_webhook("Mutating"), "--exempt-namespaces=")["namespaceSelector"],
+        Value::Null
+    );
+}
+
+#[test]
+fn strict_keeps_gatekeepers_own_kinds_and_warns_for_each_policy_that_loses() {
+    let selecting = |name, matcher| constraint("Labels", name) + &format!("  match: {matcher}\n");
+    let input = stream(&[
+        &wildcard_webhook("Validating"),
+        &template("Labels"),
+        &selecting("fine", "{kinds: [{apiGroups: [apps], kinds: ['*']}]}"),
+        &selecting("nodes", "{kinds: [{apiGroups: ['*'], kinds: [Node, Pod]}]}"),
+        &selecting("system", "{namespaces: ['kube-*'], kinds: [{apiGroups: [''], kinds: [Pod]}]}"),
+        &selecting("all", "{}"),
+    ]);
+    let run = function(&input, "--webhooks strict").ok().never_says("Labels/fine");
+    let run = run
+        .says("nodes: this policy can no longer fire on Node;")
+        .says("system: this policy can no longer fire in kube-system")
+        .says("all: this policy can no longer fire on every kind");
+    let rules = &run.objects()[0]["webhooks"][0]["rules"];
+    for (group, resource) in [
+        ("templates", "constrainttemplates"),
+        ("constraints", "labels"),
+        ("mutations", "assign"),
+        ("config", "configs"),
+    ] {
+        assert!(rules_match(rules, &format!("{group}.gatekeeper.sh"), resource), "{resource}");
+    }
+}
+
+#[test]
+fn admission_policies_are_rewritten_unless_nothing_would_be_left() {
+    for kind in ["ValidatingAdmissionPolicy", "MutatingAdmissionPolicy"] {
+        let policy = |resources| {
+            object("admissionregistration.k8s.io/v1", kind, "p")
+                + &format!(
+                    "spec: {{matchConstraints: {{resourceRules: [{{apiGroups: [''], resources: {resources}}}]}}}}\n"
+                )
+        };
+        assert_eq!(
+            function(&policy("[nodes, pods]"), "").ok().objects()[0]["spec"]["matchConstraints"]["resourceRules"]
+                [0]["resources"],
+            json!(["pods"])
+        );
+        function(&policy("[nodes]"), "").exits(1).says("matches nothing else");
+    }
+}

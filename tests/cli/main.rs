@@ -1,0 +1,18 @@
+//! Tests through the real binary. They need nothing but Rust and a POSIX shell.
+#![cfg(test)]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod appliers;
+mod autopilot;
+mod check;
+mod depends_on;
+mod deploy;
+mod docs;
+mod function;
+mod limits;
+mod properties;
+mod render;
+mod rules;
+mod split;

@@ -1,0 +1,253 @@
+//! One snapshot of `gatefold check` for each rule, named after it.
+
+use crate::support::Scratch;
+use crate::support::manifests::*;
+
+/// Checks `files` and keeps only what `rule` reports.
+fn snapshot(rule: &str, flags: &str, files: &[(&str, &str)]) {
+    let report = Scratch::with(files).run(&format!("gatefold check . {flags}")).stdout;
+    let findings: Vec<_> =
+        report.split("\n\n").filter(|finding| finding.contains(&format!("[{rule}]:"))).collect();
+    assert!(!findings.is_empty(), "no {rule} in:\n{report}");
+    insta::with_settings!({prepend_module_to_snapshot => false, omit_expression => true}, {
+        insta::assert_snapshot!(rule, findings.join("\n\n"));
+    });
+}
+
+fn one(rule: &str, flags: &str, objects: &[&str]) {
+    snapshot(rule, flags, &[("a.yaml", &stream(objects))]);
+}
+
+fn with_spec(api_version: &str, kind: &str, spec: &str) -> String {
+    format!("{}spec: {spec}\n", object(api_version, kind, "x"))
+}
+
+#[test]
+fn templates() {
+    let template = template("Labels");
+    one(
+        "template-name",
+        "",
+        &[
+            &template.replace("name: labels", "name: team-labels"),
+            &template.replace("name: labels", "name: tags"),
+        ],
+    );
+    one(
+        "template-kind",
+        "",
+        &[
+            &template.replace("kind: Labels", "plural: x"),
+            &template.replace("kind: Labels", "kind: A/b"),
+        ],
+    );
+    one(
+        "template-targets",
+        "",
+        &[
+            template.split("  targets:").next().unwrap(),
+            &format!("{template}    - target: other\n"),
+        ],
+    );
+    let loose =
+        "{properties: {a: {type: array, items: string}, b: {type: text}, c: {type: array}}}";
+    one(
+        "template-schema",
+        "",
+        &[
+            &template_with_schema("Loose", loose),
+            &template_with_schema("Legacy", loose).replace("sh/v1", "sh/v1beta1"),
+        ],
+    );
+}
+
+#[test]
+fn constraints() {
+    let (template, constraint) = (template("Labels"), constraint("Labels", "c"));
+    let versions = [
+        constraint.replace("v1beta1", "v1"),
+        constraint.replace("constraints.", "constraint."),
+        constraint.split_once('\n').unwrap().1.to_owned(),
+    ];
+    one("constraint-api-version", "", &[&template, &versions[0], &versions[1], &versions[2]]);
+    one(
+        "constraint-kind",
+        "",
+        &[
+            &template,
+            &constraint.replace("Labels", "labels"),
+            &constraint.replace("Labels", "Lables"),
+            &constraint.replace("Labels", "LabelsV2"),
+        ],
+    );
+    one("missing-template", "", &[&constraint]);
+    one(
+        "name-length",
+        "",
+        &[
+            &constraint.replace("name: c", &format!("name: {}", "c".repeat(64))),
+            &config_map(&"m".repeat(64)),
+        ],
+    );
+    let kinds = "{match: {kinds: [{apiGroups: [''], kinds: [Deployment, pods, Pod]}, {apiGroups: [extensions, x.io], kinds: [Deployment, Service]}]}}";
+    one(
+        "matches-nothing",
+        "",
+        &[
+            &with_spec("constraints.gatekeeper.sh/v1beta1", "Labels", kinds),
+            &webhook("Validating", "['*']", "[pod, widgets]"),
+        ],
+    );
+}
+
+#[test]
+fn parameters() {
+    let schema = "{type: object, required: [size], properties: {size: {type: integer}, note: {type: string}, mode: {type: string, enum: [a, b]}, \
+                  free: {type: object, x-kubernetes-preserve-unknown-fields: true}, map: {type: object, additionalProperties: {type: array, items: {type: number}}}}}";
+    let giving = |kind, parameters| {
+        with_spec(
+            "constraints.gatekeeper.sh/v1beta1",
+            kind,
+            &format!("\n  parameters:\n    {parameters}"),
+        )
+    };
+    let templates = stream(&[
+        &template_with_schema("Strict", schema),
+        &template_with_schema("Legacy", schema)
+            .replace("      validation:\n", "      validation:\n        legacySchema: true\n"),
+    ]);
+    let constraints = stream(&[
+        &giving(
+            "Strict",
+            "note: no\n    mode: c\n    colour: red\n    free: {any: 1}\n    map: {k: [1, 1.5, x]}",
+        ),
+        &giving("Legacy", "size: 1.0\n    colour: red\n    note:"),
+    ]);
+    snapshot("constraint-parameters", "", &[("c.yaml", &constraints), ("t.yaml", &templates)]);
+}
+
+#[test]
+fn objects() {
+    snapshot(
+        "duplicate-object",
+        "",
+        &[
+            ("a.yaml", &template("Labels")),
+            ("b.yaml", &template("Labels").replace("sh/v1", "sh/v1beta1")),
+        ],
+    );
+    one(
+        "forbidden-kind",
+        "--forbid-kinds Ingress,Pod.example.com",
+        &[&object("networking.k8s.io/v1", "Ingress", "i"), &object("v1", "Pod", "p")],
+    );
+    one(
+        "invalid-annotation",
+        "",
+        &[&annotated(
+            &config_map("a"),
+            "gatefold/stage: first\n    gatefold/ignore: nope\n    gatefold/stag: pre",
+        )],
+    );
+    one(
+        "cluster-scope",
+        "",
+        &[&(object("mutations.gatekeeper.sh/v1", "Assign", "a") + "  namespace: team\n")],
+    );
+}
+
+#[test]
+fn order() {
+    one("depends-on", "", &[&policy()]);
+    one("invalid-dependency", "", &[&depending(&config_map("a"), "ConfigMap/b,/ConfigMap/b")]);
+    let to_constraint = "constraints.gatekeeper.sh/Labels/owner";
+    let links = [
+        depending(&template("Labels"), "/ConfigMap/a"),
+        depending(&config_map("a"), to_constraint),
+        depending(&config_map("bystander"), "/ConfigMap/a"),
+    ];
+    one("dependency-cycle", "", &[&links[0], &links[1], &links[2], &constraint("Labels", "owner")]);
+    let too_early = annotated(&constraint("Labels", "early"), "gatefold/stage: pre");
+    one(
+        "stage-order",
+        "",
+        &[&policy(), &depending(&object("v1", "Namespace", "team"), to_constraint), &too_early],
+    );
+    one("config-sync-edge", "--applier config-sync", &[&policy(), &links[1]]);
+    one(
+        "argocd-order",
+        "--applier argocd",
+        &[&policy(), &annotated(&config_map("a"), "argocd.argoproj.io/sync-wave: soon")],
+    );
+    one(
+        "argocd-hook",
+        "--applier argocd",
+        &[&annotated(&template("Labels"), "argocd.argoproj.io/hook: PreSync")],
+    );
+}
+
+#[test]
+fn layout() {
+    one("split", "", &[&policy()]);
+    one("stage", "--stage pre", &[&policy()]);
+    one("stand-in-crd", "--emit-crds", &[&policy()]);
+    one("flux", "--applier flux --flux-path p", &[&policy()]);
+    one("flux-move", "--applier flux --flux-path p", &[&policy()]);
+    one("stray-config", "--applier argocd", &[&annotated(&config_map("a"), LOCAL)]);
+    snapshot(
+        "left-out",
+        "--applier argocd",
+        &[("kustomization.yaml", "resources: []\n"), ("a.yaml", &template("Labels"))],
+    );
+    snapshot(
+        "kustomization-marker",
+        "",
+        &[("kustomization.yaml", "resources: []\n"), ("resourcegroup.yaml", INVENTORY)],
+    );
+}
+
+#[test]
+fn webhooks() {
+    for rule in ["autopilot", "webhook-coverage", "policy-coverage", "guessed-plural"] {
+        one(
+            rule,
+            "",
+            &[
+                &wildcard_webhook("Mutating"),
+                &mutator("a", "", "Node"),
+                &mutator("b", "example.com", "Gateway"),
+            ],
+        );
+    }
+}
+
+#[test]
+fn drift() {
+    let crd = with_spec(
+        "apiextensions.k8s.io/v1",
+        "CustomResourceDefinition",
+        "{preserveUnknownFields: false}",
+    ) + "status: {storedVersions: []}\n";
+    for (rule, object) in [
+        ("quantity", &with_spec("v1", "ResourceQuota", "{hard: {cpu: 0.5, memory: 1GB}}")),
+        (
+            "fractional-bytes",
+            &with_spec("v1", "ResourceQuota", "{hard: {cpu: 100m, limits.memory: 0.1Gi}}"),
+        ),
+        ("cluster-ip", &with_spec("v1", "Service", "{clusterIP: ''}")),
+        (
+            "gateway-defaults",
+            &with_spec(
+                "gateway.networking.k8s.io/v1",
+                "TCPRoute",
+                "{rules: [{backendRefs: [{group: '', weight: 0}]}]}",
+            ),
+        ),
+        ("ca-bundle", &with_spec("apiregistration.k8s.io/v1", "APIService", "{caBundle: Cg==}")),
+        ("creation-timestamp", &(config_map("a") + "  creationTimestamp: null\n")),
+        ("crd-status", &crd),
+        ("preserve-unknown-fields", &crd),
+    ] {
+        one(rule, "--normalize", &[object]);
+    }
+}

@@ -1,0 +1,35 @@
+//! The health check of the Argo CD example, in a real Lua 5.1, the version that Argo CD embeds.
+
+use crate::support::{Scratch, repository};
+
+fn health(status: &str) -> String {
+    let script = repository().join("examples/argocd/health.lua");
+    let program = format!(
+        "obj = {{metadata = {{generation = 2}}, status = {status}}}
+         local health = dofile([[{}]])
+         io.write(health.status .. ': ' .. health.message)",
+        script.display()
+    );
+    Scratch::new().pipe(program, "lua5.1 -").ok().stdout
+}
+
+#[test]
+fn a_template_is_healthy_only_when_every_pod_has_its_current_version() {
+    let (current, stale) =
+        ("{id = 'a', observedGeneration = 2}", "{id = 'b', observedGeneration = 1}");
+    let failing = |generation| {
+        format!(
+            "{{id = 'c', observedGeneration = {generation}, errors = {{{{message = 'bad Rego'}}}}}}"
+        )
+    };
+    let pods = |created: bool, pods: &[&str]| {
+        health(&format!("{{created = {created}, byPod = {{{}}}}}", pods.join(",")))
+    };
+    assert_eq!(health("nil"), "Progressing: Gatekeeper has not created the CRD");
+    assert_eq!(pods(false, &[current]), "Progressing: Gatekeeper has not created the CRD");
+    assert_eq!(pods(true, &[]), "Progressing: Gatekeeper has not created the CRD");
+    assert_eq!(pods(true, &[current, current]), "Healthy: every Gatekeeper pod has this version");
+    assert_eq!(pods(true, &[current, stale]), "Progressing: b has not taken in this version");
+    assert_eq!(pods(true, &[&failing(1)]), "Progressing: c has not taken in this version");
+    assert_eq!(pods(false, &[stale, &failing(2)]), "Degraded: bad Rego");
+}

@@ -1,0 +1,80 @@
+//! The image `localhost/gatefold:dev`, under podman.
+
+use crate::support::manifests::*;
+use crate::support::{Scratch, repository};
+
+const IMAGE: &str = "localhost/gatefold:dev";
+
+fn scratch() -> Scratch {
+    let mut scratch = Scratch::new();
+    scratch.copy_in(&repository().join("examples"), ".");
+    // Rootless podman keeps its images in the real home.
+    scratch.env.remove("HOME");
+    scratch.env.insert("KPT_FN_RUNTIME", "podman".into());
+    scratch.write_program("bin/docker", r#"exec podman "$@""#);
+    scratch.put_first_on_path(&scratch.path("bin"));
+    scratch
+}
+
+#[test]
+fn it_is_small_and_runs_as_nobody() {
+    let facts = scratch()
+        .run(&format!("podman image inspect {IMAGE} --format '{{{{.Size}}}} {{{{.Config.User}}}}'"))
+        .ok()
+        .stdout;
+    let (size, user) = facts.trim().split_once(' ').unwrap();
+    assert!(size.parse::<u64>().unwrap() < 10_000_000, "{size} bytes");
+    assert_eq!(user, "nobody");
+}
+
+#[test]
+fn under_kpt_it_does_what_the_binary_does() {
+    let scratch = scratch();
+    for (folder, step) in [("a", "exec: gatefold"), ("b", &format!("image: {IMAGE}"))] {
+        scratch.copy_in(&scratch.path("policies"), folder);
+        scratch.copy_in(&scratch.path("autopilot/install"), folder);
+        scratch.write(
+            &format!("{folder}/Kptfile"),
+            format!("{KPTFILE}pipeline:\n  mutators:\n    - {step}\n"),
+        );
+        scratch.run(&format!("kpt fn render {folder} --allow-exec --image-pull-policy never")).ok();
+        scratch.remove(&format!("{folder}/Kptfile"));
+    }
+    assert!(
+        scratch.files("a").contains_key("pre/webhook.yaml")
+            && scratch.files("a") == scratch.files("b")
+    );
+    scratch.run(&format!("kpt fn doc --image {IMAGE}")).ok().says("KRM function");
+}
+
+#[test]
+fn under_kustomize_it_does_what_the_binary_does() {
+    let scratch = scratch();
+    let with_binary = scratch
+        .run("kustomize build kustomize/post --enable-alpha-plugins --enable-exec")
+        .ok()
+        .says("NoNodePorts")
+        .stdout;
+    scratch.replace(
+        "kustomize/post/gatefold.yaml",
+        "exec:\n        path: gatefold",
+        &format!("container:\n        image: {IMAGE}"),
+    );
+    assert_eq!(
+        scratch.run("kustomize build kustomize/post --enable-alpha-plugins").ok().stdout,
+        with_binary
+    );
+}
+
+#[test]
+fn the_ci_example_annotates_a_pull_request() {
+    let mut scratch = scratch();
+    scratch.env.insert("IMAGE", IMAGE.into());
+    let step = scratch.object("ci/github-actions.yaml")["jobs"]["gatefold"]["steps"][1]["run"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+    scratch.shell(&step).exits(1).says("::error file=policies/required-labels.yaml,line=");
+    scratch.run("gatefold render policies").ok();
+    scratch.shell(&step).ok();
+}
