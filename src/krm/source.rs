@@ -136,6 +136,7 @@ impl Input {
     pub fn label(&self, file: &RelPath) -> String {
         match self.label_prefix.as_str() {
             "" => file.to_string(),
+            folder if file.is_root() => folder.to_owned(),
             folder => format!("{}/{file}", folder.trim_end_matches('/')),
         }
     }

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::printable;
 use crate::finding::{Finding, Place, RuleId, Severity};
-use crate::krm::{Object, ObjectIx, Package, Source};
+use crate::krm::{Object, ObjectIx, Package, RelPath, Source};
 use crate::yaml::{Path, Position};
 
 pub struct Diagnostic {
@@ -17,7 +17,7 @@ pub struct Diagnostic {
     pub is_fix: bool,
     pub object: Option<ObjectRef>,
     pub field: Option<String>,
-    pub location: Option<Location>,
+    pub location: Location,
     pub related: Option<Location>,
 }
 
@@ -64,12 +64,19 @@ impl Diagnostic {
             }
         };
         let (location, field) = match &finding.place {
-            Place::Package => (None, None),
+            Place::Package => {
+                let stream = package.input.sources.first().filter(|source| source.path.is_none());
+                let file = stream.map_or_else(
+                    || package.input.label(&RelPath::default()),
+                    |source| source.label.clone(),
+                );
+                (Location { file, excerpt: None }, None)
+            }
             Place::File(file) => {
-                (Some(Location { file: package.input.label(file), excerpt: None }), None)
+                (Location { file: package.input.label(file), excerpt: None }, None)
             }
             Place::Field(ix, field) => {
-                (Some(locate(*ix, field)), (!field.is_empty()).then(|| field.to_string()))
+                (locate(*ix, field), (!field.is_empty()).then(|| field.to_string()))
             }
         };
         Self {

@@ -1,5 +1,6 @@
 //! Findings as GitHub Actions workflow commands.
 
+use super::diagnostic::Excerpt;
 use super::{Diagnostic, printable};
 use crate::finding::Severity;
 
@@ -13,19 +14,18 @@ fn annotation(diagnostic: &Diagnostic) -> String {
         Severity::Warning => "warning",
         Severity::Info => "notice",
     };
-    let mut properties = Vec::new();
-    if let Some(location) = &diagnostic.location {
-        properties
-            .push(format!("file={}", data(&location.file).replace(':', "%3A").replace(',', "%2C")));
-        properties.extend(location.excerpt.as_ref().map(|excerpt| {
-            format!(
-                "line={},col={},endColumn={}",
-                excerpt.start.line, excerpt.start.column, excerpt.end.column
-            )
-        }));
-    }
-    properties.push(format!("title={}", diagnostic.rule));
-    format!("::{command} {}::{}\n", properties.join(","), data(&diagnostic.sentence()))
+    let file = data(&diagnostic.location.file).replace(':', "%3A").replace(',', "%2C");
+    let place = diagnostic.location.excerpt.as_ref().map_or_else(
+        String::new,
+        |Excerpt { start, end, .. }| {
+            format!(",line={},col={},endColumn={}", start.line, start.column, end.column)
+        },
+    );
+    format!(
+        "::{command} file={file}{place},title={}::{}\n",
+        diagnostic.rule,
+        data(&diagnostic.sentence())
+    )
 }
 
 fn data(text: &str) -> String {

@@ -15,7 +15,7 @@ pub fn findings(diagnostics: &[Diagnostic]) -> String {
             "fixable": diagnostic.is_fix,
             "object": diagnostic.object,
             "field": diagnostic.field,
-            "location": diagnostic.location.as_ref().map(location),
+            "location": location(&diagnostic.location),
             "related": diagnostic.related.as_ref().map(location),
         })
     });

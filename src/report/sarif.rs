@@ -45,7 +45,7 @@ fn result(diagnostic: &Diagnostic, rule_index: usize) -> Value {
         "ruleIndex": rule_index,
         "level": level,
         "message": {"text": text},
-        "locations": diagnostic.location.iter().map(location).collect::<Value>(),
+        "locations": [location(&diagnostic.location)],
         "relatedLocations": diagnostic.related.iter().map(location).collect::<Value>(),
     })
 }

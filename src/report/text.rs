@@ -22,15 +22,12 @@ fn groups(diagnostic: &Diagnostic) -> Vec<Group<'_>> {
     };
     let title =
         level.primary_title(printable(&diagnostic.message)).id(<&str>::from(diagnostic.rule));
-    let mut groups = vec![place(
-        Group::with_title(title),
-        diagnostic.location.as_ref(),
-        AnnotationKind::Primary,
-    )];
+    let mut groups =
+        vec![place(Group::with_title(title), &diagnostic.location, AnnotationKind::Primary)];
     if let Some(related) = &diagnostic.related {
         groups.push(place(
             Group::with_title(Level::NOTE.secondary_title("see also")),
-            Some(related),
+            related,
             AnnotationKind::Context,
         ));
     }
@@ -38,8 +35,8 @@ fn groups(diagnostic: &Diagnostic) -> Vec<Group<'_>> {
     groups
 }
 
-fn place<'d>(group: Group<'d>, location: Option<&'d Location>, kind: AnnotationKind) -> Group<'d> {
-    let Some(Location { file, excerpt }) = location else { return group };
+fn place<'d>(group: Group<'d>, location: &'d Location, kind: AnnotationKind) -> Group<'d> {
+    let Location { file, excerpt } = location;
     let origin = Origin::path(printable(file));
     let Some(excerpt) = excerpt else { return group.element(origin) };
     let snippet = Snippet::source(&excerpt.line)

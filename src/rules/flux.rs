@@ -34,8 +34,8 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
             let changes = Stage::BOTH
                 .map(|stage| Change::create(file.clone(), kustomization(cx, stage, &pre_name)));
             out.fix(
-                Place::Package,
-                format!("add {file}, with a Flux Kustomization for each half"),
+                Place::File(file.clone()),
+                "add a Flux Kustomization for each half",
                 changes.into(),
             );
         }

@@ -6,15 +6,13 @@ use crate::finding::{Findings, Place};
 use crate::graph::Role;
 
 pub fn run(cx: &Context<'_>, out: &mut Findings) {
-    if cx.layout.flux_file.is_none() {
-        return;
-    }
+    let Some(file) = &cx.layout.flux_file else { return };
     if cx.graph.with_role(Role::Flux).next().is_none() {
         let message =
             "if Flux already applies this package, this split can make it delete live policy";
         let help = "first commit `prune: false` on the Kustomization that applies it now, and let that sync; \
                     then commit the split; turn pruning back on once both halves are ready";
-        out.warning(Place::Package, message, help);
+        out.warning(Place::File(file.clone()), message, help);
         return;
     }
     for &ix in cx.layout.moves.keys() {

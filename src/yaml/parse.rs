@@ -13,7 +13,7 @@ use super::tree::{DocumentSpan, Shape, Span, Tree, Typing, UNDECODED};
 use super::{Error, Node, text};
 
 pub const MAX_INPUT_BYTES: usize = 256 << 20;
-const MAX_NODES: usize = 16_000_000;
+const MAX_NODES: usize = 10_000_000;
 const MAX_DEPTH: usize = 200;
 /// How much all the aliases of one text may stand for, in bytes.
 const MAX_ALIAS_WEIGHT: usize = 16 << 20;

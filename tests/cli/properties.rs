@@ -200,6 +200,7 @@ proptest! {
         for finding in report["findings"].as_array().unwrap() {
             prop_assert!(["rule", "severity", "help"].iter().all(|field| finding[field].as_str().is_some_and(|text| !text.is_empty())));
             let is_about_the_package = finding["rule"].as_str().unwrap().starts_with("flux") || finding["rule"] == "split";
+            prop_assert!(finding["location"]["file"].is_string());
             prop_assert!(is_about_the_package || (finding["object"]["name"].is_string() && finding["location"]["line"].is_u64()));
         }
     }
