@@ -27,7 +27,11 @@ pub fn run(arguments: &Render) -> anyhow::Result<Verdict> {
     if output.is_some_and(|output| path.is_dir() && target::relative(path, output).is_some()) {
         bail!("the package lies inside the output folder; choose another folder for -o");
     }
-    let home = output.or(path.is_dir().then_some(path));
+    let beside_file = fs::canonicalize(path)
+        .ok()
+        .filter(|file| file.is_file())
+        .and_then(|file| Some(file.parent()?.to_owned()));
+    let home = output.or(path.is_dir().then_some(path)).or(beside_file.as_deref());
     let _lock = home.filter(|_| !arguments.diff).map(store::take_over).transpose()?;
     let mut target = Target::read_without(path, output)?;
     let output = output.map(OutputFolder::open).transpose()?;

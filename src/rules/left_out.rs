@@ -17,6 +17,15 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
             out.warning(ix, "no kustomization lists this policy, so it will not be deployed", help);
         }
     }
+    for (ix, object) in cx.graph.with_role(Role::Incomplete) {
+        if Class::of(object).is_gatekeepers() {
+            out.warning(
+                ix,
+                "this policy has no name or no kind, so it is passed over",
+                "give it both",
+            );
+        }
+    }
     // Without a kustomization Flux took every file, whatever .krmignore said.
     if cx.layout.flux_file.is_some() && cx.graph.kustomizations.root().is_none() {
         for (ix, object) in cx.graph.with_role(Role::Ignored) {

@@ -197,7 +197,10 @@ fn layout() {
     snapshot(
         "left-out",
         "--applier argocd",
-        &[("kustomization.yaml", "resources: []\n"), ("a.yaml", &template("Labels"))],
+        &[
+            ("kustomization.yaml", "resources: []\n"),
+            ("a.yaml", &stream(&[&template("Labels"), &constraint("Labels", "")])),
+        ],
     );
     snapshot(
         "kustomization-marker",

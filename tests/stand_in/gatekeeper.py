@@ -33,7 +33,7 @@ class Api:
     def call(self, method: str, path: str, body: Json | None = None) -> Json | None:
         media = "merge-patch+json" if method == "PATCH" else "json"
         headers = {"Authorization": f"Bearer {self.token}", "Content-Type": f"application/{media}"}
-        self.connection.request(method, path, body and json.dumps(body), headers)
+        self.connection.request(method, path, json.dumps(body) if body else None, headers)
         response = self.connection.getresponse()
         content = response.read()
         return json.loads(content) if response.status < 300 else None
