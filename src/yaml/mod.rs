@@ -12,6 +12,7 @@ pub mod oracle;
 mod parse;
 mod patch;
 mod path;
+mod repeated_keys;
 mod scalar;
 mod splice;
 mod text;

@@ -6,11 +6,11 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use granit_parser::{Event, Parser, ScalarStyle, StructureStyle, Tag};
 
 use super::tree::{DocumentSpan, Shape, Span, Tree, Typing, UNDECODED};
-use super::{Error, Node, text};
+use super::{Error, Node, repeated_keys, text};
 
 pub const MAX_INPUT_BYTES: usize = 256 << 20;
 const MAX_NODES: usize = 10_000_000;
@@ -26,7 +26,7 @@ impl Tree {
         match Builder::new(&text).build() {
             Ok(tree) => {
                 let tree = Self { text, ..tree };
-                match repeated_key(&tree) {
+                match repeated_keys::find(&tree) {
                     None => Ok(tree),
                     Some(error) => Err((error, tree.text)),
                 }
@@ -358,29 +358,4 @@ impl<'t> Builder<'t> {
         parent.extent.weight += extent.weight;
         parent.extent.height = parent.extent.height.max(extent.height + 1);
     }
-}
-
-/// The parser accepts a repeated key; readers disagree on which of the two counts.
-fn repeated_key(tree: &Tree) -> Option<Error> {
-    // Most mappings are so small that comparing beats hashing.
-    const SMALL: usize = 12;
-    let mut few = Vec::with_capacity(SMALL);
-    let maps = (0..tree.spans.len() as u32).map(|id| Node { tree, id });
-    for map in maps.filter(|node| node.shape().is_map()) {
-        few.clear();
-        let mut many = HashSet::default();
-        for (key, _) in map.own_entries() {
-            let Some(name) = key.text() else { continue };
-            if few.contains(&name) || (few.len() == SMALL && !many.insert(name)) {
-                return Some(Error::new(
-                    key.range().start,
-                    format!("the key {name:?} is repeated"),
-                ));
-            }
-            if few.len() < SMALL {
-                few.push(name);
-            }
-        }
-    }
-    None
 }

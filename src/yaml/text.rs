@@ -69,7 +69,11 @@ pub fn skip_trivia(text: &str, mut at: usize) -> usize {
 /// Collects the comments of `gap`, which must hold no scalar.
 pub fn collect_comments<'t>(gap: &'t str, comments: &mut Vec<&'t str>) {
     for line in gap.split(['\n', '\r']) {
-        let opens_comment = |&at: &usize| at == 0 || is_blank(line.as_bytes()[at - 1]);
+        // Inside an anchor or a tag, it is a character like any other.
+        let opens_comment = |&at: &usize| {
+            let word = line[..at].rsplit([' ', '\t']).next().unwrap_or_default();
+            !word.contains(['&', '!'])
+        };
         if let Some(at) = line.match_indices('#').map(|(at, _)| at).find(opens_comment) {
             comments.push(&line[at..]);
         }

@@ -1,5 +1,6 @@
 //! Writes files: all of them or none, and never outside the target folder.
 
+mod disk;
 mod journal;
 mod output;
 mod transaction;

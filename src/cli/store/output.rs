@@ -8,7 +8,7 @@ use std::{fs, io};
 use anyhow::{Context, bail};
 use serde::{Deserialize, Serialize};
 
-use super::journal::{fingerprint, place};
+use super::disk::{fingerprint, place};
 use super::transaction::{Content, Transaction, Write};
 use crate::krm::write::{File, Files};
 use crate::krm::{Input, RelPath};

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 
-use super::journal;
+use super::{disk, journal};
 use crate::krm::write::{File, Files};
 use crate::krm::{Input, RelPath};
 use crate::report::diff;
@@ -40,7 +40,7 @@ impl Write {
     pub fn fingerprint(&self) -> io::Result<Option<u32>> {
         match &self.content {
             Content::Bytes(bytes) => Ok(Some(crc32fast::hash(bytes))),
-            Content::CopyOf(path) => journal::fingerprint(path),
+            Content::CopyOf(path) => disk::fingerprint(path),
         }
     }
 
@@ -88,7 +88,7 @@ impl Transaction {
         let removals = files.removed().cloned().collect();
         let mut writes = BTreeMap::new();
         for (path, file) in files.written {
-            let (write, place) = (Write::of(file, input, Some(root)), journal::place(root, &path)?);
+            let (write, place) = (Write::of(file, input, Some(root)), disk::place(root, &path)?);
             if !files.replaced.contains(&path) && place.symlink_metadata().is_ok() {
                 bail!(
                     "{} is in the way, and gatefold cannot read it as what belongs there",

@@ -49,6 +49,9 @@ impl<'t> Splicer<'t> {
         }
         let inside = collection.range().start + 1..collection.range().end - 1;
         let (kept, tail) = children.split_at(kept);
+        if let Some(last) = kept.last().filter(|_| !added.is_empty() || !tail.is_empty()) {
+            self.quote_lone_indicator(last);
+        }
         match (kept.last(), tail.first().zip(tail.last())) {
             (None, None) => self.splice(inside.start..inside.start, added),
             (None, Some((first, last))) => {
@@ -72,6 +75,19 @@ impl<'t> Splicer<'t> {
                     text.extend([",", flow.separator(), &added]);
                 }
                 self.splice(range, text);
+            }
+        }
+    }
+
+    /// A lone `?` or `-` is a string only while no space follows it.
+    fn quote_lone_indicator(&mut self, child: &Child<'t>) {
+        let nodes = (child.head.id..child.value.subtree().end).rev().map(|id| child.head.at(id));
+        for node in nodes
+            .take(2)
+            .filter(|node| node.shape() == Shape::Plain && node.range().end == child.end())
+        {
+            if let Some(indicator @ ("?" | "-")) = node.text() {
+                self.splice(node.range(), format!("\"{indicator}\""));
             }
         }
     }

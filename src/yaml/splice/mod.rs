@@ -1,8 +1,9 @@
 //! Turns a [`Patch`] into replacements of byte ranges, so that all other bytes survive.
 //!
-//! This file decides what happens to each child of a collection. `block` and `flow` spell it.
+//! This file and `entries` decide what happens to each child. `block` and `flow` spell it.
 
 mod block;
+mod entries;
 mod flow;
 #[cfg(test)]
 mod tests;
@@ -213,87 +214,6 @@ impl<'t> Splicer<'t> {
         Ok((children.collect::<Result<_, _>>()?, additions.collect()))
     }
 
-    fn edit_entries<'p>(
-        &mut self,
-        map: Node<'t>,
-        slot: &Slot,
-        patch: &'p Patch,
-    ) -> Result<(Vec<Child<'t>>, Vec<Addition<'p>>), Error> {
-        let mut pending: indexmap::IndexMap<&str, Option<&Fate>, foldhash::fast::FixedState> =
-            (patch.children.iter())
-                .filter_map(|(step, fate)| match step {
-                    Step::Key(key) => Some((key.as_ref(), Some(fate))),
-                    Step::Index(_) => None,
-                })
-                .collect();
-        let mut children = Vec::new();
-        let mut gone = HashSet::default();
-        for (key, value) in map.own_entries() {
-            let name = key.text().filter(|_| !key.is_merge_key()).unwrap_or_default();
-            let fate = pending.get_mut(name).filter(|_| !key.is_merge_key());
-            let child = match fate {
-                // A key without a colon has nowhere to put a value, so it is added anew.
-                Some(_) if !value.span().introduced => {
-                    Child { head: key, value, removed: true, keep_comments: true }
-                }
-                fate => self.edit_child((key, value), slot, fate.and_then(Option::take))?,
-            };
-            if child.removed {
-                gone.insert(name);
-            }
-            children.push(child);
-        }
-        let mut additions = Vec::new();
-        for (name, fate) in pending.into_iter().filter_map(|(name, fate)| Some((name, fate?))) {
-            let needs_old = map.span().merges || gone.contains(name);
-            let old = if needs_old { map.get(name).map(Node::to_json) } else { None };
-            let new = match fate {
-                Fate::Set(fragment) => Some(fragment.clone()),
-                _ => (fate.apply(old))
-                    .map_err(|_| {
-                        Error::new(map.range().start, format!("{name:?} has the wrong type"))
-                    })?
-                    .map(Fragment::Value),
-            };
-            match new {
-                Some(new) => additions.push((Some(name), new)),
-                None => drop(gone.insert(name)),
-            }
-        }
-        if map.span().merges {
-            self.hide_merged(map, &mut children, slot, &gone);
-        }
-        Ok((children, additions))
-    }
-
-    /// A removed key must not show through from `<<`.
-    fn hide_merged(
-        &mut self,
-        map: Node<'t>,
-        children: &mut [Child<'t>],
-        slot: &Slot,
-        gone: &HashSet<&str>,
-    ) {
-        let Some(merge) = children.iter_mut().find(|child| child.head.is_merge_key()) else {
-            return;
-        };
-        let mut rest = serde_json::Map::new();
-        let mut hides = false;
-        for (key, value) in map.merged_maps().into_iter().flat_map(Node::entries) {
-            if key.text().is_some_and(|name| gone.contains(name)) {
-                hides = true;
-            } else {
-                rest.entry(key.key_name()).or_insert_with(|| value.to_json());
-            }
-        }
-        let own: Vec<_> = map.own_entries().filter_map(|(key, _)| key.text()).collect();
-        if rest.is_empty() && (hides || own.iter().any(|name| gone.contains(name))) {
-            merge.removed = true;
-        } else if hides {
-            self.replace(merge.value, slot, &Value::Object(rest).into());
-        }
-    }
-
     /// Replaces `node`. Always returns true: the node stays.
     fn replace(&mut self, node: Node<'t>, slot: &Slot, new: &Fragment) -> bool {
         self.mark_stale(node.subtree());
@@ -365,6 +285,12 @@ impl<'t> Splicer<'t> {
             }
             out.push_str(&splice.text);
             copied = splice.range.end;
+            // The parser lets a comment touch a colon, but nothing that takes the colon's place.
+            if self.text[copied..].starts_with('#')
+                && !out.bytes().last().is_none_or(text::is_blank)
+            {
+                out.push(' ');
+            }
         }
         out.push_str(&self.text[copied..range.end]);
     }

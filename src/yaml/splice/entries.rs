@@ -1,0 +1,93 @@
+//! Decides what happens to each entry of a mapping, including those that `<<` brings in.
+
+use foldhash::HashSet;
+use foldhash::fast::FixedState;
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use super::{Addition, Child, Slot, Splicer};
+use crate::yaml::patch::Fate;
+use crate::yaml::path::Step;
+use crate::yaml::{Error, Fragment, Node, Patch};
+
+impl<'t> Splicer<'t> {
+    pub(super) fn edit_entries<'p>(
+        &mut self,
+        map: Node<'t>,
+        slot: &Slot,
+        patch: &'p Patch,
+    ) -> Result<(Vec<Child<'t>>, Vec<Addition<'p>>), Error> {
+        let mut pending: IndexMap<&str, Option<&Fate>, FixedState> = (patch.children.iter())
+            .filter_map(|(step, fate)| match step {
+                Step::Key(key) => Some((key.as_ref(), Some(fate))),
+                Step::Index(_) => None,
+            })
+            .collect();
+        let mut children = Vec::new();
+        let mut gone = HashSet::default();
+        for (key, value) in map.own_entries() {
+            let name = key.text().filter(|_| !key.is_merge_key()).unwrap_or_default();
+            let fate = pending.get_mut(name).filter(|_| !key.is_merge_key());
+            let child = match fate {
+                // A key without a colon has nowhere to put a value, so it is added anew.
+                Some(_) if !value.span().introduced => {
+                    Child { head: key, value, removed: true, keep_comments: true }
+                }
+                fate => self.edit_child((key, value), slot, fate.and_then(Option::take))?,
+            };
+            if child.removed {
+                gone.insert(name);
+            }
+            children.push(child);
+        }
+        let mut additions = Vec::new();
+        for (name, fate) in pending.into_iter().filter_map(|(name, fate)| Some((name, fate?))) {
+            let needs_old = map.span().merges || gone.contains(name);
+            let old = if needs_old { map.get(name).map(Node::to_json) } else { None };
+            let new = match fate {
+                Fate::Set(fragment) => Some(fragment.clone()),
+                _ => (fate.apply(old))
+                    .map_err(|_| {
+                        Error::new(map.range().start, format!("{name:?} has the wrong type"))
+                    })?
+                    .map(Fragment::Value),
+            };
+            match new {
+                Some(new) => additions.push((Some(name), new)),
+                None => drop(gone.insert(name)),
+            }
+        }
+        if map.span().merges {
+            self.hide_merged(map, &mut children, slot, &gone);
+        }
+        Ok((children, additions))
+    }
+
+    /// A removed key must not show through from `<<`.
+    fn hide_merged(
+        &mut self,
+        map: Node<'t>,
+        children: &mut [Child<'t>],
+        slot: &Slot,
+        gone: &HashSet<&str>,
+    ) {
+        let Some(merge) = children.iter_mut().find(|child| child.head.is_merge_key()) else {
+            return;
+        };
+        let mut rest = serde_json::Map::new();
+        let mut hides = false;
+        for (key, value) in map.merged_maps().into_iter().flat_map(Node::entries) {
+            if key.text().is_some_and(|name| gone.contains(name)) {
+                hides = true;
+            } else {
+                rest.entry(key.key_name()).or_insert_with(|| value.to_json());
+            }
+        }
+        let own: Vec<_> = map.own_entries().filter_map(|(key, _)| key.text()).collect();
+        if rest.is_empty() && (hides || own.iter().any(|name| gone.contains(name))) {
+            merge.removed = true;
+        } else if hides {
+            self.replace(merge.value, slot, &Value::Object(rest).into());
+        }
+    }
+}
