@@ -105,7 +105,7 @@ impl<'a> Catalog<'a> {
                 let groups = if selector.groups.is_empty() { &["*"][..] } else { &selector.groups };
                 for &kind in &selector.kinds {
                     for group_kind in groups.iter().map(|group| GroupKind { group, kind }) {
-                        let Some(plural) = self.request(group_kind, groups) else { continue };
+                        let Some(plural) = self.request(group_kind) else { continue };
                         if !configured.contains(&(group_kind.group, plural.clone())) {
                             self.guesses.push(Guess {
                                 policy: ix,
@@ -133,7 +133,7 @@ impl<'a> Catalog<'a> {
     }
 
     /// Lists a selected kind. Returns its plural if that had to be guessed.
-    fn request(&mut self, selected: GroupKind<'a>, all_groups: &[&str]) -> Option<String> {
+    fn request(&mut self, selected: GroupKind<'a>) -> Option<String> {
         let GroupKind { group, kind } = selected;
         let known = self.resources_of(selected);
         for resource in &known {
@@ -144,10 +144,10 @@ impl<'a> Catalog<'a> {
                 Some(resource.scope),
             );
         }
-        // A selector crosses all its groups with all its kinds, so most pairs do not exist.
-        let exists_elsewhere = self.named(kind).iter().any(|other| {
-            group == "*" || self.is_built_in(group) || all_groups.contains(&other.group_kind.group)
-        });
+        // A selector crosses all its groups with all its kinds. Only of a built-in group do we know
+        // that such a pair does not exist.
+        let exists_elsewhere =
+            !self.named(kind).is_empty() && (group == "*" || self.is_built_in(group));
         let is_subresource = builtin::SUBRESOURCE_KINDS
             .iter()
             .any(|known| known.kind == kind && [known.group, "*"].contains(&group));

@@ -28,6 +28,8 @@ pub struct Rewrite<'a> {
     pub rules: Vec<Rule>,
     /// The resources that this run adds to earlier replacements.
     pub added: Vec<String>,
+    /// The namespaces that its selector excludes by name, after the edits.
+    pub skipped: Vec<String>,
     pub edits: Vec<Edit>,
 }
 
@@ -62,6 +64,7 @@ impl<'a> Rewrites<'a> {
                     replaced: 0,
                     rules,
                     added: Vec::new(),
+                    skipped: Vec::new(),
                     edits: Vec::new(),
                 });
             }
@@ -84,14 +87,32 @@ impl<'a> Rewrites<'a> {
 }
 
 impl Rewrite<'_> {
+    /// `original`, in the shape that its replacements have now. `None` if there are none left.
+    fn as_edited(&self, original: &Rule) -> Option<Rule> {
+        let mut acceptable = self.rules.iter().rev().filter(|rule| !rule.is_refused());
+        let is_unclaimed =
+            |rule: &Rule| !self.originals.iter().any(|other| rule.is_sibling_of(other));
+        let unedited = acceptable.clone().find(|rule| rule.is_sibling_of(original));
+        // Beside a refused rule, the others are upstream's own and not our replacements.
+        let edited = || {
+            acceptable
+                .find(|rule| is_unclaimed(rule) && rule.may_replace(original))
+                .filter(|_| !self.rules.iter().any(Rule::is_refused))
+        };
+        unedited.or_else(edited).map(|model| original.shaped_like(model))
+    }
+
     /// Only adds what the package asks for, so a built-in resource that the user took out stays out.
     fn extend_earlier_replacements(&mut self, catalog: &Catalog<'_>) {
         let written = self.rules.len();
-        for original in &self.originals {
+        for original in self
+            .originals
+            .iter()
+            .filter_map(|original| self.as_edited(original))
+            .collect::<Vec<_>>()
+        {
+            let original = &original;
             let is_replacement = |rule: &Rule| !rule.is_refused() && rule.is_sibling_of(original);
-            if !self.rules.iter().any(is_replacement) {
-                continue;
-            }
             for (group, wanted) in catalog.expand(original, self.hook.mutates, false) {
                 let siblings =
                     self.rules.iter().filter(|rule| is_replacement(rule) && rule.has_group(&group));
@@ -185,6 +206,8 @@ impl Rewrite<'_> {
             expressions.iter().flat_map(|(_, found)| found.texts_at(&["values"])).collect();
         let missing: Vec<_> =
             namespaces.iter().copied().filter(|namespace| exempt.insert(namespace)).collect();
+        self.skipped = exempt.into_iter().map(str::to_owned).collect();
+        self.skipped.sort_unstable();
         match expressions.first() {
             _ if missing.is_empty() => {}
             Some((index, _)) => {

@@ -69,6 +69,22 @@ impl Rule {
         })
     }
 
+    /// Whether this looks like one of the replacements of `original`, with its other fields edited.
+    pub fn may_replace(&self, original: &Self) -> bool {
+        let operations = |rule: &Self| {
+            rule.fields.get("operations").and_then(Value::as_array).cloned().unwrap_or_default()
+        };
+        let (own, theirs) = (operations(self), operations(original));
+        let overlaps = own.iter().chain(&theirs).any(|operation| operation == "*")
+            || own.iter().any(|operation| theirs.contains(operation));
+        overlaps && matches!(&self.groups[..], [group] if group != "*" && original.has_group(group))
+    }
+
+    /// What this matched, with the operations, versions and scope of `other`.
+    pub fn shaped_like(&self, other: &Self) -> Self {
+        Self { fields: other.fields.clone(), ..self.clone() }
+    }
+
     pub fn has_group(&self, group: &str) -> bool {
         self.groups.iter().any(|own| own == "*" || own == group)
     }

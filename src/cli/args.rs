@@ -9,7 +9,7 @@ use clap::{
 use strum::IntoEnumIterator;
 
 use crate::cluster::Tool;
-use crate::config::Key;
+use crate::config::{Config, Key};
 
 /// Makes an OPA Gatekeeper policy package deploy on the first try.
 ///
@@ -161,6 +161,14 @@ pub struct Settings {
 }
 
 impl Settings {
+    pub fn override_in(&self, config: &mut Config) -> anyhow::Result<()> {
+        let mut flags = self.flags.iter();
+        flags.try_for_each(|(key, value)| {
+            config
+                .set(*key, value)
+                .map_err(|message| anyhow::anyhow!("--{}: {message}", key.flag()))
+        })
+    }
     /// The flags and their values, to repeat them in a suggested command.
     pub fn words(&self) -> Vec<(String, String)> {
         let file =

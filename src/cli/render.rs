@@ -4,18 +4,17 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::bail;
-use indexmap::IndexMap;
 
 use super::args::Render;
 use super::store::{self, OutputFolder, Transaction};
 use super::target::{self, Target};
 use super::{Verdict, console};
-use crate::config::{Applier, Config, Mode};
-use crate::finding::{Finding, RuleId, Severity, counted};
+use crate::config::{Applier, Mode};
+use crate::finding::{Severity, counted};
 use crate::graph::FLUX_FILE;
 use crate::krm::{Form, Package, RelPath, write};
 use crate::pipeline::{self, Outcome};
-use crate::report::{diff, printable, text};
+use crate::report::{diff, printable, summary};
 use crate::rules::Context;
 
 pub fn run(arguments: &Render) -> anyhow::Result<Verdict> {
@@ -67,9 +66,18 @@ pub fn run(arguments: &Render) -> anyhow::Result<Verdict> {
         console::print_verbatim(&transaction.diff())?;
         return Ok(Verdict::Done);
     }
-    let (written, removed) = transaction.counts();
+    let ((written, removed), edited) = (transaction.counts(), transaction.edited.clone());
     if config.mode == Mode::Fix {
         transaction.commit()?;
+        for file in edited
+            .iter()
+            .filter(|file| file.as_str() != FLUX_FILE || config.applier != Applier::Flux)
+        {
+            console::log(&printable(&format!(
+                "warning: {file} was edited in the output folder, and is now overwritten"
+            )));
+            console::log("\n");
+        }
         console::print(summary(&outcome, &package, &config, written, removed).as_bytes())?;
     }
     Ok(Verdict::Done)
@@ -106,41 +114,4 @@ fn render_stream(
         new
     })?;
     Ok(Verdict::Done)
-}
-
-fn summary(
-    outcome: &Outcome,
-    package: &Package<'_>,
-    config: &Config,
-    written: usize,
-    removed: usize,
-) -> String {
-    let mut fixes = IndexMap::<RuleId, Vec<&Finding>>::new();
-    for finding in outcome.findings.iter().filter(|finding| finding.is_fix) {
-        fixes.entry(finding.rule).or_default().push(finding);
-    }
-    let mut summary = String::new();
-    for (rule, findings) in fixes {
-        match (rule, &findings[..]) {
-            (RuleId::Split, [split]) => summary += &format!("info[{rule}]: {}\n", split.message),
-            // These say the same of every policy.
-            (
-                RuleId::DependsOn | RuleId::ArgocdOrder | RuleId::StandInCrd | RuleId::ClusterScope,
-                [_, _, _, _, ..],
-            ) => {
-                summary += &format!("info[{rule}]: {}\n", counted(findings.len(), "change"));
-            }
-            _ => summary.extend(findings.iter().map(|finding| text::one_line(finding, package))),
-        }
-    }
-    if package.input.form == Form::LooseFiles && config.split() && written > 0 {
-        summary += "a single file is not split in place; render its folder, or give -o\n";
-    }
-    let warnings = counted(outcome.count(Severity::Warning), "warning");
-    summary += &match (written, removed) {
-        (0, 0) => format!("nothing to change; {warnings}\n"),
-        _ => format!("wrote {} and removed {removed}; {warnings}\n", counted(written, "file")),
-    };
-    let deploy = outcome.findings.iter().filter(|finding| finding.rule == RuleId::Deploy);
-    deploy.fold(summary, |summary, finding| summary + &printable(&finding.message) + "\n")
 }

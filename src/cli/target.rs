@@ -5,10 +5,11 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail};
+use clap::Parser;
 
-use super::args::Settings;
+use super::args::{Arguments, Settings};
 use super::{folder, store};
-use crate::config::Config;
+use crate::config::{self, Config, Mode};
 use crate::krm::{self, Form, Input, Package, RelPath, Source};
 use crate::yaml::MAX_INPUT_BYTES;
 
@@ -49,7 +50,9 @@ impl Target {
         let source = Source::parse(label(path), Some(name), read_file(path)?)?;
         Ok(Self {
             input: Input::new(Form::LooseFiles, vec![source]),
-            root: real.parent().map(Path::to_owned),
+            root: if path.is_symlink() { &real } else { path }
+                .parent()
+                .map(|folder| Path::new(".").join(folder)),
         })
     }
 
@@ -119,16 +122,26 @@ pub fn configure(package: &Package<'_>, settings: &Settings) -> anyhow::Result<C
             }
         }
         (None, Some(object)) => Config::from_object(&package.input.sources[0], object)?,
-        (None, None) if package.input.form == Form::Folder => Config::from_kptfile(package)?,
+        (None, None) if package.input.form == Form::Folder => from_kptfile(package)?,
         (None, None) => Config::default(),
     };
-    for (key, value) in &settings.flags {
-        config.set(*key, value).map_err(|message| anyhow!("--{}: {message}", key.flag()))?;
-    }
+    settings.override_in(&mut config)?;
     config.validate().map_err(|message| match package.function_config() {
         Some(object) => package.input.sources[0].error(object.range().start, message).into(),
         None => anyhow!(message),
     })?;
+    Ok(config)
+}
+
+fn from_kptfile(package: &Package<'_>) -> anyhow::Result<Config> {
+    let mut config = Config::from_kptfile(package)?;
+    if let Some(command) = config::own_step(package).and_then(|(_, step)| step.command()) {
+        let settings = Arguments::try_parse_from(command).ok().map(|arguments| arguments.settings);
+        let settings = settings.filter(|settings| settings.file.is_none());
+        settings.context("in the Kptfile, gatefold's exec step may have configuration flags only; give a file as its configPath")?.override_in(&mut config)?;
+    }
+    // On the command line, the command decides between fixing and checking.
+    config.mode = Mode::Fix;
     Ok(config)
 }
 

@@ -3,6 +3,7 @@
 use std::thread;
 use std::time::Duration;
 
+use super::failure::indented;
 use super::progress::say;
 use super::{Cluster, Failure, Step, Tool, wait};
 use crate::finding::counted;
@@ -69,8 +70,20 @@ fn apply(cluster: &Cluster, tool: Tool, manifests: &str) -> Result<(), Failure> 
     loop {
         match cluster.run(tool, tool.apply_arguments(), manifests) {
             Ok(output) => {
-                output.lines().filter(|line| line.ends_with(" prune successful")).for_each(say);
-                return Ok(());
+                output
+                    .lines()
+                    .filter(|line| {
+                        line.ends_with(" prune successful") || line.contains(" prune skipped")
+                    })
+                    .for_each(say);
+                // kpt exits 0 although it left these as they were, as when another inventory owns them.
+                let skipped: Vec<_> =
+                    output.lines().filter(|line| line.contains(" apply skipped")).collect();
+                return if skipped.is_empty() {
+                    Ok(())
+                } else {
+                    Err(Failure::Other(tool, indented(&skipped)))
+                };
             }
             Err(Failure::Passing(why, _)) if !cluster.time_left().is_zero() => {
                 if last.replace(why) != Some(why) {

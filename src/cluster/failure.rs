@@ -11,9 +11,9 @@ pub enum Failure {
     #[error("cannot run {0}: {1}\nhelp: install {0} and put it on the PATH")]
     Missing(Tool, io::Error),
     #[error(
-        "{0} did not finish in time\nhelp: check that the cluster answers, or raise --timeout; running this again is safe"
+        "{0} did not finish in time\n{1}\nhelp: check that the cluster answers, or raise --timeout; running this again is safe"
     )]
-    Stalled(Tool),
+    Stalled(Tool, String),
     #[error(
         "cannot reach the cluster:\n{0}\nhelp: check --context, --kubeconfig and your credentials"
     )]

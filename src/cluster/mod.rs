@@ -3,6 +3,7 @@
 mod apply;
 mod failure;
 mod progress;
+mod refusals;
 mod steps;
 mod tool;
 mod wait;

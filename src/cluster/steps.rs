@@ -1,7 +1,7 @@
 //! Turns a rendered package into the steps that deploy it. Runs nothing.
 
-use super::Tool;
 use super::wait::Policy;
+use super::{Tool, refusals};
 use crate::config::Stage;
 use crate::finding::counted;
 use crate::gatekeeper::{Class, Template};
@@ -41,8 +41,8 @@ pub fn steps(graph: &Graph<'_>, layout: &Layout, tool: Option<Tool>) -> Result<V
         Tool::Kubectl
     });
     let inventory = match (tool, inventory) {
-        (Tool::Kubectl, _) => refuse_kustomize(graph).map(|()| None)?,
-        (Tool::Kpt, Some(inventory)) => Some(inventory),
+        (Tool::Kubectl, _) => refusals::for_kubectl(graph).map(|()| None)?,
+        (Tool::Kpt, Some(inventory)) => refusals::for_kpt(graph).map(|()| Some(inventory))?,
         (Tool::Kpt, None) => {
             return Err(format!(
                 "kpt needs an inventory in {folder}/: run `kpt live init` there, or use --with kubectl"
@@ -93,32 +93,13 @@ fn is_listed(graph: &Graph<'_>, ix: ObjectIx) -> bool {
         || graph.package[ix].file.as_ref().is_some_and(|file| graph.listing.reaches(file))
 }
 
-/// Sending the files as they are would deploy something else than kustomize builds.
-fn refuse_kustomize(graph: &Graph<'_>) -> Result<(), String> {
-    for found in graph.kustomizations.iter() {
-        let outside =
-            found.entries.iter().find(|entry| entry.target.is_none()).map(|entry| entry.text);
-        if let Some(cause) = found.transform.or(outside) {
-            let folder = &found.folder;
-            return Err(format!(
-                "the kustomization in {folder}/ needs building ({cause}): run `kustomize build | gatefold apply -`"
-            ));
-        }
-    }
-    Ok(())
-}
-
 fn skipped(graph: &Graph<'_>, unlisted: &[ObjectIx]) -> Vec<Step> {
     let incomplete =
-        graph.with_role(Role::Incomplete).filter(|(_, object)| !object.kind().is_empty());
-    let incomplete = incomplete.map(|(ix, _)| (ix, "it lacks a name or an apiVersion"));
+        graph.with_role(Role::Incomplete).filter(|(_, object)| object.is_nearly_complete());
+    let incomplete = incomplete.map(|(ix, _)| (ix, "it lacks an apiVersion, a kind or a name"));
     let all = unlisted.iter().map(|&ix| (ix, "no kustomization lists it")).chain(incomplete);
     all.map(|(ix, why)| {
-        Step::Skip(format!(
-            "{} in {}: {why}",
-            graph.package[ix].kind(),
-            graph.package.source_of(ix).label
-        ))
+        Step::Skip(format!("{} in {}: {why}", graph.id(ix), graph.package.source_of(ix).label))
     })
     .collect()
 }

@@ -1,7 +1,7 @@
 //! Runs kubectl or kpt as a child process: no shell, and never for long past the deadline.
 
 use std::ffi::OsString;
-use std::io::{self, Read, Write};
+use std::io::{Read, Write};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use strum::Display;
 
 use super::Failure;
+use super::failure::indented;
 
 /// What a call is given even when the time is up, so that a short timeout still gets one answer.
 const SHORTEST_CALL: Duration = Duration::from_secs(5);
@@ -81,28 +82,45 @@ impl Cluster {
         thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(input.as_bytes())));
         let (stdout, stderr) =
             (read_in_background(child.stdout.take()), read_in_background(child.stderr.take()));
-        let deadline = Instant::now()
-            + self.time_left().clamp(SHORTEST_CALL, Duration::from_secs(u32::MAX.into()));
-        let finish = |stream: mpsc::Receiver<String>| {
-            stream.recv_timeout(deadline.saturating_duration_since(Instant::now()))
+        let (start, allowed) = (Instant::now(), self.time_left().max(SHORTEST_CALL));
+        let status = loop {
+            match child.try_wait() {
+                Ok(None) if start.elapsed() < allowed => thread::sleep(Duration::from_millis(5)),
+                Ok(Some(status)) => break status,
+                _ => {
+                    let _ = child.kill().and_then(|()| child.wait());
+                    return Err(Failure::Stalled(tool, indented(&[collect(&stderr)])));
+                }
+            }
         };
-        let (Ok(stdout), Ok(stderr)) = (finish(stdout), finish(stderr)) else {
-            let _ = child.kill().and_then(|()| child.wait());
-            return Err(Failure::Stalled(tool));
-        };
-        match child.wait() {
-            Ok(status) if status.success() => Ok(stdout),
-            _ => Err(Failure::from_output(tool, &stdout, &stderr)),
+        let stdout = collect(&stdout);
+        if status.success() {
+            Ok(stdout)
+        } else {
+            Err(Failure::from_output(tool, &stdout, &collect(&stderr)))
         }
     }
 }
 
-fn read_in_background(stream: Option<impl Read + Send + 'static>) -> mpsc::Receiver<String> {
+fn read_in_background(stream: Option<impl Read + Send + 'static>) -> mpsc::Receiver<Vec<u8>> {
     let (sender, receiver) = mpsc::channel();
     thread::spawn(move || {
-        let mut bytes = Vec::new();
-        let _: Option<io::Result<_>> = stream.map(|mut stream| stream.read_to_end(&mut bytes));
-        sender.send(String::from_utf8_lossy(&bytes).into_owned())
+        let (mut stream, mut buffer) = (stream?, vec![0; 1 << 16]);
+        loop {
+            let length = stream.read(&mut buffer).ok().filter(|&length| length > 0)?;
+            if sender.send(buffer[..length].to_vec()).is_err() {
+                return Some(());
+            }
+        }
     });
     receiver
+}
+
+/// The end may never come: a credential helper can outlive the tool and keep its pipes open.
+fn collect(stream: &mpsc::Receiver<Vec<u8>>) -> String {
+    let deadline = Instant::now() + Duration::from_secs(2);
+    let chunks = std::iter::from_fn(|| {
+        stream.recv_timeout(deadline.checked_duration_since(Instant::now())?).ok()
+    });
+    String::from_utf8_lossy(&chunks.collect::<Vec<_>>().concat()).into_owned()
 }

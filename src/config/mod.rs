@@ -6,7 +6,7 @@ mod read;
 use strum::{Display, EnumIter, EnumString, IntoStaticStr};
 
 pub use key::Key;
-pub use read::{KIND, is_own_step};
+pub use read::{KIND, is_own_step, own_step};
 
 use crate::finding::RuleId;
 use crate::krm::{GroupKind, RelPath};

@@ -1,8 +1,8 @@
 //! Configuration from YAML: a ConfigMap, a Gatefold object or a step of a Kptfile.
 
-use super::{Config, Key, Mode};
+use super::{Config, Key};
 use crate::krm::kptfile::{self, Step};
-use crate::krm::{GroupKind, InputError, Package, RelPath, Source};
+use crate::krm::{GroupKind, InputError, ObjectIx, Package, RelPath, Source};
 use crate::yaml::Node;
 
 pub const KIND: GroupKind<'static> = GroupKind::new("fn.kpt.dev", "Gatefold");
@@ -10,6 +10,12 @@ const API_VERSION: &str = "fn.kpt.dev/v1alpha1";
 
 pub fn is_own_step(step: &Step<'_>) -> bool {
     step.function().as_deref() == Some("gatefold")
+}
+
+/// The root Kptfile, and gatefold's first step in it.
+pub fn own_step<'a>(package: &Package<'a>) -> Option<(ObjectIx, Step<'a>)> {
+    let ix = package.kptfile_in(&RelPath::default())?;
+    Some((ix, kptfile::steps(&package[ix]).into_iter().find(is_own_step)?))
 }
 
 impl Config {
@@ -68,15 +74,10 @@ impl Config {
 
     /// Reads gatefold's own step in the root Kptfile, if there is one.
     pub fn from_kptfile(package: &Package<'_>) -> Result<Self, InputError> {
-        let path = RelPath::default().child(kptfile::FILE_NAME);
-        let Some(&ix) = package.objects_in(&path).first() else { return Ok(Self::default()) };
-        let steps = kptfile::steps(&package[ix]);
-        let Some(step) = steps.iter().find(|step| is_own_step(step)) else {
-            return Ok(Self::default());
-        };
+        let Some((ix, step)) = own_step(package) else { return Ok(Self::default()) };
         let source = package.source_of(ix);
-        let config = match step.node.get("configPath") {
-            None => Self::from_keys(source, step.node.get("configMap"))?,
+        match step.node.get("configPath") {
+            None => Self::from_keys(source, step.node.get("configMap")),
             Some(field) => {
                 let object = step
                     .config_file(&package[ix])
@@ -88,10 +89,8 @@ impl Config {
                     )
                 };
                 let object = object.ok_or_else(missing)?;
-                Self::from_object(package.source_of(object), package[object].node)?
+                Self::from_object(package.source_of(object), package[object].node)
             }
-        };
-        // On the command line, the command decides between fixing and checking.
-        Ok(Self { mode: Mode::Fix, ..config })
+        }
     }
 }

@@ -29,12 +29,8 @@ impl Layout {
         let (package, config) = (graph.package, graph.config);
         let has_pair =
             graph.of_class(Class::Constraint).any(|(ix, _)| graph.template_of(ix).is_some());
-        let was_split = || {
-            let has_kptfile = |stage: Stage| {
-                !package.objects_in(&stage.folder().child(kptfile::FILE_NAME)).is_empty()
-            };
-            Stage::BOTH.into_iter().all(has_kptfile)
-        };
+        let was_split =
+            || Stage::BOTH.iter().all(|stage| package.kptfile_in(&stage.folder()).is_some());
         let is_split = config.split()
             && config.stage.is_none()
             && package.has_files()

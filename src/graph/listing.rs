@@ -35,6 +35,14 @@ impl Listing {
         self.reached.contains(path)
     }
 
+    /// The folders that Flux builds as a unit when nothing at the root lists them.
+    pub fn outermost_folders(&self) -> impl Iterator<Item = RelPath> {
+        let is_outermost = |folder: &&RelPath| {
+            !folder.ancestors().any(|above| self.by_folder.contains_key(&above))
+        };
+        self.by_folder.keys().filter(is_outermost).filter(|folder| !self.reaches(folder)).cloned()
+    }
+
     /// How Flux takes in `file` when nothing at the root lists it: by itself, or as part of the
     /// outermost folder that has a kustomization. `None` if that kustomization leaves it out.
     pub fn flux_entry(&self, file: &RelPath) -> Option<RelPath> {

@@ -17,8 +17,11 @@ pub use role::Role;
 use crate::config::{Config, Stage};
 use crate::finding::RuleId;
 use crate::gatekeeper::{self, Class, Template};
+use crate::krm::builtin::Resource;
 use crate::krm::kustomization::Kustomizations;
-use crate::krm::{Object, ObjectId, ObjectIx, Package, RelPath, annotations, depends_on, kptfile};
+use crate::krm::{
+    GroupKind, Object, ObjectId, ObjectIx, Package, RelPath, annotations, depends_on, kptfile,
+};
 use crate::near_miss::NearMisses;
 
 pub struct Graph<'a> {
@@ -30,6 +33,7 @@ pub struct Graph<'a> {
     /// The first deployed object of each identity.
     by_id: HashMap<ObjectId<'a>, ObjectIx>,
     templates: HashMap<&'a str, ObjectIx>,
+    crds: HashMap<GroupKind<'a>, ObjectIx>,
     needs: Vec<Vec<ObjectIx>>,
     stages: Vec<Stage>,
     misspellings: OnceCell<HashMap<&'a str, Option<&'a str>>>,
@@ -40,10 +44,12 @@ impl<'a> Graph<'a> {
         let kustomizations = Kustomizations::read(package);
         let listing = listing::Listing::new(package, &kustomizations);
         let roles = role::assign(package, config, &kustomizations, &listing);
-        let (mut by_id, mut templates) = (HashMap::default(), HashMap::default());
+        let (mut by_id, mut templates, mut crds) =
+            (HashMap::default(), HashMap::default(), HashMap::default());
         for ((ix, object), role) in package.objects().zip(&roles) {
             let Role::Deployed(class) = role else { continue };
             by_id.entry(gatekeeper::identity(object)).or_insert(ix);
+            crds.extend(Resource::defined_by(object).map(|resource| (resource.group_kind, ix)));
             if let Some(kind) =
                 (*class == Class::Template).then(|| Template(object).kind()).flatten()
             {
@@ -59,6 +65,7 @@ impl<'a> Graph<'a> {
             roles,
             by_id,
             templates,
+            crds,
             needs,
             stages,
             misspellings: OnceCell::new(),
@@ -200,6 +207,21 @@ impl<'a> Graph<'a> {
     /// What the object waits for: its template, and what its annotation names.
     pub fn needs(&self, ix: ObjectIx) -> &[ObjectIx] {
         &self.needs[ix.index()]
+    }
+
+    /// Its Namespace and its CRD, which appliers put first unasked.
+    pub fn implicit_needs(&self, ix: ObjectIx) -> impl Iterator<Item = ObjectIx> + use<> {
+        let namespace = self.id(ix).namespace.map(|name| ObjectId {
+            group_kind: GroupKind::NAMESPACE,
+            namespace: None,
+            name,
+        });
+        let crd = self.crds.get(&self.package[ix].group_kind).copied();
+        namespace.and_then(|id| self.find(id)).into_iter().chain(crd)
+    }
+
+    pub fn all_needs(&self, ix: ObjectIx) -> impl Iterator<Item = ObjectIx> {
+        self.needs(ix).iter().copied().chain(self.implicit_needs(ix))
     }
 
     pub fn stage(&self, ix: ObjectIx) -> Stage {

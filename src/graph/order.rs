@@ -16,7 +16,7 @@ impl Graph<'_> {
             graph.add_node(ix);
         }
         for (ix, _) in self.deployed() {
-            for need in self.needs(ix) {
+            for need in self.all_needs(ix) {
                 graph.add_edge(NodeIndex::new(ix.index()), NodeIndex::new(need.index()), ());
             }
         }
@@ -29,7 +29,7 @@ impl Graph<'_> {
         let mut depths = vec![0_usize; self.package.len()];
         for ix in self.components().into_iter().flatten() {
             depths[ix.index()] =
-                self.needs(ix).iter().map(|need| depths[need.index()] + 1).max().unwrap_or(0);
+                self.all_needs(ix).map(|need| depths[need.index()] + 1).max().unwrap_or(0);
         }
         let mut objects: Vec<_> = self.deployed().map(|(ix, _)| ix).collect();
         objects.sort_by_cached_key(|&ix| (depths[ix.index()], self.id(ix)));
@@ -38,7 +38,7 @@ impl Graph<'_> {
 
     /// One shortest cycle for each tangle, as the path from an object back to itself.
     pub fn cycles(&self) -> Vec<Vec<ObjectIx>> {
-        // Only declared edges can close a cycle: a template gets no other.
+        // Templates, Namespaces and CRDs need nothing unless they say so.
         let can_close =
             |(ix, _)| self.needs(ix).len() > usize::from(self.template_of(ix).is_some());
         if !self.deployed().any(can_close) {
@@ -53,7 +53,7 @@ impl Graph<'_> {
         let mut came_from = HashMap::default();
         let mut pending = VecDeque::from([start]);
         while let Some(ix) = pending.pop_front() {
-            for &need in self.needs(ix).iter().filter(|need| members.contains(need)) {
+            for need in self.all_needs(ix).filter(|need| members.contains(need)) {
                 if need == start {
                     let mut path: Vec<_> =
                         std::iter::successors(Some(ix), |ix| came_from.get(ix).copied()).collect();

@@ -3,7 +3,7 @@
 use super::{Graph, Layout, Role};
 use crate::config::{Applier, Stage};
 use crate::gatekeeper::Class;
-use crate::krm::{Form, RelPath, kptfile};
+use crate::krm::{Form, RelPath};
 
 pub struct Recipe {
     pub commands: Vec<String>,
@@ -84,7 +84,7 @@ fn by_hand(graph: &Graph<'_>, layout: &Layout, root: &str) -> Option<Vec<String>
     };
     let (whole, wait) = (word(root), format!("gatefold wait {}", word(root)));
     let is_kpt = graph.config.applier == Applier::Kpt
-        && !graph.package.objects_in(&RelPath::default().child(kptfile::FILE_NAME)).is_empty();
+        && graph.package.kptfile_in(&RelPath::default()).is_some();
     if is_kpt && layout.is_per_stage {
         let apply = |stage: Stage| {
             init(graph, &stage.folder(), &half(stage))

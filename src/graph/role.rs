@@ -27,6 +27,8 @@ pub enum Role {
     /// One of the two Flux Kustomizations that apply the halves.
     Flux,
     LocalConfig,
+    /// Shaped like an object, but the configuration of some other tool.
+    Foreign,
     /// It lacks an apiVersion, a kind or a name.
     Incomplete,
 }
@@ -63,6 +65,7 @@ pub fn assign(
             }
             _ if is_function_config(package, object) => Role::FunctionConfig,
             _ if object.is_local_config() => Role::LocalConfig,
+            _ if is_foreign(object) => Role::Foreign,
             _ if !object.is_complete() => Role::Incomplete,
             _ if matches!(
                 Generated::of(object),
@@ -76,6 +79,14 @@ pub fn assign(
         }
     });
     roles.collect()
+}
+
+/// Groups whose files often lie in a repository, and that no API server serves.
+const OTHER_TOOLS: [&str; 6] =
+    ["backstage.io", "eksctl.io", "k3d.io", "kind.x-k8s.io", "kubeadm.k8s.io", "skaffold"];
+
+fn is_foreign(object: &Object<'_>) -> bool {
+    OTHER_TOOLS.contains(&object.group())
 }
 
 fn is_first_in_file(package: &Package<'_>, object: &Object<'_>) -> bool {

@@ -18,10 +18,15 @@ impl Step<'_> {
     pub fn function(&self) -> Option<String> {
         let program = match self.node.text_at(&["image"]) {
             Some(image) => image.split('@').next()?.to_owned(),
-            None => shlex::split(self.node.text_at(&["exec"])?)?.into_iter().next()?,
+            None => self.command()?.into_iter().next()?,
         };
         let name = program.rsplit('/').next()?.split(':').next()?;
         Some(name.trim_end_matches(".exe").to_owned())
+    }
+
+    /// The words of an `exec` step.
+    pub fn command(&self) -> Option<Vec<String>> {
+        shlex::split(self.node.text_at(&["exec"])?)
     }
 
     pub fn config_file(&self, kptfile: &Object<'_>) -> Option<RelPath> {

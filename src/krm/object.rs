@@ -75,6 +75,12 @@ impl<'a> Object<'a> {
         !self.api_version.is_empty() && !self.kind().is_empty() && !self.name.is_empty()
     }
 
+    /// Whether it has enough of that to have been meant for one.
+    pub fn is_nearly_complete(&self) -> bool {
+        [self.api_version, self.kind(), self.name].iter().filter(|part| !part.is_empty()).count()
+            >= 2
+    }
+
     pub fn annotation_node(&self, key: &str) -> Option<Node<'a>> {
         self.annotations?.get(key)
     }

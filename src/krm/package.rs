@@ -8,6 +8,7 @@ use foldhash::HashMap;
 use super::object::Address;
 use super::{
     FileNames, Form, Input, InputError, Object, ObjectIx, RelPath, Source, Visibility, annotations,
+    kptfile,
 };
 use crate::yaml::Node;
 
@@ -158,6 +159,19 @@ impl<'a> Package<'a> {
             by_file
         });
         by_file.get(file).map_or(&[], Vec::as_slice)
+    }
+
+    /// The Kptfile that makes `folder` a package.
+    pub fn kptfile_in(&self, folder: &RelPath) -> Option<ObjectIx> {
+        self.objects_in(&folder.child(kptfile::FILE_NAME)).first().copied()
+    }
+
+    /// Whether kpt passed only some of the package's objects, and not even its Kptfile.
+    pub fn is_a_selection(&self) -> bool {
+        let is_selected =
+            |object: &Object<'_>| object.annotation(annotations::KPT_RESOURCE_ID).is_some();
+        (self.render_root.is_some() || self.objects.first().is_some_and(is_selected))
+            && self.kptfile_in(&RelPath::default()).is_none()
     }
 
     /// Every file known to exist, some more than once.

@@ -38,7 +38,7 @@ impl Source {
             }
             Err((error, text)) => {
                 let is_foreign = !mentions_a_kind(&text);
-                let error = helm_template(&text, error.offset).unwrap_or(error);
+                let error = blame_helm(&text, error);
                 let position = Some(Position::of(&text, error.offset));
                 Err(InputError { label, position, message: error.message, is_foreign })
             }
@@ -62,10 +62,10 @@ impl Source {
 
     /// Like [`Self::error`], but blames Helm if it left braces near `offset`.
     pub(super) fn syntax_error(&self, offset: usize, message: &str) -> InputError {
-        match helm_template(self.tree.text(), offset) {
-            Some(error) => self.error(error.offset, error.message),
-            None => self.error(offset, message),
-        }
+        self.edit_error(blame_helm(
+            self.tree.text(),
+            yaml::Error { offset, message: message.to_owned() },
+        ))
     }
 
     pub(super) fn edit_error(&self, error: yaml::Error) -> InputError {
@@ -79,23 +79,33 @@ fn mentions_a_kind(text: &str) -> bool {
     text.contains("apiVersion") || text.lines().any(|line| line.starts_with("kind:"))
 }
 
-/// Recognises a template action on the line where reading failed, or alone on an earlier line.
-fn helm_template(text: &str, failed_at: usize) -> Option<yaml::Error> {
-    let mut start = 0;
+/// Blames Helm for braces on the line where reading failed, or opening an earlier line. Braces
+/// elsewhere may be data, such as an alert's text, so they only earn a hint.
+fn blame_helm(text: &str, error: yaml::Error) -> yaml::Error {
+    const ADVICE: &str =
+        "run `helm template` and pipe its output to gatefold, or list the chart in .krmignore";
+    let (mut start, mut has_braces) = (0, false);
     for line in text.split_inclusive('\n') {
-        let is_near = (start..start + line.len()).contains(&failed_at);
-        let opens_value = line.trim_start().starts_with("{{") || line.contains(": {{");
-        if let Some(braces) = line.find("{{").filter(|_| is_near || opens_value) {
-            let message = "this is an unrendered Helm template; run `helm template` and pipe \
-                           its output to gatefold, or list the chart in .krmignore";
-            return Some(yaml::Error { offset: start + braces, message: message.to_owned() });
+        let is_near = (start..start + line.len()).contains(&error.offset);
+        if let Some(braces) = line.find("{{").filter(|&column| is_near || column == 0) {
+            return yaml::Error {
+                offset: start + braces,
+                message: format!("this is an unrendered Helm template; {ADVICE}"),
+            };
         }
+        has_braces |= line.contains("{{");
         start += line.len();
-        if start > failed_at {
+        if start > error.offset {
             break;
         }
     }
-    None
+    if !has_braces {
+        return error;
+    }
+    yaml::Error {
+        message: format!("{}. If this is an unrendered Helm template, {ADVICE}", error.message),
+        ..error
+    }
 }
 
 /// What an [`Input`] was read from.

@@ -7,11 +7,13 @@ pub mod json;
 pub mod plan;
 pub mod results;
 pub mod sarif;
+mod summary;
 pub mod text;
 
 use std::borrow::Cow;
 
 pub use diagnostic::Diagnostic;
+pub use summary::summary;
 
 /// Makes text from the input safe for a terminal or a log: it stays on one line, sends no escape
 /// sequence and reorders nothing.

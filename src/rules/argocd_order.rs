@@ -76,16 +76,25 @@ fn waves(cx: &Context<'_>) -> Vec<i64> {
     let mut early: HashSet<_> = install.iter().copied().collect();
     for ix in order.iter().rev() {
         if early.contains(ix) {
-            early.extend(graph.needs(*ix));
+            early.extend(graph.all_needs(*ix));
         }
     }
     let mut waves: Vec<_> =
         cx.package.objects().map(|(_, object)| argocd::wave(object).unwrap_or(0)).collect();
     let (first, second): (Vec<_>, Vec<_>) = order.into_iter().partition(|ix| early.contains(ix));
     let raise = |waves: &mut [i64], ix: ObjectIx, floor: Option<i64>| {
-        let before = graph.needs(ix).iter().map(|need| waves[need.index()]).chain(floor).max();
-        if let Some(before) = before.filter(|_| !graph.ignores(ix, RuleId::ArgocdOrder)) {
-            waves[ix.index()] = waves[ix.index()].max(before + 1);
+        let after = graph
+            .needs(ix)
+            .iter()
+            .map(|need| waves[need.index()])
+            .chain(floor)
+            .map(|wave| wave + 1);
+        // Within a wave, Argo CD puts Namespaces and CRDs first. A hook's waves are its phase's own.
+        let beside =
+            graph.implicit_needs(ix).filter(|_| argocd::hook_annotation(&cx.package[ix]).is_none());
+        let lowest = after.chain(beside.map(|need| waves[need.index()])).max();
+        if let Some(lowest) = lowest.filter(|_| !graph.ignores(ix, RuleId::ArgocdOrder)) {
+            waves[ix.index()] = waves[ix.index()].max(lowest);
         }
     };
     first.into_iter().for_each(|ix| raise(&mut waves, ix, None));

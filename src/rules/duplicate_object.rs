@@ -17,6 +17,12 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
             continue;
         };
         let message = format!("this object is defined twice: {} and {}", place(first), place(ix));
-        out.error(ix, message, "rename or remove one of the two").related = Some(first);
+        let help = match cx.graph.kustomizations.iter().next() {
+            Some(_) => {
+                "rename or remove one of the two; if they belong to different overlays, pipe each one's `kustomize build` into gatefold"
+            }
+            None => "rename or remove one of the two",
+        };
+        out.error(ix, message, help).related = Some(first);
     }
 }

@@ -145,6 +145,14 @@ fn update(
         edits.extend(health_check_edits(cx, object));
     } else {
         require("dependsOn", "name", pre_name, json!({"name": pre_name}));
+        // After the user renames pre, its first name would block post for good.
+        let first_name = Some(name(cx, Stage::Pre)).filter(|first| first != pre_name);
+        let mut needs = object.node.items_at(&["spec", "dependsOn"]);
+        let stale = needs.position(|need| {
+            first_name.is_some() && need.text_at(&["name"]) == first_name.as_deref()
+        });
+        edits
+            .extend(stale.map(|index| Edit::remove(Path::of(&["spec", "dependsOn"]).index(index))));
     }
     if !edits.is_empty() {
         out.edit(
@@ -167,10 +175,11 @@ fn health_check_edits(cx: &Context<'_>, pre: &Object<'_>) -> Vec<Edit> {
     let wanted_names: HashSet<_> =
         wanted.iter().filter_map(|check| check["name"].as_str()).collect();
     let written_names: HashSet<_> = written.iter().flatten().map(String::as_str).collect();
-    let stale = written
-        .iter()
-        .enumerate()
-        .filter(|(_, name)| name.as_deref().is_some_and(|name| !wanted_names.contains(name)));
+    let is_external =
+        |name: &str| cx.config.is_external(name.split('.').next().unwrap_or_default());
+    let stale = written.iter().enumerate().filter(|(_, name)| {
+        name.as_deref().is_some_and(|name| !wanted_names.contains(name) && !is_external(name))
+    });
     let missing = wanted
         .iter()
         .filter(|check| !check["name"].as_str().is_some_and(|name| written_names.contains(name)));

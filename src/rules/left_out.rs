@@ -18,28 +18,31 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
         }
     }
     for (ix, object) in cx.graph.with_role(Role::Incomplete) {
-        if Class::of(object).is_gatekeepers() {
+        if Class::of(object).is_gatekeepers()
+            || object.node.dig(&["metadata", "generateName"]).is_some()
+        {
             out.warning(
                 ix,
-                "this policy has no name or no kind, so it is passed over",
+                "this object has no name or no kind, so it is passed over",
                 "give it both",
             );
         }
     }
-    // Without a kustomization Flux took every file, whatever .krmignore said.
+    // Without a kustomization Flux took every file, whatever it was for.
     if cx.layout.flux_file.is_some() && cx.graph.kustomizations.root().is_none() {
-        for (ix, object) in cx.graph.with_role(Role::Ignored) {
-            if object.is_complete()
-                && !object.is_local_config()
-                && !gatekeeper::is_for_gator(object)
-            {
-                let help = "take it out of .krmignore if it belongs in the cluster";
-                out.warning(
-                    ix,
-                    "Flux will no longer apply this object, which .krmignore hides",
-                    help,
-                );
-            }
+        for (ix, object) in cx
+            .package
+            .objects()
+            .filter(|(_, object)| object.is_complete() && !object.is_local_config())
+        {
+            let what = match cx.graph.role(ix) {
+                Role::Ignored if !gatekeeper::is_for_gator(object) => "which .krmignore hides",
+                Role::Fixture => "which a gator suite uses as a fixture",
+                Role::FunctionConfig => "which configures a function",
+                _ => continue,
+            };
+            let help = "if it belongs in the cluster, put a copy of it in the package";
+            out.warning(ix, format!("Flux will no longer apply this object, {what}"), help);
         }
     }
 }

@@ -8,18 +8,19 @@ use crate::krm::GroupKind;
 use crate::yaml::Path;
 
 pub fn run(cx: &Context<'_>, out: &mut Findings) {
-    let is_narrowed = |mutates| {
+    let narrowed = |mutates| {
         cx.rewrites
             .all
             .iter()
-            .any(|found| found.hook.serves_gatekeeper() && found.hook.mutates == mutates)
+            .find(|found| found.hook.serves_gatekeeper() && found.hook.mutates == mutates)
     };
-    let (mutation, validation) = (is_narrowed(true), is_narrowed(false));
-    let exempt = cx.config.exempt_namespaces();
+    let (mutation, validation) = (narrowed(true), narrowed(false));
     for (ix, policy) in cx.graph.deployed() {
-        let class = match cx.graph.class(ix) {
-            Some(class @ Class::Mutator) if mutation => class,
-            Some(class @ (Class::Constraint | Class::Expansion)) if validation => class,
+        let (class, exempt) = match (cx.graph.class(ix), mutation, validation) {
+            (Some(class @ Class::Mutator), Some(webhook), _)
+            | (Some(class @ (Class::Constraint | Class::Expansion)), _, Some(webhook)) => {
+                (class, &webhook.skipped)
+            }
             _ => continue,
         };
         for selector in gatekeeper::selectors(policy, class) {

@@ -1,24 +1,14 @@
 //! `pre` is applied first, so nothing in it may need anything in `post`.
 
-use foldhash::HashMap;
-
 use super::Context;
-use crate::config::Stage;
+use crate::config::{Applier, Stage};
 use crate::finding::Findings;
-use crate::gatekeeper::Class;
-use crate::krm::builtin::Resource;
-use crate::krm::{GroupKind, ObjectId};
 
 pub fn run(cx: &Context<'_>, out: &mut Findings) {
     let graph = &cx.graph;
     if !cx.layout.is_split && cx.config.stage.is_none() {
         return;
     }
-    let crds = graph
-        .of_class(Class::Crd)
-        .filter_map(|(ix, crd)| Some((Resource::defined_by(crd)?.group_kind, ix)));
-    let crds: HashMap<_, _> =
-        crds.filter(|(kind, _)| graph.template(kind.kind).is_none()).collect();
     for (ix, object) in graph.deployed() {
         if let Some(template) =
             graph.template_of(ix).filter(|&template| graph.stage(template) == graph.stage(ix))
@@ -34,25 +24,23 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
             )
             .related = Some(template);
         }
+        let old_half = object
+            .file
+            .as_ref()
+            .and_then(|file| Stage::of_path(file).0)
+            .filter(|_| cx.layout.moves.contains_key(&ix));
+        if let Some(old) =
+            old_half.filter(|_| cx.layout.is_per_stage && cx.config.applier == Applier::Kpt)
+        {
+            let message =
+                format!("this object leaves {old}, whose inventory will prune it if it is live");
+            let help = "first deploy it where it is, with cli-utils.sigs.k8s.io/on-remove: keep";
+            out.warning(ix, message, help);
+        }
         if graph.stage(ix) == Stage::Post {
             continue;
         }
-        let namespace = graph.id(ix).namespace.map(|name| ObjectId {
-            group_kind: GroupKind::NAMESPACE,
-            namespace: None,
-            name,
-        });
-        let implicit = namespace
-            .and_then(|id| graph.find(id))
-            .into_iter()
-            .chain(crds.get(&object.group_kind).copied());
-        for need in graph
-            .needs(ix)
-            .iter()
-            .copied()
-            .chain(implicit)
-            .filter(|&need| graph.stage(need) == Stage::Post)
-        {
+        for need in graph.all_needs(ix).filter(|&need| graph.stage(need) == Stage::Post) {
             let message =
                 format!("this object is in pre, but needs {}, which is in post", graph.id(need));
             let help =

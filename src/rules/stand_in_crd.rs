@@ -55,7 +55,17 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
         }
     }
     for (crd, _) in graph.of_class(Class::Crd).filter(|(crd, _)| graph.is_orphan_stand_in(*crd)) {
-        out.fix(crd, "remove this stand-in CRD: its template is gone", vec![Change::Delete(crd)]);
+        let mut changes = vec![Change::Delete(crd)];
+        let file =
+            cx.package[crd].file.as_ref().filter(|file| cx.package.objects_in(file).len() == 1);
+        for kustomization in graph.kustomizations.iter().filter(|_| file.is_some()) {
+            let entries =
+                kustomization.entries.iter().filter(|entry| entry.target.as_ref() == file);
+            changes.extend(entries.map(|entry| {
+                Change::Edit(kustomization.object, Edit::remove(entry.field.clone()))
+            }));
+        }
+        out.fix(crd, "remove this stand-in CRD: its template is gone", changes);
     }
 }
 

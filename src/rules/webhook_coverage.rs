@@ -3,9 +3,33 @@
 use indexmap::IndexSet;
 
 use super::Context;
+use crate::admission::Rewrites;
 use crate::finding::{Findings, listing};
+use crate::graph::marks;
+use crate::krm::annotations;
 
 pub fn run(cx: &Context<'_>, out: &mut Findings) {
+    for (ix, object) in
+        cx.graph.deployed().filter(|(_, object)| object.kind().ends_with("WebhookConfiguration"))
+    {
+        let record = object
+            .annotation(marks::ORIGINAL_RULES)
+            .and_then(Rewrites::read_record)
+            .unwrap_or_default();
+        let is_gone = |name: &&String| {
+            !object.node.items_at(&["webhooks"]).any(|hook| hook.text_at(&["name"]) == Some(name))
+        };
+        for name in record.keys().filter(is_gone) {
+            let message = format!(
+                "the rewritten webhook {name:?} is gone; if it was renamed, its rules no longer follow the package"
+            );
+            out.warning(
+                (ix, annotations::path(marks::ORIGINAL_RULES)),
+                message,
+                "rename or remove its entry in this annotation",
+            );
+        }
+    }
     for rewrite in &cx.rewrites.all {
         let restricted: IndexSet<_> =
             rewrite.originals.iter().flat_map(|rule| rule.restricted_matches()).collect();
@@ -13,7 +37,7 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
         if rewrite.originals.iter().any(|rule| rule.is_open_ended()) {
             lost.push("any resource that its rules do not name, such as a custom resource defined outside this package".into());
         }
-        if let namespaces @ [_, ..] = &cx.config.exempt_namespaces()[..] {
+        if let namespaces @ [_, ..] = &rewrite.skipped[..] {
             lost.push(format!("anything in the namespace {}", listing(namespaces, "or")));
         }
         let message = format!("{} no longer sees {}", rewrite.hook.describe(), lost.join("; nor "));

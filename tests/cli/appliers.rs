@@ -166,3 +166,54 @@ fn normalize_touches_quantities_and_nothing_that_looks_like_one() {
         assert_eq!(function(&with(before), "").ok().stdout, with(before));
     }
 }
+
+#[test]
+fn flux_is_not_left_to_prune_what_it_applied() {
+    for kustomization in
+        ["configMapGenerator: [{name: a}]\n", "resources: ['https://example.com/a.yaml']\n"]
+    {
+        let scratch =
+            Scratch::with(&[("policy.yaml", &policy()), ("app/kustomization.yaml", kustomization)]);
+        scratch.run(FLUX).exits(1).says("\"app\" would stay outside both halves");
+    }
+}
+
+#[test]
+fn a_file_that_a_nested_kustomization_hid_from_flux_stays_hidden() {
+    let scratch = Scratch::with(&[
+        ("a/kustomization.yaml", "resources: [policy.yaml]\n"),
+        ("a/policy.yaml", &policy()),
+        ("a/sample.yaml", &config_map("sample")),
+    ]);
+    scratch.run(FLUX).ok();
+    scratch.run(FLUX).ok().says("nothing to change");
+    assert!(scratch.path("a/sample.yaml").exists());
+}
+
+#[test]
+fn post_follows_a_renamed_pre() {
+    let scratch = Scratch::with(&[("policy.yaml", &policy())]);
+    scratch.run(FLUX).ok();
+    scratch.replace("flux.yaml", "\n  name: clusters-prod-pre", "\n  name: mine");
+    scratch.run(FLUX).ok();
+    assert_eq!(
+        objects(&scratch.read("flux.yaml"))[1]["spec"]["dependsOn"],
+        json!([{"name": "mine"}])
+    );
+}
+
+#[test]
+fn argocd_keeps_an_object_behind_its_namespace_and_its_crd() {
+    let input = stream(&[
+        &config_map("first"),
+        &depending(&object("v1", "Namespace", "app"), "/ConfigMap/first"),
+        &depending(&crd("example.com", "Widget", "widgets"), "/Namespace/app"),
+        &(config_map("inside") + "  namespace: app\n"),
+        &object("example.com/v1", "Widget", "w"),
+    ]);
+    let objects = function(&input, "--applier argocd").ok().objects();
+    assert_eq!(
+        ["inside", "w"].map(|name| annotation(named(&objects, name), WAVE)),
+        [Some("1"), Some("2")]
+    );
+}

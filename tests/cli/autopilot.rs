@@ -165,3 +165,33 @@ fn admission_policies_are_rewritten_unless_nothing_would_be_left() {
         function(&policy("[nodes]"), "").exits(1).says("matches nothing else");
     }
 }
+
+#[test]
+fn a_custom_kind_with_a_built_in_name_is_covered() {
+    let input = stream(&[
+        &wildcard_webhook("Mutating"),
+        &mutator("m", "\", \"serving.knative.dev", "Service"),
+    ]);
+    assert!(rules_match(&first_webhook(&input, "")["rules"], "serving.knative.dev", "services"));
+}
+
+#[test]
+fn later_runs_follow_the_users_edits_and_the_real_selector() {
+    let first =
+        function(&wildcard_webhook("Mutating"), "--exempt-namespaces monitoring").ok().stdout;
+    let edited = first
+        .replace("[CREATE]", "[CREATE, UPDATE]")
+        .replace("- CREATE\n", "- CREATE\n          - UPDATE\n");
+    let run = function(&edited, "--webhook-resources widgets.x.io --exempt-namespaces=")
+        .ok()
+        .says("in the namespace monitoring");
+    let added =
+        run.objects()[0]["webhooks"][0]["rules"].as_array().unwrap().last().unwrap().clone();
+    assert_eq!(
+        [&added["resources"], &added["operations"]],
+        [&json!(["widgets"]), &json!(["CREATE", "UPDATE"])]
+    );
+    function(&first.replace("- name: mutation.", "- name: renamed."), "")
+        .ok()
+        .says("if it was renamed");
+}

@@ -100,3 +100,40 @@ fn a_missing_tool_is_named_before_anything_is_applied() {
     scratch.run(&format!("env PATH=bin '{gatefold}' apply p")).exits(1).says("cannot run kpt");
     assert!(!scratch.read("calls").contains("apply"));
 }
+
+#[test]
+fn kpt_is_not_given_a_set_that_would_prune_by_accident() {
+    let refuses = |files: &[(&str, &str)], flags: &str, message: &str| {
+        let scratch = package();
+        scratch.write("p/resourcegroup.yaml", INVENTORY);
+        files.iter().for_each(|(path, text)| scratch.write(path, text));
+        scratch.run(&format!("gatefold apply p --dry-run {flags}")).exits(2).says(message);
+    };
+    refuses(&[], "--stage post --inventory shared", "kpt would prune the other half");
+    refuses(
+        &[("p/typo.yaml", &config_map("a").replace("kind:", "Kind:"))],
+        "",
+        "typo.yaml: line 1, column 1: this object lacks",
+    );
+    refuses(
+        &[("p/n/Kptfile", KPTFILE), ("p/n/.krmignore", "a.yaml"), ("p/n/a.yaml", &config_map("a"))],
+        "",
+        "hidden by a nested .krmignore",
+    );
+    refuses(
+        &[("p/kustomization.yaml", "resources: [policy.yaml, gone.yaml]")],
+        "--with kubectl",
+        "needs building (gone.yaml)",
+    );
+}
+
+#[test]
+fn an_object_that_kpt_skips_is_a_failure_even_if_a_helper_keeps_the_pipe_open() {
+    let scratch = package();
+    scratch.write("p/resourcegroup.yaml", INVENTORY);
+    scratch.write_program("bin/kpt", "[ $1 = version ] && exit; cat > /dev/null; sleep 6 > /dev/null & echo 'labels/owner apply skipped: inventory policy'");
+    scratch
+        .run("gatefold apply p --timeout 1s")
+        .exits(1)
+        .says("kpt failed:\n  labels/owner apply skipped");
+}

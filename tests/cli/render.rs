@@ -215,3 +215,29 @@ fn a_closed_pipe_is_no_error() {
     let run = scratch.shell("(gatefold < big.yaml; echo $? >&2) | head -c 1").ok();
     assert_eq!(run.stderr, "0\n");
 }
+
+#[test]
+fn flags_in_the_kptfiles_step_count_too() {
+    let scratch = package();
+    scratch.write("p/Kptfile", format!("{KPTFILE}pipeline:\n  mutators:\n    - exec: ./bin/gatefold --split=false --ignore depends-on\n"));
+    scratch.run("gatefold check p").ok();
+}
+
+#[test]
+fn braces_in_data_do_not_hide_the_real_cause() {
+    let text = config_map("a") + "data:\n  alert: |\n    {{ define \"x\" }}\n  alert: again\n";
+    Scratch::with(&[("a.yaml", &text)])
+        .run("gatefold check .")
+        .exits(2)
+        .says("line 8, column 3: the key \"alert\" is repeated");
+}
+
+#[test]
+fn overwriting_an_edit_in_the_output_folder_is_said() {
+    let scratch = package();
+    scratch
+        .shell("gatefold render p -o out; echo '# mine' >> out/pre/t.yaml")
+        .ok()
+        .never_says("overwritten");
+    scratch.run("gatefold render p -o out").ok().says("pre/t.yaml was edited in the output folder");
+}

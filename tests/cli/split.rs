@@ -245,3 +245,68 @@ fn stage_selects_a_half_of_a_stream() {
         .exits(2)
         .says("would delete");
 }
+
+#[test]
+fn what_a_nested_pipeline_may_read_follows_it_as_a_copy() {
+    let (scratch, values) = (with_setters(), annotated(&config_map("values"), LOCAL));
+    scratch.write("team/deep/values.yaml", &values);
+    scratch.run("gatefold render .").ok().says("make your changes in post/team/deep/values.yaml");
+    assert_eq!(
+        [scratch.read("team/deep/values.yaml"), scratch.read("post/team/deep/values.yaml")],
+        [values.clone(), values]
+    );
+    scratch.write("team/late.yaml", constraint("Labels", "late"));
+    scratch.run("gatefold render .").ok().says("whose pipeline has not run on it");
+}
+
+#[test]
+fn a_listed_function_config_is_listed_where_it_goes() {
+    let scratch = with_setters();
+    scratch.write(
+        "kustomization.yaml",
+        "resources: [team/template.yaml, team/constraint.yaml, team/setters.yaml]\n",
+    );
+    scratch.run("gatefold render .").ok();
+    assert_eq!(scratch.read("kustomization.yaml"), "resources: [pre, post]\n");
+    assert_eq!(
+        scratch.object("post/kustomization.yaml")["resources"],
+        json!(["team/constraint.yaml", "team/setters.yaml"])
+    );
+}
+
+#[test]
+fn a_kustomization_that_nothing_lists_still_builds_both_halves() {
+    let scratch = rendered(&[
+        ("base/kustomization.yaml", "resources: [policy.yaml]\n"),
+        ("base/policy.yaml", &policy()),
+        ("dev/kustomization.yaml", "resources: [../base]\n"),
+    ]);
+    assert_eq!(scratch.read("dev/kustomization.yaml"), "resources: [../post/dev, ../pre/dev]\n");
+    assert_eq!(scratch.object("pre/dev/kustomization.yaml")["resources"], json!(["../base"]));
+}
+
+#[test]
+fn a_split_does_not_reveal_an_ignored_file() {
+    let scratch = Scratch::with(&[
+        (".krmignore", "draft.yaml"),
+        ("policy.yaml", &policy()),
+        ("post/draft.yaml", &config_map("draft")),
+    ]);
+    scratch.run("gatefold render .").exits(1).says("no longer hides this object");
+}
+
+#[test]
+fn the_files_of_other_tools_stay_put() {
+    let scratch = rendered(&[
+        ("policy.yaml", &policy()),
+        ("skaffold.yaml", &object("skaffold/v4beta6", "Config", "app")),
+    ]);
+    assert!(scratch.path("skaffold.yaml").exists());
+}
+
+#[test]
+fn leaving_a_half_with_its_own_inventory_is_warned_of() {
+    let scratch = rendered(&[("policy.yaml", &policy()), ("post/resourcegroup.yaml", INVENTORY)]);
+    scratch.write("post/x.yaml", annotated(&config_map("x"), "gatefold/stage: pre"));
+    scratch.run("gatefold render .").ok().says("leaves post, whose inventory will prune it");
+}

@@ -89,6 +89,10 @@ fn kpt_shows_errors_and_changes_nothing() {
     scratch.write("a.yaml", policy());
     scratch.run("kpt fn eval --exec gatefold -- mode=check").exits(1).says("depends-on");
     scratch
+        .run("kpt fn eval --exec gatefold --exclude-kind Kptfile")
+        .exits(1)
+        .says("a selector hides");
+    scratch
         .run("kpt fn eval --exec gatefold -- stage=pre")
         .exits(1)
         .says("delete the files of the other half");

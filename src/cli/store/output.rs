@@ -66,7 +66,7 @@ impl OutputFolder {
                 None => {}
             }
         }
-        let (mut writes, mut ours) = (BTreeMap::new(), BTreeMap::new());
+        let (mut writes, mut ours, mut edited) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
         for (path, write) in wanted {
             let place = place(&self.root, &path)?;
             let is_foreign = !self.ours.contains_key(&path) && place.symlink_metadata().is_ok();
@@ -86,6 +86,9 @@ impl OutputFolder {
                 );
             }
             if !is_current {
+                if fingerprint(&place)?.is_some_and(|now| self.ours.get(&path) != Some(&now)) {
+                    edited.push(path.clone());
+                }
                 writes.insert(path, write);
             }
         }
@@ -98,7 +101,7 @@ impl OutputFolder {
             };
             writes.insert(RelPath::default().child(MANIFEST), manifest);
         }
-        Ok(Transaction { root: self.root.clone(), writes, removals })
+        Ok(Transaction { root: self.root.clone(), writes, removals, edited })
     }
 }
 

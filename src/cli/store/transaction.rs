@@ -81,6 +81,8 @@ pub struct Transaction {
     pub(super) root: PathBuf,
     pub(super) writes: BTreeMap<RelPath, Write>,
     pub(super) removals: BTreeSet<RelPath>,
+    /// Files of our own that it overwrites although the user has changed them.
+    pub edited: Vec<RelPath>,
 }
 
 impl Transaction {
@@ -99,7 +101,7 @@ impl Transaction {
                 writes.insert(path, write);
             }
         }
-        Ok(Self { root: root.to_owned(), writes, removals })
+        Ok(Self { root: root.to_owned(), writes, removals, edited: Vec::new() })
     }
 
     /// How many files it writes, and how many it removes.
@@ -119,6 +121,15 @@ impl Transaction {
             fs::read(path).ok().filter(|_| !path.is_symlink()).map(|bytes| as_text(&bytes))
         };
         let old = |path: &RelPath| read(&self.root.join(path.as_str()));
+        // As seen from the working directory, where `git apply` runs, if the folder is below it.
+        let folder = self.root.to_str().and_then(RelPath::new).unwrap_or_default();
+        let file = |old: Option<(&RelPath, String)>, new: Option<(&RelPath, String)>| {
+            let [old, new] =
+                [old, new].map(|side| side.map(|(path, text)| (folder.join(path), text)));
+            let [old, new] = [&old, &new]
+                .map(|side| side.as_ref().map(|(path, text)| (path.as_str(), text.as_str())));
+            diff::file(old, new)
+        };
         let mut removals = self.removals.clone();
         let mut out = String::new();
         for (path, write) in self.writes.iter().filter(|(path, _)| !super::is_own_file(path)) {
@@ -131,13 +142,10 @@ impl Transaction {
                 .as_ref()
                 .filter(|origin| old(path).is_none() && removals.remove(origin))
                 .unwrap_or(path);
-            out += &diff::file(
-                old(from).as_deref().map(|text| (from.as_str(), text)),
-                Some((path.as_str(), &new)),
-            );
+            out += &file(old(from).map(|text| (from, text)), Some((path, new)));
         }
         for path in &removals {
-            out += &diff::file(old(path).as_deref().map(|text| (path.as_str(), text)), None);
+            out += &file(old(path).map(|text| (path, text)), None);
         }
         out
     }

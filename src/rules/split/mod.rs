@@ -9,17 +9,15 @@ use serde_json::json;
 use super::Context;
 use crate::config::Stage;
 use crate::finding::{Findings, Place, counted};
-use crate::graph::marks;
-use crate::krm::{Change, RelPath, kptfile};
+use crate::graph::{Role, marks};
+use crate::krm::{Change, Object, kptfile};
 
 pub fn run(cx: &Context<'_>, out: &mut Findings) {
     if !cx.layout.is_split {
         return;
     }
-    let has_kptfile =
-        |folder: &RelPath| !cx.package.objects_in(&folder.child(kptfile::FILE_NAME)).is_empty();
     let moves = &cx.layout.moves;
-    if cx.package.render_root.is_some() && !has_kptfile(&RelPath::default()) {
+    if cx.package.is_a_selection() {
         let message =
             "cannot split: a selector hides part of the package, so files could be overwritten";
         out.error(
@@ -31,13 +29,25 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
     }
     let mut changes: Vec<_> =
         moves.iter().map(|(&ix, file)| Change::Move(ix, file.clone())).collect();
-    for stage in Stage::BOTH.into_iter().filter(|stage| !has_kptfile(&stage.folder())) {
+    for stage in
+        Stage::BOTH.into_iter().filter(|stage| cx.package.kptfile_in(&stage.folder()).is_none())
+    {
+        let is_inside = |(_, object): &(_, &Object<'_>)| {
+            object.file.as_ref().is_some_and(|file| Stage::of_path(file).0 == Some(stage))
+        };
+        if let Some((hidden, _)) = cx.graph.with_role(Role::Ignored).find(is_inside) {
+            let message = format!(
+                "cannot split: once {stage}/ is a package, the root's .krmignore no longer hides this object"
+            );
+            out.error(hidden, message, format!("move the file out of {stage}/, or mark it as local configuration and stop ignoring it"));
+        }
         let kptfile = json!({"apiVersion": "kpt.dev/v1", "kind": "Kptfile", "metadata": marks::local_metadata(stage.into())});
         changes.push(Change::create(stage.folder().child(kptfile::FILE_NAME), kptfile));
     }
-    changes.extend(pipelines::follow(cx, out));
+    let (pipelines, moved_configs) = pipelines::follow(cx, out);
+    changes.extend(pipelines);
     changes.extend(suites::follow(cx, out));
-    changes.extend(kustomize::follow(cx, out));
+    changes.extend(kustomize::follow(cx, &moved_configs, out));
     if changes.is_empty() {
         return;
     }

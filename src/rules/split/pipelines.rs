@@ -14,7 +14,8 @@ use crate::krm::{Change, FileNames, GroupKind, ObjectIx, RelPath, annotations, k
 use crate::rules::Context;
 use crate::yaml::{Edit, Path};
 
-pub fn follow(cx: &Context<'_>, out: &mut Findings) -> Vec<Change> {
+/// Also returns where each configuration object that leaves its file lives on.
+pub fn follow(cx: &Context<'_>, out: &mut Findings) -> (Vec<Change>, BTreeMap<ObjectIx, RelPath>) {
     let inventories: BTreeMap<_, _> =
         cx.graph.inventories().map(|(ix, folder)| (folder, ix)).collect();
     // For each nested folder, as seen from inside a half, the halves that gain objects below it.
@@ -36,37 +37,77 @@ pub fn follow(cx: &Context<'_>, out: &mut Findings) -> Vec<Change> {
             "run gatefold in that package instead, or set split to false",
         );
     }
-    let mut mover = Mover { cx, out, names: cx.layout.names.clone(), changes: Vec::new() };
+    let pinned = cx.graph.deployed().filter(|(ix, _)| cx.graph.ignores(*ix, RuleId::Split));
+    let pinned = pinned
+        .filter_map(|(_, object)| object.file.as_ref())
+        .flat_map(RelPath::ancestors)
+        .collect();
+    let (names, inputs, changes, moved) =
+        (cx.layout.names.clone(), BTreeMap::new(), Vec::new(), BTreeMap::new());
+    let mut mover = Mover { cx, out, names, pinned, inputs, changes, moved };
+    for (ix, _) in cx.graph.with_role(Role::LocalConfig) {
+        if let Some(owner) =
+            cx.package[ix].file.as_ref().and_then(|file| mover.nearest_pipeline(file))
+        {
+            mover.inputs.entry(owner).or_default().push(ix);
+        }
+    }
     for (folder, stages) in gaining {
         mover.follow(&folder, &stages);
     }
-    mover.changes
+    mover.warn_of_skipped_pipelines();
+    (mover.changes, mover.moved)
 }
 
 struct Mover<'c, 'a> {
     cx: &'c Context<'a>,
     out: &'c mut Findings,
     names: FileNames,
+    /// Folders in which a deployed object stays behind.
+    pinned: BTreeSet<RelPath>,
+    /// The local-config objects below each Kptfile with a pipeline, which its functions may read.
+    inputs: BTreeMap<ObjectIx, Vec<ObjectIx>>,
     changes: Vec<Change>,
+    moved: BTreeMap<ObjectIx, RelPath>,
 }
 
 impl Mover<'_, '_> {
     fn kptfile(&self, folder: &RelPath) -> Option<ObjectIx> {
-        let found = self.cx.package.objects_in(&folder.child(kptfile::FILE_NAME)).first();
-        found.copied().filter(|&ix| self.cx.graph.role(ix) == Role::Kptfile)
+        self.cx.package.kptfile_in(folder).filter(|&ix| self.cx.graph.role(ix) == Role::Kptfile)
     }
 
-    fn pipeline(&self, kptfile: ObjectIx) -> Option<Value> {
-        let object = &self.cx.package[kptfile];
-        Some(object.node.get("pipeline").filter(|_| !kptfile::steps(object).is_empty())?.to_json())
+    fn has_pipeline(&self, kptfile: ObjectIx) -> bool {
+        !kptfile::steps(&self.cx.package[kptfile]).is_empty()
+    }
+
+    fn nearest_pipeline(&self, file: &RelPath) -> Option<ObjectIx> {
+        file.ancestors()
+            .filter_map(|folder| self.kptfile(&folder))
+            .find(|&ix| self.has_pipeline(ix))
+    }
+
+    /// kpt runs nested pipelines before gatefold, so they have not yet seen what only now joins them.
+    fn warn_of_skipped_pipelines(&mut self) {
+        for (&ix, to) in &self.cx.layout.moves {
+            let had_one = self.cx.package[ix]
+                .file
+                .as_ref()
+                .and_then(|file| self.nearest_pipeline(file))
+                .is_some();
+            if let Some(kptfile) = self.nearest_pipeline(to).filter(|_| !had_one) {
+                let message = "this object joins a package whose pipeline has not run on it";
+                self.out
+                    .warning(ix, message, "run `kpt fn render` once more before you deploy")
+                    .related = Some(kptfile);
+            }
+        }
     }
 
     fn follow(&mut self, folder: &RelPath, stages: &BTreeSet<Stage>) {
-        let original = self.kptfile(folder).filter(|&ix| self.pipeline(ix).is_some());
+        let original = self.kptfile(folder).filter(|&ix| self.has_pipeline(ix));
         let in_halves =
             Stage::BOTH.into_iter().filter_map(|stage| self.kptfile(&stage.folder().join(folder)));
-        let Some(source) =
-            original.into_iter().chain(in_halves).find(|&ix| self.pipeline(ix).is_some())
+        let Some(source) = original.into_iter().chain(in_halves).find(|&ix| self.has_pipeline(ix))
         else {
             return;
         };
@@ -80,7 +121,7 @@ impl Mover<'_, '_> {
             );
             return;
         }
-        let retiring = original.filter(|_| !self.has_objects_staying_in(folder));
+        let retiring = original.filter(|_| !self.pinned.contains(folder));
         for stage in stages {
             let destination = stage.folder().join(folder);
             match self.kptfile(&destination) {
@@ -143,6 +184,7 @@ impl Mover<'_, '_> {
             };
             let file = copies.entry(config).or_insert_with(|| {
                 let file = self.names.claim(destination.join(&inside));
+                self.moved.extend(succeeds.then(|| (config, file.clone())));
                 let edits = (!succeeds && !object.is_local_config()).then(mark_as_local);
                 self.changes.push(Change::Copy(config, file.clone(), edits.into_iter().collect()));
                 file
@@ -152,6 +194,33 @@ impl Mover<'_, '_> {
             }
         }
         self.changes.push(Change::Copy(source, destination.child(kptfile::FILE_NAME), edits));
+        self.copy_inputs(source, &home, destination);
+    }
+
+    fn copy_inputs(&mut self, source: ObjectIx, home: &RelPath, destination: &RelPath) {
+        for &input in self.inputs.get(&source).into_iter().flatten() {
+            let Some(inside) =
+                self.cx.package[input].file.as_ref().and_then(|file| file.below(home.as_str()))
+            else {
+                continue;
+            };
+            if self.cx.config.applier == Applier::Kubectl {
+                let message = format!(
+                    "the pipeline moves to {destination} and can no longer read this object"
+                );
+                self.out.warning(
+                    input,
+                    message,
+                    "if it needs to, use the applier kpt, under which a copy follows it",
+                );
+                continue;
+            }
+            let copy = self.names.claim(destination.join(&inside));
+            let message =
+                format!("the pipeline that moves to {destination} now reads a copy of this object");
+            self.out.warning(input, message, format!("make your changes in {copy} from now on"));
+            self.changes.push(Change::Copy(input, copy, Vec::new()));
+        }
     }
 
     /// kubectl would apply a configuration file in a half, but does not read a Kptfile.
@@ -174,14 +243,6 @@ impl Mover<'_, '_> {
         );
         self.out.warning(config, message, "change them there from now on");
         vec![Edit::remove(step.key("configPath")), Edit::set(step.key("configMap"), data)]
-    }
-
-    fn has_objects_staying_in(&self, folder: &RelPath) -> bool {
-        let mut staying =
-            self.cx.graph.deployed().filter(|(ix, _)| self.cx.graph.ignores(*ix, RuleId::Split));
-        staying.any(|(_, object)| {
-            object.file.as_ref().is_some_and(|file| file.below(folder.as_str()).is_some())
-        })
     }
 
     fn retire(&mut self, original: ObjectIx) {
