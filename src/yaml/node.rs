@@ -42,8 +42,12 @@ impl<'t> Node<'t> {
         self.id..if self.shape().is_collection() { self.span().link } else { self.id + 1 }
     }
 
+    /// The last leaf that has any text: after a key with no colon, that key.
     pub(super) fn last_leaf(self) -> Self {
-        self.at(self.subtree().end - 1)
+        let last = self.at(self.subtree().end - 1);
+        let is_unwritten =
+            last.id > self.id && last.shape() == Shape::Empty && last.lead() == last.range().end;
+        if is_unwritten { self.at(last.id - 1) } else { last }
     }
 
     pub(super) fn children(self) -> impl Iterator<Item = Self> {

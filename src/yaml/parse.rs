@@ -76,7 +76,12 @@ impl<'t> Builder<'t> {
         let crlf = text[text::line_end(text, 0)..].starts_with("\r\n");
         Self {
             text,
-            tree: Tree { crlf, ..Tree::default() },
+            // About what a manifest needs, which saves copying a large tree as it grows.
+            tree: Tree {
+                crlf,
+                spans: Vec::with_capacity((text.len() / 12).min(MAX_NODES)),
+                ..Tree::default()
+            },
             open: Vec::new(),
             anchors: HashMap::default(),
             alias_weight: 0,

@@ -102,6 +102,8 @@ impl Patch {
         let last = if matches!(edit.action, Action::Append(_)) { None } else { steps.next_back() };
         let mut patch = self;
         for step in steps {
+            // Most nodes on the way to an edit get just this one child.
+            patch.children.reserve_exact(usize::from(patch.children.is_empty()));
             let child = patch.children.entry(step.clone());
             match child.or_insert_with(|| Fate::Within(Self::default())) {
                 Fate::Within(inner) => patch = inner,

@@ -10,12 +10,19 @@ use serde_json::Value;
 use crate::config::{self, Applier, Stage};
 use crate::finding::{Findings, RuleId};
 use crate::graph::Role;
-use crate::krm::{Change, FileNames, GroupKind, ObjectIx, RelPath, annotations, kptfile};
+use crate::krm::{Change, FileNames, GroupKind, Object, ObjectIx, RelPath, annotations, kptfile};
 use crate::rules::Context;
 use crate::yaml::{Edit, Path};
 
 /// Also returns where each configuration object that leaves its file lives on.
 pub fn follow(cx: &Context<'_>, out: &mut Findings) -> (Vec<Change>, BTreeMap<ObjectIx, RelPath>) {
+    let is_nested = |(_, object): (_, &Object<'_>)| {
+        object.folder().is_some_and(|folder| !Stage::of_path(&folder).1.is_root())
+    };
+    if !cx.graph.with_role(Role::Kptfile).chain(cx.graph.with_role(Role::Inventory)).any(is_nested)
+    {
+        return Default::default();
+    }
     let inventories: BTreeMap<_, _> =
         cx.graph.inventories().map(|(ix, folder)| (folder, ix)).collect();
     // For each nested folder, as seen from inside a half, the halves that gain objects below it.

@@ -22,7 +22,7 @@ impl<'t> Splicer<'t> {
             if child.removed {
                 self.remove_lines(child, indent, last_leaf);
             } else {
-                last_leaf = Some(child.value.last_leaf());
+                last_leaf = Some(child.last_leaf());
             }
         }
         let (Some(last), false) = (children.last(), additions.is_empty()) else { return };

@@ -74,7 +74,11 @@ struct Child<'t> {
     keep_comments: bool,
 }
 
-impl Child<'_> {
+impl<'t> Child<'t> {
+    fn last_leaf(&self) -> Node<'t> {
+        let has_text = self.value.lead() < self.value.range().end;
+        if has_text { self.value } else { self.head }.last_leaf()
+    }
     fn start(&self) -> usize {
         self.head.lead()
     }

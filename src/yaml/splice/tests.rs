@@ -98,6 +98,7 @@ fn a_value_of_the_wrong_kind_is_not_overwritten() {
 }
 
 const AWKWARD: &[&str] = &[
+    "? |+\n one\nb: 1\n\n? |\n two",
     "a: [\"\":# one\n  ]\nb: {\"c\":# two\n  }\nd: {?}\ne: [-, # three\n  f]\n",
     "a: &x !!str\nb: # one\nc: &m\n  &k d: ~ # two\n? e\n? f\n: g\nh: *m\ni: *k\n",
     "h: !!map {i, j: , k: [l: m, ], \"q\":1, # one\n  r: [s, # two\n   t # three\n   ]}\n",
