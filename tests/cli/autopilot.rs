@@ -195,3 +195,10 @@ fn later_runs_follow_the_users_edits_and_the_real_selector() {
         .ok()
         .says("if it was renamed");
 }
+
+#[test]
+fn webhooks_that_share_a_name_are_not_rewritten() {
+    let twins = wildcard_webhook("Mutating")
+        .replace("webhooks:\n", "webhooks:\n  - name: mutation.gatekeeper.sh\n");
+    function(&twins, "").exits(1).says("each needs a name of its own");
+}
