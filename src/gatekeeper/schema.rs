@@ -64,15 +64,23 @@ impl<'a> Schema<'a> {
             None if has_flag(node, INT_OR_STRING) => vec![Type::Integer, Type::String],
             None => Vec::new(),
         };
-        let additional = node.get("additionalProperties");
-        let rest = if types == [Type::Array] { node.get("items") } else { additional };
-        let properties = node.get("properties").map(Node::entries).unwrap_or_default().into_iter();
-        let is_open = legacy || has_flag(node, PRESERVE_UNKNOWN_FIELDS);
+        // Most of a schema is scalars, which have nothing below them to look up.
+        let is_scalar =
+            types.first().is_some_and(|first| !matches!(first, Type::Array | Type::Object));
+        let below = |key| if is_scalar { None } else { node.get(key) };
+        let additional = below("additionalProperties");
+        let rest = if types == [Type::Array] { below("items") } else { additional };
+        let properties = below("properties").map(Node::entries).unwrap_or_default().into_iter();
+        let is_open = || legacy || has_flag(node, PRESERVE_UNKNOWN_FIELDS);
         Self {
             nullable: has_flag(node, "nullable"),
             has_default: node.get("default").is_some(),
             choices: node.items_at(&["enum"]).map(Node::to_json).collect(),
-            required: node.texts_at(&["required"]),
+            required: below("required")
+                .into_iter()
+                .flat_map(Node::items)
+                .filter_map(Node::text)
+                .collect(),
             properties: properties
                 .filter_map(|(name, inner)| Some((name.text()?, Self::read(inner, legacy))))
                 .collect(),
@@ -81,7 +89,7 @@ impl<'a> Schema<'a> {
                 Some(allowed) => !allowed,
                 None => {
                     types == [Type::Object]
-                        && !is_open
+                        && !is_open()
                         && !has_flag(node, "x-kubernetes-embedded-resource")
                 }
             },

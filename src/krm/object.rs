@@ -43,18 +43,20 @@ pub struct Object<'a> {
 
 impl<'a> Object<'a> {
     pub(super) fn new(node: Node<'a>, address: Address, file: Option<RelPath>) -> Self {
-        let text = |names| node.text_at(names).unwrap_or_default();
-        let api_version = text(&["apiVersion"]);
+        let text = |map: Option<Node<'a>>, key| {
+            map.and_then(|map| map.text_at(&[key])).unwrap_or_default()
+        };
+        let (api_version, metadata) = (text(Some(node), "apiVersion"), node.get("metadata"));
         let group = api_version.rsplit_once('/').map_or("", |(group, _)| group);
         Self {
             node,
             address,
             api_version,
-            group_kind: GroupKind { group, kind: text(&["kind"]) },
-            name: text(&["metadata", "name"]),
-            namespace: text(&["metadata", "namespace"]),
+            group_kind: GroupKind { group, kind: text(Some(node), "kind") },
+            name: text(metadata, "name"),
+            namespace: text(metadata, "namespace"),
             file,
-            annotations: node.dig(&["metadata", "annotations"]),
+            annotations: metadata.and_then(|metadata| metadata.get("annotations")),
         }
     }
 

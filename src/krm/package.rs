@@ -67,14 +67,14 @@ impl<'a> Package<'a> {
             for (item, node) in nodes.into_iter().filter(|(_, node)| node.is_map()) {
                 let address = Address { source: index, document: document.index, item };
                 let object = Object::new(node, address, source.path.clone());
-                let is_templated = object.is_complete() && is_visible && !object.is_local_config();
-                for field in ["name", "namespace"].iter().filter(|_| is_templated) {
-                    let value = node.dig(&["metadata", field]);
-                    if let Some(value) =
-                        value.filter(|v| v.text().is_some_and(|t| t.contains("{{")))
-                    {
-                        return Err(source.syntax_error(value.range().start, "not a valid name"));
-                    }
+                let names = [("name", object.name), ("namespace", object.namespace)];
+                if let Some((field, _)) = names.iter().find(|(_, value)| value.contains("{{"))
+                    && is_visible
+                    && object.is_complete()
+                    && !object.is_local_config()
+                {
+                    let at = node.dig(&["metadata", field]).unwrap_or(node).range().start;
+                    return Err(source.syntax_error(at, "not a valid name"));
                 }
                 self.objects.push(object);
             }

@@ -237,10 +237,11 @@ fn needs_escape(c: char) -> bool {
 }
 
 pub(super) fn fits_single_quotes(text: &str) -> bool {
-    !text.chars().any(needs_escape)
+    text.bytes().all(|byte| matches!(byte, b' '..=b'~')) || !text.chars().any(needs_escape)
 }
 
 pub(super) fn write_single_quoted(out: &mut String, text: &str) {
+    out.reserve(text.len() + 2);
     out.push('\'');
     for (position, part) in text.split('\'').enumerate() {
         out.push_str(if position == 0 { "" } else { "''" });
