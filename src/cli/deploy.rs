@@ -1,6 +1,6 @@
 //! `gatefold wait` and `gatefold apply`.
 
-use anyhow::anyhow;
+use anyhow::{anyhow, bail};
 
 use super::args::{Apply, Wait};
 use super::target::Target;
@@ -27,8 +27,10 @@ pub fn wait(arguments: &Wait) -> anyhow::Result<Verdict> {
 pub fn apply(arguments: &Apply) -> anyhow::Result<Verdict> {
     let common = &arguments.common;
     let target = Target::read(&common.path)?.into_folder()?;
-    let (package, mut config) = target.open(&common.settings)?;
-    config.mode = Mode::Fix;
+    let (package, config) = target.open(&common.settings)?;
+    if config.mode == Mode::Check {
+        bail!("the mode check changes nothing, so it cannot deploy; use --dry-run, or --mode fix");
+    }
     let outcome = pipeline::run(&Context::new(&package, &config, "."));
     console::log_problems(&outcome.findings, &package);
     if outcome.has_failed() {
@@ -43,7 +45,7 @@ pub fn apply(arguments: &Apply) -> anyhow::Result<Verdict> {
     let graph = Graph::new(&package, &config);
     // An empty inventory would make kpt prune all that is live.
     if graph.deployed().next().is_none() {
-        return Err(anyhow!("{} holds nothing to deploy", common.path.display()));
+        bail!("{} holds nothing to deploy", common.path.display());
     }
     let steps = cluster::steps(&graph, &Layout::new(&graph), arguments.with)
         .map_err(|message| anyhow!(message))?;

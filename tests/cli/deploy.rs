@@ -79,6 +79,7 @@ fn it_applies_nothing_after_an_error_or_in_a_dry_run() {
         scratch.run("gatefold apply p --dry-run --context 'my cluster'").ok().stdout
     );
     scratch.run("gatefold apply p --forbid-kinds Namespace").exits(1).says("nothing was applied");
+    scratch.run("gatefold apply p --mode check").exits(2).says("use --dry-run");
     scratch.remove("p/resourcegroup.yaml");
     scratch.run("gatefold apply p --with kpt").exits(2).says("kpt live init");
     scratch.write("p/kustomization.yaml", "resources: [policy.yaml]\nnamePrefix: a-\n");
