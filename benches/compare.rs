@@ -82,6 +82,11 @@ fn run_once(command: &[&str], input: &Path, exit_code: u8) -> Cost {
     Cost { cpu: figures[1], wall: figures[2], megabytes: figures[3] }
 }
 
+fn mean(runs: Vec<Cost>) -> Cost {
+    let of = |figure: fn(&Cost) -> f64| runs.iter().map(figure).sum::<f64>() / runs.len() as f64;
+    Cost { cpu: of(|run| run.cpu), wall: of(|run| run.wall), megabytes: of(|run| run.megabytes) }
+}
+
 fn median(name: &str, runs: impl IntoIterator<Item = Cost>) -> Cost {
     let runs: Vec<_> = runs.into_iter().collect();
     let middle = |figure: fn(&Cost) -> f64| {
@@ -113,18 +118,19 @@ fn compare() -> ExitCode {
     let myself = std::env::current_exe().unwrap();
     println!("10 MB is {pairs} templates and {pairs} constraints. Each figure is a median.\n");
 
-    // Interleaved, so that a change in the machine's load meets all of them.
-    let rounds: Vec<_> = (0..7)
-        .map(|_| {
-            let commands = [
-                (&[GATEFOLD][..], &ten),
-                (&[myself.to_str().unwrap(), "parse"], &ten),
-                (&["yq", YQ_EDIT], &ten),
-                (&[GATEFOLD], &hundred),
-            ];
-            commands.map(|(command, input)| run_once(command, input, 0))
-        })
-        .collect();
+    // A shared machine's speed drifts within seconds. So the commands take turns, and the short ones
+    // are averaged over as long a time as the 100 MB run takes.
+    let short_ones = [&[GATEFOLD][..], &[myself.to_str().unwrap(), "parse"]];
+    let five_turns =
+        || (0..5).map(|_| short_ones.map(|command| run_once(command, &ten, 0))).collect::<Vec<_>>();
+    let round = |_| {
+        let (before, large, after) =
+            (five_turns(), run_once(&[GATEFOLD], &hundred, 0), five_turns());
+        let [ours, parse] =
+            [0, 1].map(|at| mean(before.iter().chain(&after).map(|turn| turn[at]).collect()));
+        [ours, parse, run_once(&["yq", YQ_EDIT], &ten, 0), large]
+    };
+    let rounds: Vec<_> = (0..5).map(round).collect();
     let names =
         ["gatefold, 10 MB", "bare parse, 10 MB", "yq, depends-on only, 10 MB", "gatefold, 100 MB"];
     let [ours, parse, yq, large] =
