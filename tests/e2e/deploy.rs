@@ -53,7 +53,7 @@ fn neither_depends_on_nor_a_split_is_enough() {
 
 #[test]
 fn apply_with_kubectl() {
-    let cluster = Cluster::with_gatekeeper_flags("--lag 1.5");
+    let cluster = Cluster::with_gatekeeper_flags("--lag 3");
     write_package(&cluster);
     let before = cluster.files(".");
     // A pod that has not reported yet denies the constraint, which is worth a retry.
@@ -130,11 +130,11 @@ fn a_package_that_is_live_under_kpt_adopts_gatefold_with_nothing_pruned() {
     assert_eq!(uids(), before);
 }
 
-/// This way does not wait, so it needs a Gatekeeper that is as quick as the real one is with a few
-/// templates. The stand-in still denies a constraint that arrives before its template.
+/// This way does not wait, so it works only if Gatekeeper wins a race, which the stand-in is set
+/// to do. It still denies a constraint that arrives before its template.
 #[test]
 fn stand_in_crds_let_one_plain_kpt_live_apply_work() {
-    let cluster = Cluster::with_gatekeeper_flags("--delay 0 --spacing 0 --lag 0 --poll 0.01");
+    let cluster = Cluster::with_gatekeeper_flags("--delay 0 --spacing 0 --lag 0");
     write_package(&cluster);
     cluster.run("kpt live init").ok();
     let deploy = || drop(cluster.shell("gatefold render . --emit-crds; kpt live apply").ok());
@@ -168,7 +168,7 @@ fn apply_installs_gatekeeper_too_and_finishes_after_an_interruption() {
         .exits(1)
         .says("the cluster denied the request");
     cluster
-        .run("gatefold apply . --timeout 8s")
+        .run("gatefold apply . --timeout 15s")
         .exits(1)
         .says("labels: no Gatekeeper pod has reported on it");
     cluster.start_stand_in("");

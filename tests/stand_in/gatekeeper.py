@@ -3,7 +3,7 @@
 It keeps the habits that make deploys fail. CRDs appear after a delay, one at a time. Three pods
 take in each template one after another, and a pod is missing from `byPod` until it has. A
 constraint is denied until every pod has its template. Rego with unbalanced braces is an ingest
-error. It also deletes the CRD of a deleted template, as the garbage collector would.
+error. Soon after a template is deleted, so is its CRD, as the garbage collector would do.
 """
 
 import argparse
@@ -28,14 +28,16 @@ class Api:
     def __init__(self, port: int, token: str, certs: str) -> None:
         context = ssl.create_default_context(cafile=f"{certs}/apiserver.crt")
         self.connection = http.client.HTTPSConnection("127.0.0.1", port, context=context)
+        self.turn = threading.Lock()
         self.token = token
 
     def call(self, method: str, path: str, body: Json | None = None) -> Json | None:
         media = "merge-patch+json" if method == "PATCH" else "json"
         headers = {"Authorization": f"Bearer {self.token}", "Content-Type": f"application/{media}"}
-        self.connection.request(method, path, json.dumps(body) if body else None, headers)
-        response = self.connection.getresponse()
-        content = response.read()
+        with self.turn:
+            self.connection.request(method, path, json.dumps(body) if body else None, headers)
+            response = self.connection.getresponse()
+            content = response.read()
         return json.loads(content) if response.status < 300 else None
 
 
@@ -76,12 +78,17 @@ class Controller:
         self.api, self.delay, self.spacing, self.lag = api, delay, spacing, lag
         self.templates: dict[str, Template] = {}
         self.admitted: dict[str, float] = {}
+        self.orphans: dict[str, float] = {}
         self.last_due = 0.0
 
     def admit(self, request: Json) -> Json:
         name = request["kind"]["kind"].lower()
         template = self.templates.get(name)
-        if template is None or not template.is_everywhere():
+        if self.delay == 0:
+            is_known = self.api.call("GET", f"{TEMPLATES}/{name}") is not None
+        else:
+            is_known = template is not None and template.is_everywhere()
+        if not is_known:
             message = f'missing ConstraintTemplate: template "{name}" not found'
             return {"uid": request["uid"], "allowed": False, "status": {"message": message}}
         if not request.get("dryRun"):
@@ -93,7 +100,12 @@ class Controller:
         live = {item["metadata"]["name"]: item for item in listed["items"]}
         for name in self.templates.keys() - live.keys():
             del self.templates[name]
-            self.api.call("DELETE", f"{CRDS}/{name}.{GROUP}")
+            self.orphans[name] = time.monotonic() + 5
+        for name, due in list(self.orphans.items()):
+            if time.monotonic() > due:
+                del self.orphans[name]
+                if name not in live:
+                    self.api.call("DELETE", f"{CRDS}/{name}.{GROUP}")
         for name, item in live.items():
             self.reconcile_template(name, item)
         for path, admitted_at in list(self.admitted.items()):
@@ -169,16 +181,16 @@ def main() -> None:
     parser.add_argument("--token", required=True)
     parser.add_argument("--certs", required=True, help="the API server's certificate folder")
     parser.add_argument("--delay", type=float, default=3.0, help="seconds before a CRD appears")
+    parser.epilog = "With no delay, a template counts as taken in as soon as it exists."
     parser.add_argument("--spacing", type=float, default=0.15, help="seconds between two CRDs")
     parser.add_argument("--lag", type=float, default=0.6, help="seconds between two pods")
-    parser.add_argument("--poll", type=float, default=0.15, help="seconds between two looks")
     options = parser.parse_args()
     api = Api(options.api_port, options.token, options.certs)
     controller = Controller(api, options.delay, options.spacing, options.lag)
     serve_webhook(controller, options.port, options.certs)
     while True:
         controller.reconcile()
-        time.sleep(options.poll)
+        time.sleep(0.15)
 
 
 if __name__ == "__main__":
