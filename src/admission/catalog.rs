@@ -102,7 +102,7 @@ impl<'a> Catalog<'a> {
                 .map(|class| gatekeeper::selectors(policy, class))
                 .unwrap_or_default()
             {
-                let groups = if selector.groups.is_empty() { &["*"][..] } else { &selector.groups };
+                let groups = selector.groups_or_star();
                 for &kind in &selector.kinds {
                     for group_kind in groups.iter().map(|group| GroupKind { group, kind }) {
                         let Some(plural) = self.request(group_kind) else { continue };

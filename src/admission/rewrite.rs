@@ -11,6 +11,7 @@ use super::{Catalog, Hook, hooks};
 use crate::config::Webhooks;
 use crate::finding::RuleId;
 use crate::graph::{Graph, marks};
+use crate::krm::Object;
 use crate::yaml::{Edit, Node, Path};
 
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";
@@ -48,16 +49,15 @@ impl<'a> Rewrites<'a> {
             .filter(|hook| mode != Webhooks::Off && !graph.ignores(hook.object, RuleId::Autopilot))
         {
             if record.0 != Some(hook.object) {
-                let annotation = graph.package[hook.object].annotation(marks::ORIGINAL_RULES);
-                record =
-                    (Some(hook.object), annotation.and_then(Self::read_record).unwrap_or_default());
+                record = (Some(hook.object), Self::record_of(&graph.package[hook.object]));
             }
             let originals: Vec<_> =
                 record.1.remove(hook.name).into_iter().flatten().map(Rule::from_json).collect();
             let rules: Vec<_> = hook.rules().map(|rule| Rule::from_json(rule.to_json())).collect();
             let is_checked = hook.mutates || !hook.is_webhook || mode == Webhooks::Strict;
             let has_refused = rules.iter().any(Rule::is_refused);
-            if if has_refused { is_checked } else { !originals.is_empty() } {
+            let is_ours = if has_refused { is_checked } else { !originals.is_empty() };
+            if is_ours {
                 all.push(Rewrite {
                     hook,
                     originals,
@@ -79,6 +79,11 @@ impl<'a> Rewrites<'a> {
             rewrite.exempt(&graph.config.exempt_namespaces());
         }
         Self { catalog, all }
+    }
+
+    /// Empty if the object has no record, or a damaged one.
+    pub fn record_of(object: &Object<'_>) -> Record {
+        object.annotation(marks::ORIGINAL_RULES).and_then(Self::read_record).unwrap_or_default()
     }
 
     pub fn read_record(annotation: &str) -> Option<Record> {

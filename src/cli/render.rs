@@ -12,7 +12,7 @@ use super::{Verdict, console};
 use crate::config::{Applier, Mode};
 use crate::finding::{Severity, counted};
 use crate::graph::FLUX_FILE;
-use crate::krm::{Form, Package, RelPath, write};
+use crate::krm::{Form, Package, RelPath, Source, write};
 use crate::pipeline::{self, Outcome};
 use crate::report::{diff, printable, summary};
 use crate::rules::Context;
@@ -90,12 +90,13 @@ fn keep_flux_edits(
     arguments: &Render,
 ) -> anyhow::Result<()> {
     let file = RelPath::default().child(FLUX_FILE);
+    let Some(path) = output.written_earlier(&file) else { return Ok(()) };
     let (package, config) = target.open(&arguments.settings)?;
     let is_wanted = config.applier == Applier::Flux
         && !package.files().any(|own| *own == file)
         && Context::new(&package, &config, ".").layout.flux_file.as_ref() == Some(&file);
-    if let Some(path) = output.written_earlier(&file).filter(|_| is_wanted) {
-        let source = crate::krm::Source::parse(target::label(&path), Some(file), fs::read(&path)?)?;
+    if is_wanted {
+        let source = Source::parse(target::label(&path), Some(file), fs::read(&path)?)?;
         target.input.sources.push(source);
     }
     Ok(())

@@ -24,11 +24,9 @@ pub enum Step {
 
 /// The wait for the package's templates.
 pub fn templates(graph: &Graph<'_>) -> Vec<Step> {
-    let objects: Vec<_> = graph
-        .in_order()
-        .into_iter()
-        .filter(|&ix| is_listed(graph, ix) || graph.inventories().next().is_some())
-        .collect();
+    let is_for_kpt = graph.inventories().next().is_some();
+    let objects: Vec<_> =
+        graph.in_order().into_iter().filter(|&ix| is_for_kpt || is_listed(graph, ix)).collect();
     wait_for_templates(graph, &objects).into_iter().collect()
 }
 

@@ -9,7 +9,7 @@ pub use key::Key;
 pub use read::{KIND, is_own_step, own_step};
 
 use crate::finding::RuleId;
-use crate::krm::{GroupKind, RelPath};
+use crate::krm::{GroupKind, Object, RelPath};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumIter, EnumString)]
 #[strum(serialize_all = "kebab-case")]
@@ -62,6 +62,11 @@ impl Stage {
 
     pub fn folder(self) -> RelPath {
         RelPath::default().child(self.into())
+    }
+
+    /// The half that the object's file is in as it was read.
+    pub fn holding(object: &Object<'_>) -> Option<Self> {
+        Self::of_path(object.file.as_ref()?).0
     }
 
     /// The half that `path` is in, and the path that it has inside that half or the package.

@@ -11,6 +11,13 @@ pub struct Selector<'a> {
     pub kinds: Vec<&'a str>,
 }
 
+impl<'a> Selector<'a> {
+    /// The groups as an admission rule spells them.
+    pub fn groups_or_star(&self) -> &[&'a str] {
+        if self.groups.is_empty() { &["*"] } else { &self.groups }
+    }
+}
+
 pub fn match_kinds<'a>(policy: &Object<'a>) -> Vec<Selector<'a>> {
     let any_if_wild = |names: Vec<&'a str>| if names.contains(&"*") { Vec::new() } else { names };
     let entries = policy.node.items_at(&["spec", "match", "kinds"]).enumerate();

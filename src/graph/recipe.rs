@@ -102,7 +102,7 @@ fn by_hand(graph: &Graph<'_>, layout: &Layout, root: &str) -> Option<Vec<String>
             Role::Kustomization => true,
             Role::FunctionConfig => object.folder().is_some_and(|folder| !folder.is_root()),
             Role::Deployed(_) | Role::Kptfile => false,
-            _ => object.file.as_ref().is_some_and(|file| Stage::of_path(file).0.is_some()),
+            _ => Stage::holding(object).is_some(),
         });
     if has_setup || has_config {
         return None;

@@ -7,7 +7,7 @@ use super::marks::Generated;
 use crate::config::{self, Applier, Config, Stage};
 use crate::gatekeeper::{self, Class, suite};
 use crate::krm::kustomization::{self, Kustomizations};
-use crate::krm::{Object, Package, RelPath, Visibility, annotations, kptfile};
+use crate::krm::{Object, ObjectIx, Package, RelPath, Visibility, annotations, kptfile};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -60,7 +60,7 @@ pub fn assign(
             _ if gatekeeper::is_for_gator(object) => Role::Suite,
             _ if is_in(&files.kustomize_inputs) => Role::KustomizeInput,
             // kpt reads only the first document of a configPath.
-            _ if is_in(&files.function_configs) && is_first_in_file(package, object) => {
+            _ if is_in(&files.function_configs) && is_first_in_file(package, ix) => {
                 Role::FunctionConfig
             }
             _ if is_function_config(package, object) => Role::FunctionConfig,
@@ -89,9 +89,8 @@ fn is_foreign(object: &Object<'_>) -> bool {
     OTHER_TOOLS.contains(&object.group())
 }
 
-fn is_first_in_file(package: &Package<'_>, object: &Object<'_>) -> bool {
-    let first = object.file.as_ref().and_then(|file| package.objects_in(file).first());
-    first.is_some_and(|&first| std::ptr::eq(&package[first], object))
+fn is_first_in_file(package: &Package<'_>, ix: ObjectIx) -> bool {
+    package[ix].file.as_ref().is_some_and(|file| package.objects_in(file).first() == Some(&ix))
 }
 
 fn is_function_config(package: &Package<'_>, object: &Object<'_>) -> bool {

@@ -39,7 +39,7 @@ impl Source {
             Err((error, text)) => {
                 let is_foreign = !mentions_a_kind(&text);
                 let error = blame_helm(&text, error);
-                let position = Some(Position::of(&text, error.offset));
+                let position = Position::of(&text, error.offset);
                 Err(InputError { label, position, message: error.message, is_foreign })
             }
         }
@@ -51,7 +51,7 @@ impl Source {
     }
 
     pub fn error(&self, offset: usize, message: impl Into<String>) -> InputError {
-        let position = Some(self.position(offset));
+        let position = self.position(offset);
         InputError {
             label: self.label.clone(),
             position,
@@ -156,7 +156,7 @@ impl Input {
 #[derive(Debug, thiserror::Error)]
 pub struct InputError {
     pub label: String,
-    pub position: Option<Position>,
+    pub position: Position,
     pub message: String,
     /// The text is unreadable, but shows no sign of being a manifest.
     pub is_foreign: bool,
@@ -164,11 +164,7 @@ pub struct InputError {
 
 impl fmt::Display for InputError {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.position {
-            Some(Position { line, column }) => {
-                write!(out, "{}: line {line}, column {column}: {}", self.label, self.message)
-            }
-            None => write!(out, "{}: {}", self.label, self.message),
-        }
+        let Position { line, column } = self.position;
+        write!(out, "{}: line {line}, column {column}: {}", self.label, self.message)
     }
 }

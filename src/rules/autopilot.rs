@@ -1,14 +1,12 @@
 //! Replaces the admission rules that GKE Autopilot refuses with explicit ones.
 
-use std::collections::BTreeMap;
-
 use foldhash::HashSet;
 
 use super::Context;
 use crate::admission::{Rewrite, Rewrites};
 use crate::finding::{Findings, counted, listing};
 use crate::graph::marks;
-use crate::krm::annotations;
+use crate::krm::{Object, annotations};
 use crate::yaml::{Edit, Path};
 
 pub fn run(cx: &Context<'_>, out: &mut Findings) {
@@ -27,8 +25,10 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
             );
             continue;
         }
-        let mut record = Some(record(cx, rewrites))
-            .filter(|_| rewrites.iter().any(|rewrite| rewrite.replaced > 0));
+        let mut record = rewrites
+            .iter()
+            .any(|rewrite| rewrite.replaced > 0)
+            .then(|| record(&cx.package[object], rewrites));
         for rewrite in rewrites.iter().filter(|rewrite| !rewrite.edits.is_empty()) {
             let (hook, name) = (&rewrite.hook, rewrite.hook.describe());
             if rewrite.rules.is_empty() && !hook.is_webhook {
@@ -58,11 +58,8 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
     }
 }
 
-fn record(cx: &Context<'_>, rewrites: &[Rewrite<'_>]) -> Edit {
-    let earlier = rewrites
-        .first()
-        .and_then(|first| cx.package[first.hook.object].annotation(marks::ORIGINAL_RULES));
-    let mut record: BTreeMap<_, _> = earlier.and_then(Rewrites::read_record).unwrap_or_default();
+fn record(object: &Object<'_>, rewrites: &[Rewrite<'_>]) -> Edit {
+    let mut record = Rewrites::record_of(object);
     for rewrite in rewrites {
         record.insert(
             rewrite.hook.name.to_owned(),

@@ -16,7 +16,7 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
         return;
     }
     for &ix in cx.layout.moves.keys() {
-        if let Some(old) = cx.package[ix].file.as_ref().and_then(|file| Stage::of_path(file).0) {
+        if let Some(old) = Stage::holding(&cx.package[ix]) {
             let message =
                 format!("this object leaves {old}, whose Flux Kustomization may prune it");
             out.warning(

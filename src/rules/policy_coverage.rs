@@ -45,7 +45,7 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
 }
 
 fn unseen(catalog: &Catalog<'_>, selector: &Selector<'_>) -> Option<(String, &'static str)> {
-    let groups = if selector.groups.is_empty() { &["*"][..] } else { &selector.groups };
+    let groups = selector.groups_or_star();
     if selector.kinds.is_empty() {
         let is_complete = |group: &&str| {
             catalog.is_built_in(group) && RESTRICTED.iter().all(|entry| entry.0 != *group)

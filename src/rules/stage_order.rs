@@ -24,11 +24,7 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
             )
             .related = Some(template);
         }
-        let old_half = object
-            .file
-            .as_ref()
-            .and_then(|file| Stage::of_path(file).0)
-            .filter(|_| cx.layout.moves.contains_key(&ix));
+        let old_half = Stage::holding(object).filter(|_| cx.layout.moves.contains_key(&ix));
         if let Some(old) =
             old_half.filter(|_| cx.layout.is_per_stage && cx.config.applier == Applier::Kpt)
         {

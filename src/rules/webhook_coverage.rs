@@ -12,10 +12,7 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
     for (ix, object) in
         cx.graph.deployed().filter(|(_, object)| object.kind().ends_with("WebhookConfiguration"))
     {
-        let record = object
-            .annotation(marks::ORIGINAL_RULES)
-            .and_then(Rewrites::read_record)
-            .unwrap_or_default();
+        let record = Rewrites::record_of(object);
         let is_gone = |name: &&String| {
             !object.node.items_at(&["webhooks"]).any(|hook| hook.text_at(&["name"]) == Some(name))
         };

@@ -173,7 +173,9 @@ impl Staging<'_> {
             let (is_pending, now) =
                 (self.is_pending(index, step), fingerprint(&place(self.root, &step.path)?)?);
             // A file that had arrived and is gone again may have been an object's only other copy.
-            if if is_pending { now != step.old } else { !step.remove && now.is_none() } {
+            let has_changed =
+                if is_pending { now != step.old } else { !step.remove && now.is_none() };
+            if has_changed {
                 bail!("{} has changed since", step.path);
             }
         }

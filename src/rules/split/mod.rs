@@ -32,9 +32,7 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
     for stage in
         Stage::BOTH.into_iter().filter(|stage| cx.package.kptfile_in(&stage.folder()).is_none())
     {
-        let is_inside = |(_, object): &(_, &Object<'_>)| {
-            object.file.as_ref().is_some_and(|file| Stage::of_path(file).0 == Some(stage))
-        };
+        let is_inside = |(_, object): &(_, &Object<'_>)| Stage::holding(object) == Some(stage);
         if let Some((hidden, _)) = cx.graph.with_role(Role::Ignored).find(is_inside) {
             let message = format!(
                 "cannot split: once {stage}/ is a package, the root's .krmignore no longer hides this object"

@@ -34,10 +34,16 @@ pub fn follow(
         .flat_map(|found| &found.entries)
         .filter_map(|entry| entry.target.as_ref())
         .collect();
+    let unlisted = cx.graph.with_role(Role::Unlisted).filter(|_| !cx.graph.listing.is_kept_by_user);
+    let shielding = unlisted
+        .filter_map(|(_, object)| object.file.as_ref())
+        .flat_map(RelPath::ancestors)
+        .collect();
     let mut planner = Planner {
         cx,
         moved_configs,
         listed,
+        shielding,
         out,
         fates: HashMap::default(),
         lists: BTreeMap::new(),
@@ -72,6 +78,8 @@ struct Planner<'c, 'a> {
     moved_configs: &'c BTreeMap<ObjectIx, RelPath>,
     /// Whatever any kustomization lists.
     listed: HashSet<&'c RelPath>,
+    /// Where Flux takes every loose file, only these folders' kustomizations keep a file unlisted.
+    shielding: HashSet<RelPath>,
     out: &'c mut Findings,
     fates: HashMap<RelPath, Fate>,
     lists: BTreeMap<RelPath, List>,
@@ -162,20 +170,12 @@ impl<'c, 'a> Planner<'c, 'a> {
                 .extend(heirs.iter().cloned());
             is_gone = false;
         }
-        is_gone &= !heirs.is_empty() && !self.shields_a_file(&kustomization.folder);
+        is_gone &= !heirs.is_empty() && !self.shielding.contains(&kustomization.folder);
         if is_gone {
             self.removals.remove(&kustomization.object);
             self.changes.push(Change::Delete(kustomization.object));
         }
         Fate { heirs, is_gone }
-    }
-
-    /// Where Flux takes every loose file, only a kustomization keeps those below it unlisted.
-    fn shields_a_file(&self, folder: &RelPath) -> bool {
-        let mut unlisted =
-            self.cx.graph.with_role(Role::Unlisted).filter_map(|(_, object)| object.file.as_ref());
-        !self.cx.graph.listing.is_kept_by_user
-            && unlisted.any(|file| file.below(folder.as_str()).is_some())
     }
 
     fn entry_fate(&mut self, owner: &Kustomization<'a>, entry: &Entry<'a>, depth: usize) -> Fate {
