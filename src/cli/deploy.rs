@@ -29,7 +29,9 @@ pub fn apply(arguments: &Apply) -> anyhow::Result<Verdict> {
     let target = Target::read(&common.path)?.into_folder()?;
     let (package, config) = target.open(&common.settings)?;
     if config.mode == Mode::Check {
-        bail!("the mode check changes nothing, so it cannot deploy; use --dry-run, or --mode fix");
+        bail!(
+            "the mode check changes nothing, so it cannot deploy; give --mode fix, and use --dry-run to change nothing"
+        );
     }
     let outcome = pipeline::run(&Context::new(&package, &config, "."));
     console::log_problems(&outcome.findings, &package);

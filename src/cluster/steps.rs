@@ -63,14 +63,7 @@ pub fn steps(graph: &Graph<'_>, layout: &Layout, tool: Option<Tool>) -> Result<V
     match inventory {
         Some(inventory) if layout.is_per_stage => steps.push(kpt(graph, "post", inventory, &post)),
         Some(inventory) => {
-            // kpt has always applied an unmarked ConfigMap, even one that configures a function.
-            // Leaving it out would prune it.
-            let configs = graph.with_role(Role::FunctionConfig);
-            let configs = configs.filter(|(_, config)| {
-                config.group_kind == GroupKind::CONFIG_MAP && !config.is_local_config()
-            });
-            let whole: Vec<_> = objects.iter().copied().chain(configs.map(|(ix, _)| ix)).collect();
-            steps.push(kpt(graph, "the whole package", inventory, &whole));
+            steps.push(kpt(graph, "the whole package", inventory, &objects));
         }
         None => steps.extend(kubectl(graph, "post", &post)),
     }
@@ -144,6 +137,16 @@ fn kubectl(graph: &Graph<'_>, name: &str, objects: &[ObjectIx]) -> Option<Step> 
 
 /// Even with no objects there is a step: kpt then prunes.
 fn kpt(graph: &Graph<'_>, name: &str, inventory: ObjectIx, objects: &[ObjectIx]) -> Step {
+    // kpt has always applied an unmarked ConfigMap below its inventory, even one that configures a
+    // function. Leaving it out would prune it.
+    let folder = graph.package[inventory].folder().unwrap_or_default();
+    let configs = graph.with_role(Role::FunctionConfig).filter(|(_, config)| {
+        config.group_kind == GroupKind::CONFIG_MAP
+            && !config.is_local_config()
+            && config.file.as_ref().is_some_and(|file| file.below(folder.as_str()).is_some())
+    });
+    let objects: &[_] =
+        &objects.iter().copied().chain(configs.map(|(ix, _)| ix)).collect::<Vec<_>>();
     let what = format!("{name} ({})", counted(objects.len(), "object"));
     Step::Apply {
         tool: Tool::Kpt,

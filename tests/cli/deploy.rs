@@ -138,3 +138,11 @@ fn an_object_that_kpt_skips_is_a_failure_even_if_a_helper_keeps_the_pipe_open() 
         .exits(1)
         .says("kpt failed:\n  labels/owner apply skipped");
 }
+
+#[test]
+fn a_live_function_config_stays_in_the_set_of_its_own_inventory() {
+    let scratch = Scratch::with(&[("p/post/resourcegroup.yaml", INVENTORY)]);
+    package_with_setters("p/team", "set").iter().for_each(|(path, text)| scratch.write(path, text));
+    scratch.write("p/team/setters.yaml", config_map("setters"));
+    scratch.run("gatefold apply p --dry-run --context x").ok().says("apply post (2 objects)");
+}
