@@ -13,6 +13,7 @@ mod docs;
 mod function;
 mod limits;
 mod properties;
+mod released;
 mod render;
 mod rules;
 mod split;
