@@ -8,7 +8,7 @@ use strum::{Display, EnumIter, EnumString, IntoStaticStr};
 use crate::krm::{Change, ObjectIx, RelPath};
 use crate::yaml::{Edit, Path};
 
-/// Every rule, in the order of running. The kebab-case name is the rule's id, its file under
+/// Every rule, in the order of running. The kebab-case name is the rule's id, its file below
 /// `rules/` and its section in `docs/rules.md`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumIter, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
@@ -31,6 +31,7 @@ pub enum RuleId {
     StageOrder,
     StrayConfig,
     LeftOut,
+    MissingResource,
     ClusterScope,
     DependsOn,
     StandInCrd,
@@ -103,7 +104,7 @@ pub struct Finding {
     pub related: Option<ObjectIx>,
     pub message: String,
     pub help: Cow<'static, str>,
-    /// Whether gatefold itself mends this. It stays true after `changes` have been taken.
+    /// Whether gatefold itself fixes this. It stays true after `changes` have been taken.
     pub is_fix: bool,
     pub changes: Vec<Change>,
 }

@@ -1,10 +1,11 @@
 //! The checks behind the targets in `fuzz/`. Compiled only by `cargo fuzz`; a panic is a finding.
 #![allow(clippy::expect_used, reason = "a panic is how a fault is reported")]
 
-use crate::cli::{Settings, Verdict, function};
+use crate::cli::{Verdict, function};
 use crate::config::Key;
 use crate::krm::depends_on;
 use crate::krm::quantity::{self, Precision};
+use crate::workspace::Settings;
 
 /// The first bytes choose edits, and the rest is the YAML to make them in.
 pub fn splice(data: &[u8]) {

@@ -8,23 +8,30 @@ mod yaml;
 mod krm;
 
 mod near_miss;
+mod printable;
 
 mod finding;
 
 mod config;
 mod gatekeeper;
 
+mod applier;
+
 mod graph;
 
 mod admission;
 
+mod layout;
+
 mod rules;
 
-mod pipeline;
-
-mod report;
+mod deploy;
 
 mod cluster;
+mod store;
+mod workspace;
+
+mod report;
 
 mod cli;
 

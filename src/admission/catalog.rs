@@ -6,9 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::{HashMap, HashSet};
 
 use super::rule::{Rule, is_restricted, split};
+use crate::config::marks::Generated;
 use crate::gatekeeper::{self, Class};
 use crate::graph::Graph;
-use crate::graph::marks::Generated;
 use crate::krm::builtin::{self, Resource, Scope};
 use crate::krm::{GroupKind, ObjectIx};
 use crate::yaml::Path;

@@ -9,8 +9,9 @@ use serde_json::{Value, json};
 use super::rule::{Rule, split};
 use super::{Catalog, Hook, hooks};
 use crate::config::Webhooks;
+use crate::config::marks;
 use crate::finding::RuleId;
-use crate::graph::{Graph, marks};
+use crate::graph::Graph;
 use crate::krm::Object;
 use crate::yaml::{Edit, Node, Path};
 

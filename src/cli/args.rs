@@ -1,15 +1,15 @@
-//! The command line. The configuration flags are made from the configuration's own keys.
+//! The command line.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{
-    Arg, ArgAction, ArgMatches, Args, FromArgMatches, Parser, Subcommand, ValueEnum, ValueHint,
-};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 use strum::IntoEnumIterator;
 
-use crate::cluster::Tool;
-use crate::config::{Config, Key};
+use crate::applier::Delivery;
+use crate::config::ApplierName;
+use crate::workspace::Settings;
 
 /// Makes an OPA Gatekeeper policy package deploy on the first try.
 ///
@@ -74,7 +74,7 @@ Examples:
 pub struct Render {
     /// A folder, a file, or - for stdin
     pub path: PathBuf,
-    /// Write to this folder and leave the source as it is
+    /// Write to this folder and leave the source as it is; - writes one stream to stdout
     #[arg(short, long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub output: Option<PathBuf>,
     /// Print a unified diff and write nothing
@@ -144,8 +144,8 @@ pub struct Wait {
 #[derive(Args)]
 pub struct Apply {
     /// The tool to apply with [default: kpt if the package has an inventory, else kubectl]
-    #[arg(long, value_enum, value_name = "TOOL")]
-    pub with: Option<Tool>,
+    #[arg(long, value_name = "TOOL", value_parser = appliers_without_a_controller())]
+    pub with: Option<ApplierName>,
     /// Print the steps and run none of them
     #[arg(long)]
     pub dry_run: bool,
@@ -153,71 +153,8 @@ pub struct Apply {
     pub common: Wait,
 }
 
-/// `--config` and one flag for each configuration key.
-#[derive(Default)]
-pub struct Settings {
-    pub file: Option<PathBuf>,
-    pub flags: Vec<(Key, String)>,
-}
-
-impl Settings {
-    pub fn override_in(&self, config: &mut Config) -> anyhow::Result<()> {
-        let mut flags = self.flags.iter();
-        flags.try_for_each(|(key, value)| {
-            config
-                .set(*key, value)
-                .map_err(|message| anyhow::anyhow!("--{}: {message}", key.flag()))
-        })
-    }
-    /// The flags and their values, to repeat them in a suggested command.
-    pub fn words(&self) -> Vec<(String, String)> {
-        let file =
-            self.file.iter().map(|file| ("config".to_owned(), file.to_string_lossy().into_owned()));
-        file.chain(self.flags.iter().map(|(key, value)| (key.flag(), value.clone()))).collect()
-    }
-}
-
-impl Args for Settings {
-    fn augment_args(command: clap::Command) -> clap::Command {
-        let file = Arg::new("config")
-            .long("config")
-            .value_name("FILE")
-            .value_parser(clap::value_parser!(PathBuf));
-        let file = file.help(
-            "A ConfigMap or a Gatefold object [default: gatefold's step in the package's Kptfile]",
-        );
-        let flags = Key::iter().map(|key| {
-            let flag = Arg::new(<&str>::from(key))
-                .long(key.flag())
-                .value_name(key.values())
-                .help(key.meaning());
-            match key {
-                _ if key.is_boolean() => {
-                    flag.num_args(0..=1).require_equals(true).default_missing_value("true")
-                }
-                _ if key.is_list() => flag.action(ArgAction::Append),
-                _ => flag,
-            }
-        });
-        command.args([file].into_iter().chain(flags).map(|flag| flag.help_heading("Configuration")))
-    }
-
-    fn augment_args_for_update(command: clap::Command) -> clap::Command {
-        Self::augment_args(command)
-    }
-}
-
-impl FromArgMatches for Settings {
-    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let flags = Key::iter().filter_map(|key| {
-            let values: Vec<_> =
-                matches.get_many::<String>(key.into())?.map(String::as_str).collect();
-            Some((key, values.join(",")))
-        });
-        Ok(Self { file: matches.get_one("config").cloned(), flags: flags.collect() })
-    }
-
-    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        Self::from_arg_matches(matches).map(|settings| *self = settings)
-    }
+fn appliers_without_a_controller() -> impl TypedValueParser<Value = ApplierName> {
+    let names = ApplierName::iter()
+        .filter(|name| !matches!(name.applier().delivery, Delivery::Controller(_)));
+    PossibleValuesParser::new(names.map(|name| name.to_string())).try_map(|name| name.parse())
 }

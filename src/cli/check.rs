@@ -1,13 +1,11 @@
 //! `gatefold check`.
 
 use super::args::{Check, CheckFormat};
-use super::target::Target;
 use super::{Verdict, console};
 use crate::config::Mode;
 use crate::finding::{Severity, counted};
-use crate::pipeline;
 use crate::report::{Diagnostic, github, json, sarif, text};
-use crate::rules::Context;
+use crate::workspace::Target;
 
 pub fn run(arguments: &Check) -> anyhow::Result<Verdict> {
     let (mut files, packages): (Vec<_>, Vec<_>) =
@@ -18,11 +16,12 @@ pub fn run(arguments: &Check) -> anyhow::Result<Verdict> {
     let (mut diagnostics, mut objects) = (Vec::new(), 0);
     for target in packages.into_iter().map(|path| Target::read(path)).chain(loose) {
         let target = target?;
-        let (package, mut config) = target.open(&arguments.settings)?;
-        config.mode = Mode::Check;
-        let cx = Context::new(&package, &config, ".");
-        objects += cx.graph.deployed().count();
-        diagnostics.extend(Diagnostic::all(&pipeline::run(&cx).findings, &package));
+        console::log_skipped(&target);
+        let mut loaded = target.load(&arguments.settings)?;
+        loaded.config.mode = Mode::Check;
+        let analysis = loaded.analyse();
+        objects += analysis.cx.graph.deployed().count();
+        diagnostics.extend(Diagnostic::all(&analysis.outcome.findings, &loaded.package));
     }
     let report = match arguments.format {
         CheckFormat::Text => {

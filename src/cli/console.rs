@@ -5,9 +5,9 @@ use std::io::{self, IsTerminal, Write};
 use anstream::{AutoStream, ColorChoice};
 use anyhow::Context;
 
-use crate::finding::{Finding, Severity};
-use crate::krm::Package;
+use crate::finding::Severity;
 use crate::report::{Diagnostic, printable, text};
+use crate::workspace::{Analysis, Loaded, Target};
 
 /// Writes to stdout. A reader that has gone, as `head` does, is no error.
 pub fn print(bytes: &[u8]) -> anyhow::Result<()> {
@@ -37,11 +37,24 @@ pub fn stdout_has_colour() -> bool {
     io::stdout().is_terminal() && AutoStream::choice(&io::stdout()) != ColorChoice::Never
 }
 
-/// Shows the errors and warnings on stderr, with excerpts.
-pub fn log_problems(findings: &[Finding], package: &Package<'_>) {
+/// Writes one line to stderr, as text whatever it holds.
+pub fn say(line: &str) {
+    log(&format!("{}\n", printable(line)));
+}
+
+pub fn log_skipped(target: &Target) {
+    target.skipped.iter().for_each(|what| say(&format!("skipped {what}")));
+}
+
+/// Analyses the package, and shows the errors and warnings on stderr, with excerpts.
+pub fn analyse<'a>(loaded: &'a Loaded<'_>) -> Analysis<'a> {
     let colour =
         io::stderr().is_terminal() && AutoStream::choice(&io::stderr()) != ColorChoice::Never;
-    let problems = findings.iter().filter(|finding| finding.severity != Severity::Info);
-    let diagnostics: Vec<_> = problems.map(|finding| Diagnostic::new(finding, package)).collect();
+    let analysis = loaded.analyse();
+    let problems =
+        analysis.outcome.findings.iter().filter(|found| found.severity != Severity::Info);
+    let diagnostics: Vec<_> =
+        problems.map(|found| Diagnostic::new(found, &loaded.package)).collect();
     log(&text::with_excerpts(&diagnostics, colour));
+    analysis
 }

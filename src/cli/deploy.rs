@@ -1,68 +1,65 @@
 //! `gatefold wait` and `gatefold apply`.
 
-use anyhow::{anyhow, bail};
+use anyhow::bail;
 
 use super::args::{Apply, Wait};
-use super::target::Target;
 use super::{Verdict, console};
-use crate::cluster::{self, Cluster, Failure, Step};
-use crate::config::Mode;
-use crate::graph::{Graph, Layout};
-use crate::krm::{Package, write};
-use crate::pipeline;
-use crate::report::printable;
-use crate::rules::Context;
+use crate::cluster::{self, Cluster, Failure};
+use crate::config::{ApplierName, Mode};
+use crate::deploy::{DeployStep, Plan};
+use crate::gatekeeper::Class;
+use crate::report::{self, printable};
+use crate::workspace::Target;
 
 pub fn wait(arguments: &Wait) -> anyhow::Result<Verdict> {
     let target = Target::read(&arguments.path)?;
-    let (package, config) = target.open(&arguments.settings)?;
-    let steps = cluster::templates(&Graph::new(&package, &config));
-    if steps.is_empty() {
-        console::log("there is no template to wait for\n");
-        return Ok(Verdict::Done);
-    }
-    Ok(carry_out(arguments, &steps, "every template is ready"))
+    console::log_skipped(&target);
+    Ok(target.load(&arguments.settings)?.plan(None, |plan| {
+        let templates: Vec<_> = plan.sent_of(Class::Template).collect();
+        if templates.is_empty() {
+            console::say("there is no template to wait for");
+            return Verdict::Done;
+        }
+        carry_out(
+            arguments,
+            plan,
+            &[DeployStep::AwaitTemplates(templates)],
+            "every template is ready",
+        )
+    }))
 }
 
 pub fn apply(arguments: &Apply) -> anyhow::Result<Verdict> {
     let common = &arguments.common;
-    let target = Target::read(&common.path)?.into_folder()?;
-    let (package, config) = target.open(&common.settings)?;
-    if config.mode == Mode::Check {
+    let target = Target::read(&common.path)?.into_files()?;
+    console::log_skipped(&target);
+    let loaded = target.load(&common.settings)?;
+    if loaded.config.mode == Mode::Check {
         bail!(
             "the mode check changes nothing, so it cannot deploy; give --mode fix, and use --dry-run to change nothing"
         );
     }
-    let outcome = pipeline::run(&Context::new(&package, &config, "."));
-    console::log_problems(&outcome.findings, &package);
-    if outcome.has_failed() {
-        console::log("nothing was applied\n");
+    let mut analysis = console::analyse(&loaded);
+    if analysis.outcome.has_failed() {
+        console::say("nothing was applied");
         return Ok(Verdict::Failed);
     }
-    let (files, config_file) =
-        (write::files(&package, outcome.changes)?, package.config_file.clone());
-    let rendered = files.applied_to(target.input)?;
-    let mut package = Package::read(&rendered)?;
-    package.config_file = config_file;
-    let graph = Graph::new(&package, &config);
-    // An empty inventory would make kpt prune all that is live.
-    if graph.deployed().next().is_none() {
-        bail!("{} holds nothing to deploy", common.path.display());
-    }
-    let steps = cluster::steps(&graph, &Layout::new(&graph), arguments.with)
-        .map_err(|message| anyhow!(message))?;
-    if !arguments.dry_run {
-        return Ok(carry_out(common, &steps, "deployed"));
-    }
-    let mut cluster = connect(common);
-    // A dry run needs no tools, but tells the context where it can.
-    let context = context_line(cluster.pin_context().unwrap_or(None));
-    let lines = steps
-        .iter()
-        .enumerate()
-        .map(|(at, step)| format!("{}. {}\n", at + 1, printable(&step.describe(&cluster))));
-    console::print((context + &lines.collect::<String>()).as_bytes())?;
-    Ok(Verdict::Done)
+    analysis.render_for_planning()?.load()?.plan(arguments.with.map(ApplierName::applier), |plan| {
+        let omissions = report::plan::omissions(plan.graph, &plan.omitted);
+        if let Some(refusal) = plan.refusal() {
+            console::log(&omissions);
+            bail!(refusal);
+        }
+        if !arguments.dry_run {
+            console::log(&omissions);
+            return Ok(carry_out(common, plan, &plan.steps(), "deployed"));
+        }
+        // A dry run needs no tools, but tells the context where it can.
+        let context = context_line(connect(common).pin_context().unwrap_or(None));
+        let steps = report::plan::printed(report::plan::numbered(&plan.steps()));
+        console::print((context + &omissions + &steps).as_bytes())?;
+        Ok(Verdict::Done)
+    })
 }
 
 fn connect(arguments: &Wait) -> Cluster {
@@ -73,11 +70,11 @@ fn context_line(context: Option<&str>) -> String {
     format!("context: {}\n", printable(context.unwrap_or("none is set")))
 }
 
-fn carry_out(arguments: &Wait, steps: &[Step], success: &str) -> Verdict {
+fn carry_out(arguments: &Wait, plan: &Plan<'_>, steps: &[DeployStep], success: &str) -> Verdict {
     let mut cluster = connect(arguments);
     let result: Result<(), Failure> =
         cluster.pin_context().map(|context| console::log(&context_line(context)));
-    match result.and_then(|()| cluster::run(&cluster, steps)) {
+    match result.and_then(|()| cluster::run(&cluster, plan, steps)) {
         Ok(()) => {
             console::log(&format!("{success}\n"));
             Verdict::Done

@@ -1,17 +1,17 @@
 //! `gatefold` with no command: the KRM function.
 
 use std::io::{self, IsTerminal};
+use std::path::Path;
 
 use anyhow::bail;
 
-use super::args::Settings;
-use super::target::{self, STDIN};
 use super::{Verdict, console};
+use crate::config::Mode;
+use crate::deploy::{Plan, Recipe};
 use crate::finding::Severity;
-use crate::krm::{Form, Input, Package, Source, write};
-use crate::pipeline;
+use crate::krm::write;
 use crate::report::{results, text};
-use crate::rules::Context;
+use crate::workspace::{self, Analysis, STDIN, Settings, Target};
 
 pub struct Answer {
     pub stdout: Vec<u8>,
@@ -23,30 +23,37 @@ pub fn run(settings: &Settings) -> anyhow::Result<Verdict> {
     if io::stdin().is_terminal() {
         bail!("with no command, gatefold reads a ResourceList on stdin; see `gatefold --help`");
     }
-    let answer = answer(target::read_stdin()?, settings)?;
+    let answer = answer(workspace::read_stdin()?, settings)?;
     console::log(&answer.stderr);
     console::print(&answer.stdout)?;
     Ok(answer.verdict)
 }
 
 pub fn answer(bytes: Vec<u8>, settings: &Settings) -> anyhow::Result<Answer> {
-    let source = Source::parse(STDIN.to_owned(), None, bytes)?;
+    let target = Target::stream(STDIN.to_owned(), bytes)?;
+    let source = &target.input.sources[0];
     if source.encoding.is_utf16() {
         bail!(source.error(0, "not UTF-8 but UTF-16; `gatefold render -` reads that"));
     }
-    let (encoding, style) = (source.encoding, source.tree.style());
-    let input = Input::new(Form::Stream, vec![source]);
-    let package = Package::read(&input)?;
-    let config = target::configure(&package, settings)?;
-    let outcome = pipeline::run(&Context::new(&package, &config, "."));
+    let loaded = target.load(settings)?;
+    let (package, Analysis { cx, mut outcome }) = (&loaded.package, loaded.analyse());
     let verdict = Verdict::failed_if(outcome.has_failed());
+    if verdict == Verdict::Done && cx.config.mode == Mode::Fix && package.resource_list.is_some() {
+        let root = Path::new(if package.has_files() { "." } else { "-" });
+        let plan = Plan::new(&cx.graph, &cx.layout, None);
+        if let Some(hint) = Recipe::finding(&plan, &settings.invocation(package, root)) {
+            outcome.note(hint);
+        }
+    }
     // kustomize drops `results` and shows only stderr.
     let problems = outcome.findings.iter().filter(|finding| finding.severity != Severity::Info);
-    let stderr = problems.map(|finding| text::one_line(finding, &package)).collect();
+    let stderr = problems.map(|finding| text::one_line(finding, package)).collect();
     let has_results = package
         .resource_list
         .is_some_and(|(_, list)| !outcome.findings.is_empty() || list.get("results").is_some());
-    let results = has_results.then(|| results::results(&outcome.findings, &package, style));
-    let stdout = encoding.encode(write::stream(&package, outcome.changes, results)?);
-    Ok(Answer { stdout, stderr, verdict })
+    let results =
+        has_results.then(|| results::results(&outcome.findings, package, source.tree.style()));
+    // The output is not parsed again: that would halve the speed, and the host parses it anyway.
+    let text = write::stream(package, outcome.take_changes(|_| true), results)?;
+    Ok(Answer { stdout: source.encoding.encode(text), stderr, verdict })
 }

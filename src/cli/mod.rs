@@ -4,36 +4,19 @@ mod args;
 mod check;
 mod console;
 mod deploy;
-mod folder;
 pub mod function;
-mod krmignore;
 mod plan;
 mod render;
-mod store;
-mod target;
+mod verdict;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-#[cfg(fuzzing)]
-pub use args::Settings;
 use args::{Arguments, Command};
+pub use verdict::Verdict;
 
 use crate::report::printable;
-
-/// How a command that could use its input came out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
-    Done,
-    Failed,
-}
-
-impl Verdict {
-    fn failed_if(has_failed: bool) -> Self {
-        if has_failed { Self::Failed } else { Self::Done }
-    }
-}
 
 pub fn run() -> ExitCode {
     match dispatch(Arguments::parse()) {

@@ -1,35 +1,43 @@
 //! `gatefold plan`.
 
+use std::path::Path;
+
 use super::args::{self, PlanFormat};
-use super::target::Target;
 use super::{Verdict, console};
 use crate::config::Mode;
-use crate::graph::recipe::Recipe;
-use crate::pipeline;
-use crate::report::plan::Plan;
-use crate::rules::Context;
+use crate::deploy::Recipe;
+use crate::krm::{Form, Package};
+use crate::report::plan::PlanReport;
+use crate::workspace::Target;
 
 pub fn run(arguments: &args::Plan) -> anyhow::Result<Verdict> {
-    let target = Target::read(&arguments.path)?;
-    let (package, mut config) = target.open(&arguments.settings)?;
-    config.mode = Mode::Fix;
-    let root = arguments.path.to_string_lossy();
-    let cx = Context::new(&package, &config, &root);
-    let outcome = pipeline::run(&cx);
-    console::log_problems(&outcome.findings, &package);
-    if outcome.has_failed() {
+    let (mut target, mut root) = (Target::read(&arguments.path)?, arguments.path.as_path());
+    console::log_skipped(&target);
+    let mut has_files = true;
+    if target.input.form == Form::Stream {
+        let package = Package::read(&target.input)?;
+        has_files = package.has_files();
+        root = Path::new(if has_files { "." } else { "-" });
+        if !has_files && package.resource_list.is_none() {
+            target = target.into_files()?;
+        }
+    }
+    let mut loaded = target.load(&arguments.settings)?;
+    loaded.config.mode = Mode::Fix;
+    let mut analysis = console::analyse(&loaded);
+    if analysis.outcome.has_failed() {
         return Ok(Verdict::Failed);
     }
-    let mut recipe = Recipe::new(&cx.graph, &cx.layout, &root);
-    if !outcome.changes.is_empty() {
-        recipe.render_first(&root, arguments.settings.words());
-    }
-    let plan = Plan { graph: &cx.graph, layout: &cx.layout, recipe };
-    let text = match arguments.format {
-        PlanFormat::Text => plan.text(),
-        PlanFormat::Mermaid => plan.mermaid(),
-        PlanFormat::Json => plan.json(),
-    };
+    let mut invocation = arguments.settings.invocation(&loaded.package, root);
+    invocation.is_pending = analysis.outcome.has_fixes();
+    let text = analysis.render_for_planning()?.load()?.plan(None, |plan| {
+        let report = PlanReport::new(plan, Recipe::new(plan, &invocation), has_files);
+        match arguments.format {
+            PlanFormat::Text => report.text(),
+            PlanFormat::Mermaid => report.mermaid(),
+            PlanFormat::Json => report.json(),
+        }
+    });
     console::print(text.as_bytes())?;
     Ok(Verdict::Done)
 }

@@ -6,81 +6,98 @@ use std::path::Path;
 use anyhow::bail;
 
 use super::args::Render;
-use super::store::{self, OutputFolder, Transaction};
-use super::target::{self, Target};
 use super::{Verdict, console};
-use crate::config::{Applier, Mode};
+use crate::applier::Ordering;
+use crate::config::Mode;
+use crate::deploy::{Omission, Recipe};
 use crate::finding::{Severity, counted};
-use crate::graph::FLUX_FILE;
-use crate::krm::{Form, Package, RelPath, Source, write};
-use crate::pipeline::{self, Outcome};
-use crate::report::{diff, printable, summary};
-use crate::rules::Context;
+use crate::krm::{Form, RelPath, Source, write};
+use crate::layout::FLUX_FILE;
+use crate::report::{self, diff, printable, summary};
+use crate::store::{Lock, OutputFolder, Transaction};
+use crate::workspace::{self, Rendered, Target};
 
 pub fn run(arguments: &Render) -> anyhow::Result<Verdict> {
     let path = &arguments.path;
-    let output = arguments
-        .output
-        .as_deref()
-        .filter(|output| target::relative(output, path) != Some(RelPath::default()));
-    if output.is_some_and(|output| path.is_dir() && target::relative(path, output).is_some()) {
-        bail!("the package lies inside the output folder; choose another folder for -o");
+    let to_stdout = arguments.output.as_deref() == Some(Path::new("-"));
+    if to_stdout && arguments.diff {
+        bail!("--diff needs files to compare with; leave out `-o -`");
     }
-    let beside_file = fs::canonicalize(path)
-        .ok()
-        .filter(|file| file.is_file())
-        .and_then(|file| Some(file.parent()?.to_owned()));
-    let home = output.or(path.is_dir().then_some(path)).or(beside_file.as_deref());
-    let _lock = home.filter(|_| !arguments.diff).map(store::take_over).transpose()?;
+    let output = if to_stdout { None } else { output_folder(arguments)? };
+    let _lock = if to_stdout || arguments.diff { None } else { lock(path, output)? };
     let mut target = Target::read_without(path, output)?;
-    let output = output.map(OutputFolder::open).transpose()?;
-    if let Some(output) = &output {
+    console::log_skipped(&target);
+    let folder = output.map(OutputFolder::open).transpose()?;
+    if let Some(folder) = &folder {
         target = target.into_folder()?;
-        keep_flux_edits(&mut target, output, arguments)?;
+        keep_flux_edits(&mut target, folder, arguments)?;
     }
-    let (package, config) = target.open(&arguments.settings)?;
-    if config.stage.is_some() && output.is_none() && target.root.is_some() {
-        bail!("stage would delete the other half from the source; give -o, or leave stage unset");
+    let loaded = target.load(&arguments.settings)?;
+    if loaded.config.stage.is_some() && output.is_none() && !to_stdout && target.root.is_some() {
+        bail!("stage would delete the other stage from the source; give -o, or leave stage unset");
     }
-    let root = arguments.output.as_ref().unwrap_or(path).to_string_lossy();
-    let mut outcome = pipeline::run(&Context::new(&package, &config, &root));
-    console::log_problems(&outcome.findings, &package);
-    if outcome.has_failed() {
-        console::log(&format!(
-            "{}; nothing was written\n",
-            counted(outcome.count(Severity::Error), "error")
-        ));
+    let mut analysis = console::analyse(&loaded);
+    if analysis.outcome.has_failed() {
+        let errors = counted(analysis.outcome.count(Severity::Error), "error");
+        console::say(&format!("{errors}; nothing was written"));
         return Ok(Verdict::Failed);
     }
+    let rendered = analysis.render()?;
     if target.input.form == Form::Stream {
-        return render_stream(&package, outcome, arguments.diff);
-    }
-    let files = write::files(&package, std::mem::take(&mut outcome.changes))?;
-    let transaction = match (&output, &target.root) {
-        (Some(output), root) => output.transaction(files, &target.input, root.as_deref())?,
-        (None, root) => {
-            Transaction::in_place(root.as_deref().unwrap_or(Path::new(".")), files, &target.input)?
-        }
-    };
-    if arguments.diff {
-        console::print_verbatim(&transaction.diff())?;
+        let [old, new] = [&target.input, &rendered.input].map(|input| input.sources[0].tree.text());
+        console::print_verbatim(&if arguments.diff { diff::stream(old, new) } else { new.into() })?;
         return Ok(Verdict::Done);
     }
-    let ((written, removed), edited) = (transaction.counts(), transaction.edited.clone());
-    if config.mode == Mode::Fix {
+    if to_stdout {
+        return print_as_stream(&rendered);
+    }
+    let source = target.root.as_deref();
+    let transaction = match &folder {
+        Some(folder) => folder.transaction(&rendered.files, &target.input, source)?,
+        None => Transaction::in_place(source.unwrap_or(path), &rendered.files, &target.input)?,
+    };
+    if arguments.diff {
+        console::print_verbatim(&diff::files(&transaction.differences()?))?;
+    } else if loaded.config.mode == Mode::Fix {
         transaction.commit()?;
-        for file in edited
-            .iter()
-            .filter(|file| file.as_str() != FLUX_FILE || config.applier != Applier::Flux)
+        let is_flux = loaded.config.applier().ordering == Ordering::FluxKustomizations;
+        for file in transaction.edited.iter().filter(|file| !is_flux || file.as_str() != FLUX_FILE)
         {
-            console::log(&printable(&format!(
+            console::say(&format!(
                 "warning: {file} was edited in the output folder, and is now overwritten"
-            )));
-            console::log("\n");
+            ));
         }
-        console::print(summary(&outcome, &package, &config, written, removed).as_bytes())?;
+        let invocation = arguments.settings.invocation(&loaded.package, output.unwrap_or(path));
+        let hint = rendered.load()?.plan(None, |plan| Recipe::finding(plan, &invocation));
+        let hint: String =
+            hint.iter().map(|hint| format!("{}\n", printable(&hint.message))).collect();
+        console::print((summary(&analysis, transaction.counts()) + &hint).as_bytes())?;
     }
     Ok(Verdict::Done)
+}
+
+/// `None` if the package is rendered in place.
+fn output_folder(arguments: &Render) -> anyhow::Result<Option<&Path>> {
+    let Some(output) = arguments.output.as_deref() else { return Ok(None) };
+    match workspace::relative(&arguments.path, output) {
+        Some(inside) if inside.is_root() => Ok(None),
+        Some(_) if arguments.path.is_dir() => {
+            bail!("the package lies inside the output folder; choose another folder for -o")
+        }
+        _ => Ok(Some(output)),
+    }
+}
+
+/// Locks the folder that will be written to, before anything is read.
+fn lock(path: &Path, output: Option<&Path>) -> anyhow::Result<Option<Lock>> {
+    let real = fs::canonicalize(path).ok();
+    let folder = match real.as_deref() {
+        _ if output.is_some() => output,
+        Some(file) if file.is_file() => file.parent(),
+        Some(folder) if folder.is_dir() => Some(path),
+        _ => None,
+    };
+    folder.map(Lock::take).transpose()
 }
 
 /// The user edits the Flux Kustomizations where they are written, so the next run starts from those.
@@ -91,28 +108,26 @@ fn keep_flux_edits(
 ) -> anyhow::Result<()> {
     let file = RelPath::default().child(FLUX_FILE);
     let Some(path) = output.written_earlier(&file) else { return Ok(()) };
-    let (package, config) = target.open(&arguments.settings)?;
-    let is_wanted = config.applier == Applier::Flux
-        && !package.files().any(|own| *own == file)
-        && Context::new(&package, &config, ".").layout.flux_file.as_ref() == Some(&file);
+    let loaded = target.load(&arguments.settings)?;
+    let is_wanted = !loaded.package.files().any(|own| *own == file)
+        && loaded.context().layout.flux_file.as_ref() == Some(&file);
     if is_wanted {
-        let source = Source::parse(target::label(&path), Some(file), fs::read(&path)?)?;
+        let source = Source::parse(workspace::label(&path), Some(file), fs::read(&path)?)?;
         target.input.sources.push(source);
     }
     Ok(())
 }
 
-fn render_stream(
-    package: &Package<'_>,
-    outcome: Outcome,
-    as_diff: bool,
-) -> anyhow::Result<Verdict> {
-    let (old, new) =
-        (package.input.sources[0].tree.text(), write::stream(package, outcome.changes, None)?);
-    console::print_verbatim(&if as_diff {
-        diff::file(Some(("-", old)), Some(("-", &new)))
-    } else {
-        new
-    })?;
+/// A stream has no place for a fixture or an ignored file that would keep it from being deployed,
+/// so it holds only what is deployed, and the rest is named.
+fn print_as_stream(rendered: &Rendered) -> anyhow::Result<Verdict> {
+    let loaded = rendered.load()?;
+    let graph = loaded.context().graph;
+    let mut objects = graph.in_order();
+    objects.sort_by_key(|&ix| graph.stage(ix));
+    let omitted =
+        (graph.package.objects()).filter_map(|(ix, _)| Some((ix, Omission::by_role(&graph, ix)?)));
+    console::log(&report::plan::omissions(&graph, &omitted.collect::<Vec<_>>()));
+    console::print_verbatim(&write::gathered(graph.package, &objects))?;
     Ok(Verdict::Done)
 }

@@ -5,8 +5,12 @@ use std::time::Duration;
 
 use super::failure::indented;
 use super::progress::say;
-use super::{Cluster, Failure, Step, Tool, wait};
-use crate::finding::counted;
+use super::wait::{self, Policy};
+use super::{Cluster, Failure, Tool};
+use crate::deploy::{DeployStep, Plan};
+use crate::gatekeeper::{Class, Template};
+use crate::krm::ObjectIx;
+use crate::yaml::{Style, to_block};
 
 const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -15,51 +19,48 @@ impl Tool {
         match self {
             // The default field manager, which alone can take over from kpt's client-side apply.
             Self::Kubectl => &["apply", "--server-side", "-f", "-"],
-            Self::Kpt => &["live", "apply", "-", "--inventory-policy=adopt"],
+            Self::Kpt => &DeployStep::KPT_ARGUMENTS,
         }
     }
 }
 
-impl Step {
-    pub fn describe(&self, cluster: &Cluster) -> String {
-        match self {
-            Self::Apply { tool, what, .. } => {
-                let arguments = cluster.arguments(tool.apply_arguments());
-                let words: Vec<_> =
-                    arguments.iter().map(|word| shell_word(&word.to_string_lossy())).collect();
-                format!("apply {what}: {tool} {}", words.join(" "))
-            }
-            Self::WaitForTemplates(templates) => {
-                format!("wait for {} to be ready", counted(templates.len(), "template"))
-            }
-            Self::WaitForConstraints(constraints) => {
-                format!("wait for {} to be enforced", counted(constraints.len(), "constraint"))
-            }
-            Self::Skip(what) => format!("skip {what}"),
-        }
-    }
-}
-
-fn shell_word(word: &str) -> String {
-    let quote = |text| shlex::try_quote(text).map_or_else(|_| "?".into(), String::from);
-    word.split_once('=')
-        .map_or_else(|| quote(word), |(flag, value)| format!("{flag}={}", quote(value)))
-}
-
-pub fn run(cluster: &Cluster, steps: &[Step]) -> Result<(), Failure> {
-    // Better to learn now that kpt is missing than with half of the package applied.
-    if steps.iter().any(|step| matches!(step, Step::Apply { tool: Tool::Kpt, .. }))
+pub fn run(cluster: &Cluster, plan: &Plan<'_>, steps: &[DeployStep]) -> Result<(), Failure> {
+    // Better to learn now that kpt is missing than with part of the package applied.
+    if steps.iter().any(|step| matches!(step, DeployStep::Kpt(..)))
         && let Err(missing @ Failure::Missing(..)) = cluster.run(Tool::Kpt, &["version"], "")
     {
         return Err(missing);
     }
+    let package = plan.graph.package;
+    let manifests = |objects: &[ObjectIx]| -> String {
+        let documents =
+            objects.iter().map(|&ix| to_block(&package[ix].node.to_json(), Style::default()));
+        documents.map(|document| format!("---\n{document}")).collect()
+    };
+    let policy = |ix: ObjectIx, kind: &str| Policy {
+        kind: kind.to_owned(),
+        name: package[ix].name.to_owned(),
+    };
     for step in steps {
-        say(&step.describe(cluster));
+        say(&step.to_string());
         match step {
-            Step::Apply { tool, manifests, .. } => apply(cluster, *tool, manifests)?,
-            Step::WaitForTemplates(templates) => wait::for_templates(cluster, templates)?,
-            Step::WaitForConstraints(constraints) => wait::for_constraints(cluster, constraints)?,
-            Step::Skip(_) => {}
+            DeployStep::Send(wave) => apply(cluster, Tool::Kubectl, &manifests(&wave.objects))?,
+            DeployStep::Kpt(inventory, objects) => {
+                apply(cluster, Tool::Kpt, &(manifests(&[inventory.holder]) + &manifests(objects)))?;
+            }
+            DeployStep::AwaitTemplates(templates) => {
+                let kind = |ix: ObjectIx| Template(&package[ix]).kind().unwrap_or(package[ix].name);
+                let templates: Vec<_> = templates.iter().map(|&ix| policy(ix, kind(ix))).collect();
+                wait::for_templates(cluster, &templates)?;
+            }
+            DeployStep::AwaitPolicy(all) => {
+                let constraints = all.iter().filter(|(_, class)| *class == Class::Constraint);
+                let constraints: Vec<_> =
+                    constraints.map(|&(ix, _)| policy(ix, package[ix].kind())).collect();
+                if !constraints.is_empty() {
+                    wait::for_constraints(cluster, &constraints)?;
+                }
+            }
         }
     }
     Ok(())

@@ -3,7 +3,7 @@
 use std::io;
 
 use super::Tool;
-use crate::report::printable;
+use crate::printable::printable;
 
 /// Each text is safe to print.
 #[derive(Debug, thiserror::Error)]

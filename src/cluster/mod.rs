@@ -2,13 +2,12 @@
 
 mod apply;
 mod failure;
+mod program;
 mod progress;
-mod refusals;
-mod steps;
 mod tool;
 mod wait;
 
 pub use apply::run;
 pub use failure::Failure;
-pub use steps::{Step, steps, templates};
-pub use tool::{Cluster, Tool};
+use program::Tool;
+pub use tool::Cluster;

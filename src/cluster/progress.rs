@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::report::printable;
+use crate::printable::printable;
 
 /// A closed stderr must not stop a deploy halfway.
 pub fn say(line: &str) {

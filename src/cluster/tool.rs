@@ -8,20 +8,11 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use strum::Display;
-
-use super::Failure;
 use super::failure::indented;
+use super::{Failure, Tool};
 
 /// What a call is given even when the time is up, so that a short timeout still gets one answer.
 const SHORTEST_CALL: Duration = Duration::from_secs(5);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, clap::ValueEnum)]
-#[strum(serialize_all = "lowercase")]
-pub enum Tool {
-    Kubectl,
-    Kpt,
-}
 
 pub struct Cluster {
     context: Option<String>,

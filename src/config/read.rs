@@ -1,19 +1,19 @@
 //! Configuration from YAML: a ConfigMap, a Gatefold object or a step of a Kptfile.
 
 use super::{Config, Key};
-use crate::krm::kptfile::{self, Step};
+use crate::krm::kptfile::{self, PipelineStep};
 use crate::krm::{GroupKind, InputError, ObjectIx, Package, RelPath, Source};
 use crate::yaml::Node;
 
 pub const KIND: GroupKind<'static> = GroupKind::new("fn.kpt.dev", "Gatefold");
 const API_VERSION: &str = "fn.kpt.dev/v1alpha1";
 
-pub fn is_own_step(step: &Step<'_>) -> bool {
+pub fn is_own_step(step: &PipelineStep<'_>) -> bool {
     step.function().as_deref() == Some("gatefold")
 }
 
 /// The root Kptfile, and gatefold's first step in it.
-pub fn own_step<'a>(package: &Package<'a>) -> Option<(ObjectIx, Step<'a>)> {
+pub fn own_step<'a>(package: &Package<'a>) -> Option<(ObjectIx, PipelineStep<'a>)> {
     let ix = package.kptfile_in(&RelPath::default())?;
     Some((ix, kptfile::steps(&package[ix]).into_iter().find(is_own_step)?))
 }

@@ -64,6 +64,23 @@ impl Class {
         }
     }
 
+    /// What acts on requests, once Gatekeeper reports it as enforced.
+    pub const POLICY: [Self; 3] = [Self::Constraint, Self::Mutator, Self::Expansion];
+
+    pub fn is_policy(self) -> bool {
+        Self::POLICY.contains(&self)
+    }
+
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Template => "template",
+            Self::Constraint => "constraint",
+            Self::Mutator => "mutator",
+            Self::Expansion => "expansion template",
+            _ => "object",
+        }
+    }
+
     /// Whether the kind is one of Gatekeeper's own.
     pub fn is_gatekeepers(self) -> bool {
         !matches!(self, Self::Crd | Self::Namespace | Self::Install | Self::Other)

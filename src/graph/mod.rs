@@ -1,19 +1,16 @@
 //! The one dependency graph: what each object is, what it needs and which stage it belongs to.
 
-mod layout;
-mod listing;
-pub mod marks;
 mod order;
-pub mod recipe;
 mod role;
 
 use std::cell::OnceCell;
 
 use foldhash::HashMap;
 
-pub use layout::{FLUX_FILE, Layout};
 pub use role::Role;
 
+use crate::applier::Listing;
+use crate::config::marks::{self, Generated};
 use crate::config::{Config, Stage};
 use crate::finding::RuleId;
 use crate::gatekeeper::{self, Class, Template};
@@ -28,7 +25,7 @@ pub struct Graph<'a> {
     pub package: &'a Package<'a>,
     pub config: &'a Config,
     pub kustomizations: Kustomizations<'a>,
-    pub listing: listing::Listing,
+    pub listing: Listing,
     roles: Vec<Role>,
     /// The first deployed object of each identity.
     by_id: HashMap<ObjectId<'a>, ObjectIx>,
@@ -36,13 +33,14 @@ pub struct Graph<'a> {
     crds: HashMap<GroupKind<'a>, ObjectIx>,
     needs: Vec<Vec<ObjectIx>>,
     stages: Vec<Stage>,
-    misspellings: OnceCell<HashMap<&'a str, Option<&'a str>>>,
+    /// The template that each unknown kind most likely means.
+    misspellings: OnceCell<HashMap<String, Option<ObjectIx>>>,
 }
 
 impl<'a> Graph<'a> {
     pub fn new(package: &'a Package<'a>, config: &'a Config) -> Self {
         let kustomizations = Kustomizations::read(package);
-        let listing = listing::Listing::new(package, &kustomizations);
+        let listing = Listing::new(package, &kustomizations);
         let roles = role::assign(package, config, &kustomizations, &listing);
         let (mut by_id, mut templates, mut crds) =
             (HashMap::default(), HashMap::default(), HashMap::default());
@@ -166,10 +164,10 @@ impl<'a> Graph<'a> {
             .misspellings
             .get_or_init(|| self.find_misspellings())
             .get(self.package[ix].kind())?;
-        meant.and_then(|kind| Some((kind, self.template(kind)?)))
+        meant.and_then(|template| Some((Template(&self.package[template]).kind()?, template)))
     }
 
-    fn find_misspellings(&self) -> HashMap<&'a str, Option<&'a str>> {
+    fn find_misspellings(&self) -> HashMap<String, Option<ObjectIx>> {
         // K8sAllowedReposv2 is another template than K8sAllowedRepos, not a typo of it.
         fn unversioned(kind: &str) -> &str {
             let stem = kind.trim_end_matches(|c: char| c.is_ascii_digit());
@@ -179,10 +177,10 @@ impl<'a> Graph<'a> {
         for kind in self.of_class(Class::Constraint).map(|(_, constraint)| constraint.kind()) {
             if self.template(kind).is_none() && !self.config.is_external(kind) {
                 let known = known.get_or_init(|| NearMisses::new(self.templates.keys().copied()));
-                meant.entry(kind).or_insert_with(|| {
-                    known.closest(kind, |other| {
+                meant.entry(kind.to_owned()).or_insert_with(|| {
+                    self.template(known.closest(kind, |other| {
                         unversioned(other) != unversioned(kind) || other.eq_ignore_ascii_case(kind)
-                    })
+                    })?)
                 });
             }
         }
@@ -231,6 +229,20 @@ impl<'a> Graph<'a> {
     pub fn ignores(&self, ix: ObjectIx, rule: RuleId) -> bool {
         self.config.ignore.contains(&rule)
             || marks::ignored(&self.package[ix]).any(|id| id == <&str>::from(rule))
+    }
+
+    /// Whether this is a stand-in CRD that `emitCRDs` no longer needs.
+    pub fn is_orphan_stand_in(&self, ix: ObjectIx) -> bool {
+        let object = &self.package[ix];
+        let has_template = || {
+            let name = object.name.split('.').next().unwrap_or_default();
+            self.find(ObjectId { group_kind: gatekeeper::TEMPLATE, namespace: None, name })
+                .is_some()
+        };
+        self.config.emit_crds
+            && Generated::of(object) == Some(Generated::StandInCrd)
+            && !has_template()
+            && !self.ignores(ix, RuleId::StandInCrd)
     }
 
     /// The objects that hold an inventory, and their folders.

@@ -2,9 +2,9 @@
 
 use foldhash::HashSet;
 
-use super::listing::Listing;
-use super::marks::Generated;
-use crate::config::{self, Applier, Config, Stage};
+use crate::applier::{Candidate, Listing};
+use crate::config::marks::Generated;
+use crate::config::{self, Config};
 use crate::gatekeeper::{self, Class, suite};
 use crate::krm::kustomization::{self, Kustomizations};
 use crate::krm::{Object, ObjectIx, Package, RelPath, Visibility, annotations, kptfile};
@@ -24,7 +24,7 @@ pub enum Role {
     FunctionConfig,
     Suite,
     Fixture,
-    /// One of the two Flux Kustomizations that apply the halves.
+    /// One of the two Flux Kustomizations that apply the stages.
     Flux,
     LocalConfig,
     /// Shaped like an object, but the configuration of some other tool.
@@ -40,13 +40,7 @@ pub fn assign(
     listing: &Listing,
 ) -> Vec<Role> {
     let files = NamedFiles::collect(package, kustomizations);
-    let is_unlisted = |file: &RelPath| match config.applier {
-        _ if listing.reaches(file) => false,
-        Applier::Kpt => false,
-        Applier::Kubectl if Stage::of_path(file).0.is_some() => false,
-        Applier::Flux if !listing.is_kept_by_user => listing.flux_entry(file).is_none(),
-        _ => listing.is_kept_by_user,
-    };
+    let is_unlisted = |file| !(config.applier().sends)(&Candidate::plain(file, listing));
     let roles = package.objects().map(|(ix, object)| {
         let is_in = |files: &HashSet<RelPath>| {
             object.file.as_ref().is_some_and(|file| files.contains(file))

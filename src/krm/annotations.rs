@@ -14,6 +14,10 @@ pub(super) const PACKAGE_PATH: &str = "internal.config.kubernetes.io/package-pat
 pub(super) const KPT_RESOURCE_ID: &str = "internal.config.k8s.io/kpt-resource-id";
 pub(super) const KUSTOMIZE_ID: &str = "kustomize.config.k8s.io/id";
 
+/// Those that say which file an item of a stream is in.
+pub(super) const PLACE: [&str; 6] =
+    [PATH, LEGACY_PATH, INDEX, LEGACY_INDEX, PACKAGE_PATH, KPT_RESOURCE_ID];
+
 pub fn path(key: &'static str) -> Path {
     Path::of(&["metadata", "annotations", key])
 }

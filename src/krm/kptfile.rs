@@ -8,12 +8,12 @@ pub const KIND: GroupKind<'static> = GroupKind::new("kpt.dev", "Kptfile");
 pub const RESOURCE_GROUP: GroupKind<'static> = GroupKind::new("kpt.dev", "ResourceGroup");
 
 /// One function of a pipeline.
-pub struct Step<'a> {
+pub struct PipelineStep<'a> {
     pub field: Path,
     pub node: Node<'a>,
 }
 
-impl Step<'_> {
+impl PipelineStep<'_> {
     /// The function's own name: its image without registry and tag, or its program's file name.
     pub fn function(&self) -> Option<String> {
         let program = match self.node.text_at(&["image"]) {
@@ -35,10 +35,10 @@ impl Step<'_> {
 }
 
 /// The mutators, then the validators.
-pub fn steps<'a>(kptfile: &Object<'a>) -> Vec<Step<'a>> {
+pub fn steps<'a>(kptfile: &Object<'a>) -> Vec<PipelineStep<'a>> {
     let steps = ["mutators", "validators"].into_iter().flat_map(|list| {
         let nodes = kptfile.node.items_at(&["pipeline", list]).enumerate();
-        nodes.map(move |(index, node)| Step {
+        nodes.map(move |(index, node)| PipelineStep {
             field: Path::of(&["pipeline", list]).index(index),
             node,
         })

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::HashSet;
 use serde_json::Value;
 
-use super::{Object, ObjectIx, Package, RelPath, Visibility, annotations};
+use super::{Form, Object, ObjectIx, Package, RelPath, Visibility, annotations};
 use crate::yaml::{Edit, Path};
 
 pub const API_VERSION: &str = "kustomize.config.k8s.io/v1beta1";
@@ -56,7 +56,7 @@ impl<'a> Kustomization<'a> {
         for list in LISTS {
             for (index, item) in object.node.items_at(&[list]).enumerate() {
                 let text = item.text().unwrap_or_default();
-                let target = folder.resolve(text).filter(|_| !text.contains("://"));
+                let target = if is_remote(text) { None } else { folder.resolve(text) };
                 entries.push(Entry { field: Path::of(&[list]).index(index), text, target });
             }
         }
@@ -74,6 +74,12 @@ impl<'a> Kustomization<'a> {
         }
         Self { object: ix, folder, entries, transform, inputs }
     }
+}
+
+/// kustomize also takes these forms of a git address, which have no scheme.
+fn is_remote(entry: &str) -> bool {
+    entry.contains("://")
+        || ["github.com/", "github.com:", "git@"].iter().any(|start| entry.starts_with(start))
 }
 
 fn collect_paths(value: &Value, folder: &RelPath, paths: &mut Vec<RelPath>) {
@@ -112,6 +118,28 @@ impl<'a> Kustomizations<'a> {
 
     pub fn iter(&self) -> impl Iterator<Item = &Kustomization<'a>> {
         self.0.values()
+    }
+
+    /// The entries that name nothing. Only of a folder are all the files known.
+    pub fn dangling(&self, package: &Package<'_>) -> Vec<(&Kustomization<'a>, &Entry<'a>)> {
+        if package.input.form != Form::Folder || self.0.is_empty() {
+            return Vec::new();
+        }
+        let files: HashSet<_> = package.files().collect();
+        let is_unread = |path: &RelPath| {
+            let mut unread = package.input.links.iter().chain(&package.input.outputs);
+            unread.any(|folder| path.below(folder.as_str()).is_some())
+        };
+        let exists = |path: &RelPath| {
+            files.contains(path)
+                || FILE_NAMES.iter().any(|name| files.contains(&path.child(name)))
+                || is_unread(path)
+        };
+        let entries =
+            self.iter().flat_map(|owner| owner.entries.iter().map(move |entry| (owner, entry)));
+        entries
+            .filter(|(_, entry)| entry.target.as_ref().is_some_and(|path| !exists(path)))
+            .collect()
     }
 
     /// The `folders`, and every file and folder that building them reads as a resource.

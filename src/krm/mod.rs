@@ -10,6 +10,7 @@ mod explode;
 mod identity;
 pub mod kptfile;
 pub mod kustomization;
+mod list;
 mod object;
 mod package;
 mod path;

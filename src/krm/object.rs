@@ -101,6 +101,13 @@ impl<'a> Object<'a> {
         self.annotation(annotations::LOCAL_CONFIG).is_some_and(|value| value != "false")
     }
 
+    /// A name for a file that holds only this object.
+    pub(super) fn own_file_name(&self) -> RelPath {
+        let parts = [self.kind(), self.namespace, self.name];
+        let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
+        RelPath::default().named_after(&parts.join("-"), "yaml")
+    }
+
     /// The folder of its file.
     pub fn folder(&self) -> Option<RelPath> {
         self.file.as_ref().map(RelPath::parent)

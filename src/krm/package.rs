@@ -5,6 +5,7 @@ use std::ops::Index;
 
 use foldhash::HashMap;
 
+use super::list::list_items;
 use super::object::Address;
 use super::{
     FileNames, Form, Input, InputError, Object, ObjectIx, RelPath, Source, Visibility, annotations,
@@ -124,7 +125,7 @@ impl<'a> Package<'a> {
         if self.objects.iter().any(|object| object.file.is_some()) {
             let mut names = self.file_names();
             for object in self.objects.iter_mut().filter(|object| object.file.is_none()) {
-                object.file = Some(names.claim(super::explode::file_name(object)));
+                object.file = Some(names.claim(object.own_file_name()));
             }
         }
         Ok(())
@@ -201,16 +202,6 @@ impl<'a> Index<ObjectIx> for Package<'a> {
     fn index(&self, object: ObjectIx) -> &Object<'a> {
         &self.objects[object.0]
     }
-}
-
-/// The items of a `List`, a `ResourceList` or a typed list such as `ConfigMapList`.
-pub(super) fn list_items(root: Node<'_>) -> Option<Vec<Node<'_>>> {
-    let kind = root.text_at(&["kind"])?;
-    let is_typed_list = kind.ends_with("List")
-        && root.get("items").is_some_and(Node::is_seq)
-        && root.text_at(&["metadata", "name"]).is_none();
-    (is_typed_list || matches!(kind, "List" | "ResourceList"))
-        .then(|| root.items_at(&["items"]).collect())
 }
 
 fn common_folder<'p>(mut folder: &'p str, path: &'p str) -> &'p str {

@@ -15,7 +15,7 @@ pub enum Visibility {
     HiddenByNested,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Source {
     /// How messages name it.
     pub label: String,
@@ -43,6 +43,11 @@ impl Source {
                 Err(InputError { label, position, message: error.message, is_foreign })
             }
         }
+    }
+
+    /// The bytes that were parsed.
+    pub fn bytes(&self) -> Vec<u8> {
+        self.encoding.encode(self.tree.text().to_owned())
     }
 
     pub fn position(&self, offset: usize) -> Position {
@@ -119,7 +124,7 @@ pub enum Form {
     LooseFiles,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Input {
     pub form: Form,
     pub sources: Vec<Source>,
@@ -127,6 +132,8 @@ pub struct Input {
     pub other_files: Vec<RelPath>,
     /// Symbolic links that may lead to manifests.
     pub links: Vec<RelPath>,
+    /// Folders that hold the package's own rendered output, and are not read.
+    pub outputs: Vec<RelPath>,
     /// The folder as messages name it; empty for the working directory.
     pub label_prefix: String,
 }
@@ -138,6 +145,7 @@ impl Input {
             sources,
             other_files: Vec::new(),
             links: Vec::new(),
+            outputs: Vec::new(),
             label_prefix: String::new(),
         }
     }

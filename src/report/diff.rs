@@ -3,39 +3,100 @@
 use std::fmt::Write;
 use std::time::Duration;
 
+use sha1::{Digest, Sha1};
 use similar::TextDiff;
 
-/// A file's path and text before or after.
-pub type Side<'t> = Option<(&'t str, &'t str)>;
+use crate::store::{FileMode, Version};
 
-pub fn file(old: Side<'_>, new: Side<'_>) -> String {
-    let Some((old_path, new_path)) = old.or(new).zip(new.or(old)).map(|(old, new)| (old.0, new.0))
-    else {
+pub fn stream(old: &str, new: &str) -> String {
+    let [old, new] = [old, new].map(|text| Version {
+        path: "-".to_owned(),
+        bytes: text.into(),
+        mode: FileMode::Plain,
+    });
+    file(Some(&old), Some(&new))
+}
+
+/// Each file before and after.
+pub fn files(differences: &[[Option<Version>; 2]]) -> String {
+    let is_link = |version: &Version| version.mode == FileMode::Link;
+    let diffs = differences.iter().map(|[old, new]| match (old.as_ref(), new.as_ref()) {
+        // git cannot turn a file into a link in one step.
+        (Some(old), Some(new)) if is_link(old) != is_link(new) => {
+            file(Some(old), None) + &file(None, Some(new))
+        }
+        (old, new) => file(old, new),
+    });
+    diffs.collect()
+}
+
+fn file(old: Option<&Version>, new: Option<&Version>) -> String {
+    let (Some(first), Some(last), true) = (old.or(new), new.or(old), old != new) else {
         return String::new();
     };
-    if old == new {
-        return String::new();
-    }
-    let mut diff = format!("diff --git {} {}\n", quoted("a/", old_path), quoted("b/", new_path));
-    match (old, new) {
-        (None, _) => diff.push_str("new file mode 100644\n"),
-        (_, None) => diff.push_str("deleted file mode 100644\n"),
-        _ if old_path != new_path => drop(write!(
-            diff,
-            "rename from {}\nrename to {}\n",
-            quoted("", old_path),
-            quoted("", new_path)
-        )),
-        _ => {}
-    }
-    let name = |side: Side<'_>, prefix| {
-        side.map_or("/dev/null".to_owned(), |(path, _)| quoted(prefix, path))
+    let mut diff =
+        format!("diff --git {} {}\n", quoted("a/", &first.path), quoted("b/", &last.path));
+    let _ = match (old, new) {
+        (None, _) => writeln!(diff, "new file mode {}", mode(last)),
+        (_, None) => writeln!(diff, "deleted file mode {}", mode(first)),
+        _ if first.mode == last.mode => Ok(()),
+        _ => writeln!(diff, "old mode {}\nnew mode {}", mode(first), mode(last)),
     };
-    let [old_text, new_text] = [old, new].map(|side| side.map_or("", |(_, text)| text));
-    // Past the time limit the diff is still right, only not the shortest.
-    let lines =
-        TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(old_text, new_text);
-    diff + &lines.unified_diff().header(&name(old, "a/"), &name(new, "b/")).to_string()
+    if first.path != last.path {
+        let (from, to) = (quoted("", &first.path), quoted("", &last.path));
+        let _ = writeln!(diff, "rename from {from}\nrename to {to}");
+    }
+    let [old_bytes, new_bytes] = [old, new].map(|side| side.map_or(&[][..], |side| &side.bytes));
+    match as_text(old_bytes).zip(as_text(new_bytes)) {
+        _ if old_bytes == new_bytes => diff,
+        Some((old_text, new_text)) => {
+            let name = |side: Option<&Version>, prefix| {
+                side.map_or("/dev/null".to_owned(), |side| quoted(prefix, &side.path))
+            };
+            // Past the time limit the diff is still right, only not the shortest.
+            let lines = TextDiff::configure()
+                .timeout(Duration::from_secs(2))
+                .diff_lines(old_text, new_text);
+            diff + &lines.unified_diff().header(&name(old, "a/"), &name(new, "b/")).to_string()
+        }
+        None => {
+            let (from, to, content) = (blob_id(old), blob_id(new), literal(new_bytes));
+            format!("{diff}index {from}..{to}\nGIT binary patch\n{content}\n")
+        }
+    }
+}
+
+/// `None` for what a patch of lines would not give back. git ends no line at a lone CR.
+fn as_text(bytes: &[u8]) -> Option<&str> {
+    let text = str::from_utf8(bytes).ok()?;
+    let has_lone_return = text.split('\r').skip(1).any(|rest| !rest.starts_with('\n'));
+    (!text.contains('\0') && !has_lone_return).then_some(text)
+}
+
+fn mode(version: &Version) -> &'static str {
+    match version.mode {
+        FileMode::Plain => "100644",
+        FileMode::Executable => "100755",
+        FileMode::Link => "120000",
+    }
+}
+
+fn blob_id(version: Option<&Version>) -> String {
+    let Some(Version { bytes, .. }) = version else { return "0".repeat(40) };
+    let digest = Sha1::new_with_prefix(format!("blob {}\0", bytes.len())).chain_update(bytes);
+    data_encoding::HEXLOWER.encode(&digest.finalize())
+}
+
+/// Compressed, in lines of base 85 that each start with a letter for their length.
+fn literal(bytes: &[u8]) -> String {
+    let lengths: Vec<_> = ('A'..='Z').chain('a'..='z').collect();
+    let mut text = format!("literal {}\n", bytes.len());
+    for chunk in miniz_oxide::deflate::compress_to_vec_zlib(bytes, 6).chunks(lengths.len()) {
+        let mut padded = chunk.to_vec();
+        padded.resize(chunk.len().next_multiple_of(4), 0);
+        let _ = writeln!(text, "{}{}", lengths[chunk.len() - 1], base85::encode(&padded));
+    }
+    text
 }
 
 fn quoted(prefix: &str, path: &str) -> String {

@@ -1,5 +1,6 @@
 //! The stages, what waits for what, and the commands that deploy them.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use serde_json::{Value, json};
@@ -7,53 +8,73 @@ use serde_json::{Value, json};
 use super::diagnostic::ObjectRef;
 use super::printable;
 use crate::config::Stage;
+use crate::deploy::{DeployStep, Omission, Plan, Recipe};
 use crate::finding::counted;
-use crate::gatekeeper::Class;
-use crate::graph::recipe::Recipe;
-use crate::graph::{Graph, Layout};
-use crate::krm::ObjectIx;
+use crate::graph::Graph;
+use crate::krm::{ObjectIx, RelPath};
 
-pub struct Plan<'p> {
-    pub graph: &'p Graph<'p>,
-    pub layout: &'p Layout,
-    pub recipe: Recipe,
+pub struct PlanReport<'p> {
+    plan: &'p Plan<'p>,
+    graph: &'p Graph<'p>,
+    /// The sent objects of each wave.
+    waves: Vec<Vec<ObjectIx>>,
+    recipe: Recipe,
+    has_files: bool,
 }
 
-impl Plan<'_> {
+impl<'p> PlanReport<'p> {
+    /// The objects of a stream have no files of the user's, so `has_files` is then false.
+    pub fn new(plan: &'p Plan<'p>, recipe: Recipe, has_files: bool) -> Self {
+        let waves = plan.waves().into_iter().map(|wave| wave.objects).collect();
+        Self { plan, graph: plan.graph, waves, recipe, has_files }
+    }
+
     fn stages(&self) -> [(Stage, Vec<ObjectIx>); 2] {
-        let (pre, post) =
-            self.graph.in_order().into_iter().partition(|&ix| self.graph.stage(ix) == Stage::Pre);
+        let in_order = self.waves.iter().flatten().copied();
+        let (pre, post) = in_order.partition(|&ix| self.plan.stage(ix) == Stage::Pre);
         [(Stage::Pre, pre), (Stage::Post, post)]
     }
 
+    fn file(&self, ix: ObjectIx) -> Option<&RelPath> {
+        if self.has_files { self.plan.layout.file_of(self.graph, ix) } else { None }
+    }
+
     pub fn text(&self) -> String {
-        let mut out = String::new();
-        let mut line = |text: String| out.extend([&printable(&text), "\n"]);
+        let mut lines = Vec::new();
+        let named = |ix| match self.file(ix) {
+            Some(file) => format!("{}  {file}", self.graph.id(ix)),
+            None => self.graph.id(ix).to_string(),
+        };
         for (stage, objects) in self.stages() {
-            line(format!("{stage} ({})", counted(objects.len(), "object")));
-            for (ix, branch, trunk) in branches(&objects) {
-                let file = self.layout.file_of(self.graph, ix).map(|file| format!("  {file}"));
-                line(format!("{branch}{}{}", self.graph.id(ix), file.unwrap_or_default()));
-                for (need, twig, _) in branches(self.graph.needs(ix)) {
-                    line(format!("{trunk}{twig}waits for {}", self.graph.id(need)));
+            lines.push(format!("{stage} ({})", counted(objects.len(), "object")));
+            for (&ix, branch, trunk) in branches(&objects) {
+                lines.push(format!("{branch}{}", named(ix)));
+                for (&need, twig, _) in branches(self.graph.needs(ix)) {
+                    lines.push(format!("{trunk}{twig}waits for {}", self.graph.id(need)));
                 }
             }
-            if let (Stage::Pre, templates @ 1..) =
-                (stage, self.graph.of_class(Class::Template).count())
-            {
-                line(format!("wait for Gatekeeper to take in {}", counted(templates, "template")));
+        }
+        if let omitted @ [_, ..] = &self.plan.omitted[..] {
+            lines.push(format!("omitted ({})", counted(omitted.len(), "object")));
+            lines.extend(
+                branches(omitted)
+                    .map(|(&(ix, why), branch, _)| format!("{branch}{}: {why}", named(ix))),
+            );
+        }
+        let Recipe { commands, by_hand, refusal } = &self.recipe;
+        let refusal: Vec<_> = refusal.iter().map(ToString::to_string).collect();
+        for (title, section) in [
+            ("Steps of gatefold apply:", &numbered(&self.plan.steps())),
+            ("It cannot be deployed as it is:", &refusal),
+            ("Deploy with:", commands),
+            ("Or by hand:", by_hand),
+        ] {
+            if !section.is_empty() {
+                lines.extend([String::new(), title.to_owned()]);
+                lines.extend(section.iter().map(|line| format!("  {line}")));
             }
         }
-        for (title, commands) in
-            [("Deploy with:", &self.recipe.commands), ("Or by hand:", &self.recipe.by_hand)]
-        {
-            if !commands.is_empty() {
-                line(String::new());
-                line(title.to_owned());
-                commands.iter().for_each(|command| line(format!("  {command}")));
-            }
-        }
-        out
+        printed(lines)
     }
 
     pub fn mermaid(&self) -> String {
@@ -81,29 +102,68 @@ impl Plan<'_> {
 
     pub fn json(&self) -> String {
         let reference = |&ix: &ObjectIx| json!(ObjectRef::new(&self.graph.package[ix]));
-        let object = |ix: &ObjectIx| {
+        let waves = self.waves.iter().zip(1..);
+        let waves: BTreeMap<_, usize> =
+            waves.flat_map(|(objects, wave)| objects.iter().map(move |&ix| (ix, wave))).collect();
+        let sent = |ix: &ObjectIx| {
             let mut object = reference(ix);
-            object["file"] = json!(self.layout.file_of(self.graph, *ix));
+            object["file"] = json!(self.file(*ix));
+            object["wave"] = json!(waves.get(ix));
             object["waitsFor"] = self.graph.needs(*ix).iter().map(reference).collect();
             object
         };
-        let stages = self.stages().map(|(stage, objects)| json!({"name": stage.to_string(), "objects": objects.iter().map(object).collect::<Value>()}));
-        super::json::document(
-            &json!({"stages": stages, "commands": self.recipe.commands, "byHand": self.recipe.by_hand}),
-        )
+        let stages = self.stages().map(|(stage, objects)| {
+            json!({"name": stage.to_string(), "objects": objects.iter().map(sent).collect::<Value>()})
+        });
+        let omitted = self.plan.omitted.iter().map(|(ix, why)| {
+            json!({"object": reference(ix), "file": self.file(*ix), "reason": why.to_string()})
+        });
+        super::json::document(&json!({
+            "stages": stages,
+            "omitted": omitted.collect::<Value>(),
+            "steps": self.plan.steps().iter().map(ToString::to_string).collect::<Value>(),
+            "commands": self.recipe.commands,
+            "byHand": self.recipe.by_hand,
+            "refusal": self.recipe.refusal.as_ref().map(ToString::to_string),
+        }))
     }
 }
 
-/// Each item, its branch, and what continues the trunk below it.
-fn branches(items: &[ObjectIx]) -> impl Iterator<Item = (ObjectIx, &'static str, &'static str)> {
-    let branch = |(at, &ix)| {
-        if at + 1 == items.len() {
-            (ix, "└── ", "    ")
+pub fn numbered(steps: &[DeployStep]) -> Vec<String> {
+    steps.iter().zip(1..).map(|(step, number)| format!("{number}. {step}")).collect()
+}
+
+/// Names each object that the user may expect to be sent. Where many are omitted as asked, it counts.
+pub fn omissions(graph: &Graph<'_>, omitted: &[(ObjectIx, Omission)]) -> String {
+    const MANY: usize = 5;
+    let mut by_reason = BTreeMap::<_, Vec<_>>::new();
+    omitted.iter().for_each(|&(ix, why)| by_reason.entry(why).or_default().push(ix));
+    let mut lines = Vec::new();
+    for (why, objects) in by_reason {
+        let named = |ix| format!("{} in {}", graph.id(ix), graph.package.source_of(ix).label);
+        if why.is_expected() && objects.len() > MANY {
+            let (first, more) = (named(objects[0]), objects.len() - 1);
+            lines.push(format!("omit {first}, and {more} more that `gatefold plan` lists: {why}"));
         } else {
-            (ix, "├── ", "│   ")
+            lines.extend(objects.into_iter().map(|ix| format!("omit {}: {why}", named(ix))));
         }
-    };
-    items.iter().enumerate().map(branch)
+    }
+    printed(lines)
+}
+
+pub fn printed(lines: Vec<String>) -> String {
+    lines.iter().map(|line| format!("{}\n", printable(line))).collect()
+}
+
+/// Each item, its branch, and what continues the trunk below it.
+fn branches<T>(items: &[T]) -> impl Iterator<Item = (&T, &'static str, &'static str)> {
+    items.iter().enumerate().map(|(at, item)| {
+        if at + 1 == items.len() {
+            (item, "└── ", "    ")
+        } else {
+            (item, "├── ", "│   ")
+        }
+    })
 }
 
 fn mermaid_label(text: &str) -> String {

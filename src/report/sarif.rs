@@ -15,7 +15,10 @@ pub fn log(diagnostics: &[Diagnostic]) -> String {
     let mut rules = IndexSet::new();
     let results: Vec<_> =
         diagnostics.iter().map(|found| result(found, rules.insert_full(found.rule).0)).collect();
-    let rules: Vec<_> = rules.iter().map(|rule| json!({"id": rule.to_string()})).collect();
+    let rules: Vec<_> = rules
+        .iter()
+        .map(|rule| json!({"id": rule.to_string(), "shortDescription": {"text": rule.summary()}}))
+        .collect();
     super::json::document(&json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",

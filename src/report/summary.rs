@@ -2,19 +2,14 @@
 
 use indexmap::IndexMap;
 
-use super::{printable, text};
-use crate::config::Config;
+use super::text;
 use crate::finding::{Finding, RuleId, Severity, counted};
-use crate::krm::{Form, Package};
-use crate::pipeline::Outcome;
+use crate::krm::Form;
+use crate::workspace::Analysis;
 
-pub fn summary(
-    outcome: &Outcome,
-    package: &Package<'_>,
-    config: &Config,
-    written: usize,
-    removed: usize,
-) -> String {
+/// `written` and `removed` count files.
+pub fn summary(analysis: &Analysis<'_>, (written, removed): (usize, usize)) -> String {
+    let (outcome, package, config) = (&analysis.outcome, analysis.cx.package, analysis.cx.config);
     let mut fixes = IndexMap::<RuleId, Vec<&Finding>>::new();
     for finding in outcome.findings.iter().filter(|finding| finding.is_fix) {
         fixes.entry(finding.rule).or_default().push(finding);
@@ -41,6 +36,5 @@ pub fn summary(
         (0, 0) => format!("nothing to change; {warnings}\n"),
         _ => format!("wrote {} and removed {removed}; {warnings}\n", counted(written, "file")),
     };
-    let deploy = outcome.findings.iter().filter(|finding| finding.rule == RuleId::Deploy);
-    deploy.fold(summary, |summary, finding| summary + &printable(&finding.message) + "\n")
+    summary
 }

@@ -31,7 +31,7 @@ impl Position {
 }
 
 /// Positions at fixed intervals, so that a look-up stays cheap even when all is on one line.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct LineIndex(Vec<Position>);
 
 impl LineIndex {

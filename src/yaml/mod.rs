@@ -2,6 +2,7 @@
 //!
 //! This layer knows nothing of Kubernetes objects, only how Kubernetes types a scalar.
 
+mod document;
 mod emit;
 mod encoding;
 mod extract;
@@ -12,21 +13,24 @@ pub mod oracle;
 mod parse;
 mod patch;
 mod path;
+mod pattern;
 mod repeated_keys;
 mod scalar;
 mod splice;
 mod text;
 mod tree;
 
+pub use document::Document;
 pub use emit::{Style, to_block, write_item};
 pub use encoding::Encoding;
 pub use lines::{LineIndex, Position};
 pub use node::Node;
 pub use parse::MAX_INPUT_BYTES;
 pub use patch::{Edit, Fragment, Patch};
-pub use path::{Path, Pattern, Trail};
+pub use path::{Path, Trail};
+pub use pattern::Pattern;
 pub use scalar::Scalar;
-pub use tree::{Document, Tree};
+pub use tree::Tree;
 
 /// Text that cannot be read or edited, and the byte at which the trouble starts.
 #[derive(Debug, thiserror::Error)]

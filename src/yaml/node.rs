@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use serde_json::Value;
 
 use super::Scalar;
-use super::path::{Path, Step};
+use super::path::{Path, Segment};
 use super::tree::{Shape, Span, Tree, Typing, UNDECODED};
 
 #[derive(Clone, Copy)]
@@ -218,12 +218,12 @@ impl<'t> Node<'t> {
     /// The bytes to point at for `path`: a scalar, or else the key of the deepest part that exists.
     pub fn locate(self, path: &Path) -> Range<usize> {
         let (mut node, mut label) = (self, self);
-        for step in path.steps() {
-            let found = match step {
-                Step::Key(name) => {
+        for segment in path.segments() {
+            let found = match segment {
+                Segment::Key(name) => {
                     node.entries().into_iter().find(|(key, _)| key.text() == Some(name))
                 }
-                Step::Index(index) => node.items().nth(*index).map(|item| (item, item)),
+                Segment::Index(index) => node.items().nth(*index).map(|item| (item, item)),
             };
             let Some((key, value)) = found else { return label.range() };
             (label, node) = (key, value);

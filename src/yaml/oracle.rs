@@ -16,7 +16,14 @@ pub fn check_edits(text: &str, choices: &[u8]) -> bool {
     }
     let mut targets = Vec::new();
     collect_targets(document.root(), &Path::default(), &mut targets);
-    let patch: Patch = choices.chunks_exact(3).map(|choice| choose(&targets, choice)).collect();
+    let mut patch = Patch::default();
+    for choice in choices.chunks_exact(3) {
+        let mut extended = patch.clone();
+        extended.add(&Path::default(), choose(&targets, choice));
+        if extended.conflict.is_none() {
+            patch = extended;
+        }
+    }
     let mut edited = String::new();
     let Ok(Some(expected)) = patch.apply(Some(document.root().to_json())) else { return false };
     if patch.is_empty() || document.write(&patch, &mut edited).is_err() {
@@ -78,7 +85,7 @@ fn choose(targets: &[(Path, Node<'_>)], choice: &[u8]) -> Edit {
     let value = values[usize::from(choice[2]) % values.len()].clone();
     match choice[1] % 5 {
         0 if !path.is_empty() => Edit::remove(path),
-        1 if path.steps().len() > 1 => Edit::remove_with_empty_parent(path),
+        1 if path.segments().len() > 1 => Edit::remove_with_empty_parent(path),
         2 if !path.is_empty() => Edit::set(path, value),
         _ if node.is_seq() => Edit::append(path, value),
         _ if node.is_map() || node.is_null() => Edit::set(path.key("new").key("key"), value),

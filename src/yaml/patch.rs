@@ -3,11 +3,11 @@
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
-use super::Tree;
-use super::path::{Path, Step};
+use super::path::{Path, Segment};
+use super::{Node, Tree};
 
 /// New content.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Fragment {
     Value(Value),
     /// One YAML collection. In block style it is inserted as it is, comments included.
@@ -76,7 +76,7 @@ impl Edit {
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Fate {
+pub(super) enum ChildEdit {
     Set(Fragment),
     Remove { keep_comments: bool },
     Within(Patch),
@@ -85,9 +85,11 @@ pub(super) enum Fate {
 /// The changes inside one collection.
 #[derive(Clone, Debug, Default)]
 pub struct Patch {
-    pub(super) children: IndexMap<Step, Fate, foldhash::fast::FixedState>,
+    pub(super) children: IndexMap<Segment, ChildEdit, foldhash::fast::FixedState>,
     pub(super) appended: Vec<Fragment>,
     pub(super) remove_if_empty: bool,
+    /// Where two edits contradict each other. Such a patch cannot be written.
+    pub(super) conflict: Option<Box<Path>>,
 }
 
 impl Patch {
@@ -95,36 +97,59 @@ impl Patch {
         self.children.is_empty() && self.appended.is_empty()
     }
 
-    /// Adds an edit whose path starts at `base`. Replacing or removing a node wins over any edit
-    /// inside it.
-    pub fn add(&mut self, base: &Path, edit: Edit) {
-        let mut steps = base.steps().iter().chain(edit.path.steps());
-        let last = if matches!(edit.action, Action::Append(_)) { None } else { steps.next_back() };
+    /// Adds an edit whose path starts at `base`.
+    pub fn add(&mut self, base: &Path, Edit { path, action }: Edit) {
+        if !self.merge(base, &path, action) {
+            self.conflict.get_or_insert_with(|| base.join(&path).into());
+        }
+    }
+
+    /// Returns false if another edit changes the same node in another way, or one around or in it.
+    fn merge(&mut self, base: &Path, path: &Path, action: Action) -> bool {
+        let mut segments = base.segments().iter().chain(path.segments());
+        let last = if matches!(action, Action::Append(_)) { None } else { segments.next_back() };
         let mut patch = self;
-        for step in steps {
+        for segment in segments {
             // Most nodes on the way to an edit get just this one child.
             patch.children.reserve_exact(usize::from(patch.children.is_empty()));
-            let child = patch.children.entry(step.clone());
-            match child.or_insert_with(|| Fate::Within(Self::default())) {
-                Fate::Within(inner) => patch = inner,
-                _ => return,
+            let child = patch.children.entry(segment.clone());
+            match child.or_insert_with(|| ChildEdit::Within(Self::default())) {
+                ChildEdit::Within(inner) => patch = inner,
+                _ => return false,
             }
         }
-        patch.remove_if_empty |= matches!(edit.action, Action::RemoveWithEmptyParent);
-        let fate = match edit.action {
-            Action::Append(item) => return patch.appended.push(item),
-            Action::Set(value) => Fate::Set(value),
-            Action::Remove | Action::RemoveWithEmptyParent => Fate::Remove { keep_comments: true },
-            Action::Discard => Fate::Remove { keep_comments: false },
+        patch.remove_if_empty |= matches!(action, Action::RemoveWithEmptyParent);
+        let change = match action {
+            Action::Append(item) => {
+                patch.appended.push(item);
+                return true;
+            }
+            Action::Set(value) => ChildEdit::Set(value),
+            Action::Remove | Action::RemoveWithEmptyParent => {
+                ChildEdit::Remove { keep_comments: true }
+            }
+            Action::Discard => ChildEdit::Remove { keep_comments: false },
         };
-        if let Some(last) = last {
-            patch.children.insert(last.clone(), fate);
+        let Some(last) = last else { return true };
+        match (patch.children.get(last), &change) {
+            (None, _) => patch.children.insert(last.clone(), change).is_none(),
+            (Some(ChildEdit::Set(old)), ChildEdit::Set(new)) => old == new,
+            (Some(ChildEdit::Remove { .. }), ChildEdit::Remove { .. }) => true,
+            _ => false,
         }
+    }
+
+    /// The value that `node` has after these changes. Null if they do not fit it.
+    pub fn applied_to(&self, node: Node<'_>) -> Value {
+        if self.is_empty() {
+            return node.to_json();
+        }
+        self.apply(Some(node.to_json())).ok().flatten().unwrap_or_default()
     }
 
     /// Whether these changes make sense in a mapping (`true`) or in a list (`false`).
     pub(super) fn fits(&self, map: bool) -> bool {
-        let fits = |step: &Step| matches!(step, Step::Key(_)) == map;
+        let fits = |segment: &Segment| matches!(segment, Segment::Key(_)) == map;
         self.children.keys().all(fits) && (!map || self.appended.is_empty())
     }
 
@@ -147,9 +172,9 @@ impl Patch {
     }
 
     fn apply_to_map(&self, mut map: Map<String, Value>) -> Result<(Value, bool), WrongType> {
-        for (step, fate) in &self.children {
-            let Step::Key(key) = step else { continue };
-            match fate.apply(map.get_mut(key.as_ref()).map(Value::take))? {
+        for (segment, change) in &self.children {
+            let Segment::Key(key) = segment else { continue };
+            match change.apply(map.get_mut(key.as_ref()).map(Value::take))? {
                 Some(value) => map.insert(key.to_string(), value),
                 None => map.shift_remove(key.as_ref()),
             };
@@ -161,8 +186,8 @@ impl Patch {
     fn apply_to_list(&self, old: Vec<Value>) -> Result<(Value, bool), WrongType> {
         let mut items = Vec::new();
         for (index, item) in old.into_iter().enumerate() {
-            match self.children.get(&Step::Index(index)) {
-                Some(fate) => items.extend(fate.apply(Some(item))?),
+            match self.children.get(&Segment::Index(index)) {
+                Some(change) => items.extend(change.apply(Some(item))?),
                 None => items.push(item),
             }
         }
@@ -180,7 +205,7 @@ impl FromIterator<Edit> for Patch {
     }
 }
 
-impl Fate {
+impl ChildEdit {
     pub fn apply(&self, old: Option<Value>) -> Result<Option<Value>, WrongType> {
         match self {
             Self::Set(fragment) => Ok(Some(fragment.to_json())),

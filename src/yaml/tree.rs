@@ -1,9 +1,5 @@
 //! The parsed form of one text: a flat array of spans in document order.
 
-use std::ops::Range;
-
-use super::{Node, text};
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Shape {
     Empty,
@@ -65,7 +61,7 @@ pub(super) struct Span {
 /// The `link` of a scalar whose text is a slice of the source.
 pub(super) const UNDECODED: u32 = u32::MAX;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct DocumentSpan {
     pub root: u32,
     /// Where its text begins. The documents' texts cover the source with no gap.
@@ -75,7 +71,7 @@ pub(super) struct DocumentSpan {
     pub odd_key: Option<usize>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Tree {
     pub(super) text: String,
     pub(super) spans: Vec<Span>,
@@ -94,55 +90,5 @@ impl Tree {
 
     pub fn newline(&self) -> &'static str {
         if self.crlf { "\r\n" } else { "\n" }
-    }
-
-    pub fn document(&self, index: usize) -> Document<'_> {
-        Document { tree: self, index }
-    }
-
-    pub fn documents(&self) -> impl DoubleEndedIterator<Item = Document<'_>> + ExactSizeIterator {
-        (0..self.documents.len()).map(|index| self.document(index))
-    }
-}
-
-#[derive(Clone, Copy)]
-pub struct Document<'t> {
-    pub(super) tree: &'t Tree,
-    pub index: usize,
-}
-
-impl<'t> Document<'t> {
-    fn span(self) -> &'t DocumentSpan {
-        &self.tree.documents[self.index]
-    }
-
-    pub fn root(self) -> Node<'t> {
-        Node { tree: self.tree, id: self.span().root }
-    }
-
-    pub(super) fn range(self) -> Range<usize> {
-        let next = self.tree.documents.get(self.index + 1);
-        self.span().start..next.map_or(self.tree.text.len(), |next| next.start)
-    }
-
-    /// The document with its markers and comments.
-    pub fn text(self) -> &'t str {
-        &self.tree.text[self.range()]
-    }
-
-    /// Where a key is null or a collection, which JSON, and so Kubernetes, cannot hold.
-    pub fn odd_key(self) -> Option<usize> {
-        self.span().odd_key
-    }
-
-    /// What must stand between `previous` and this document when they become neighbours.
-    pub fn separator_after(self, previous: Document<'_>) -> &'static str {
-        let first_token = text::skip_trivia(self.text(), 0);
-        let has_directive = self.text()[first_token..].starts_with('%');
-        match (previous.span().has_end_marker, has_directive, self.span().has_start_marker) {
-            (false, true, _) => "...",
-            (false, false, false) => "---",
-            _ => "",
-        }
     }
 }

@@ -39,7 +39,7 @@ fn it_sends_only_what_is_deployed_in_order_and_passes_flags_as_words() {
     let sent = crate::support::objects(&scratch.read("sent"));
     assert_eq!(
         sent.iter().map(|object| &object["metadata"]["name"]).collect::<Vec<_>>(),
-        ["team", "labels", "owner"]
+        ["labels", "owner", "team"]
     );
     insta::assert_snapshot!(scratch.read("calls"));
 }

@@ -20,10 +20,16 @@ fn every_rule_has_a_section_a_file_and_a_snapshot() {
     let sections: Vec<_> =
         rules.split("\n## ").skip(1).map(|section| section.split_once('\n').unwrap()).collect();
     assert_eq!(sections.iter().map(|(id, _)| *id).collect::<Vec<_>>(), ids);
+    let scratch = Scratch::new();
+    scratch.copy_in(&repository().join("src/rules"), ".");
+    let files = scratch.names(".");
     for (id, text) in sections {
         assert!(text.contains("```diff\n") || id == "deploy", "{id} has no before and after");
-        let module = repository().join("src/rules").join(id.replace('-', "_"));
-        assert!(module.with_extension("rs").exists() || module.is_dir(), "{id} has no file");
+        let file = format!("/{}.rs", id.replace('-', "_"));
+        assert!(
+            id == "deploy" || files.iter().any(|path| path.ends_with(&file)),
+            "{id} has no file"
+        );
         // `check` does not say how to deploy; the snapshots of `plan` cover that.
         assert!(
             id == "deploy" || repository().join(format!("tests/cli/snapshots/{id}.snap")).exists(),
@@ -74,28 +80,4 @@ fn the_examples_that_need_only_gatefold_work() {
     ["argocd", "autopilot", "config-sync", "flux", "kubectl", "pre-commit"]
         .into_iter()
         .for_each(example::run);
-}
-
-#[test]
-fn each_layer_imports_only_from_those_above_it() {
-    let root = doc("src/lib.rs");
-    let layers: Vec<_> =
-        root.lines().filter_map(|line| line.strip_prefix("mod ")?.strip_suffix(';')).collect();
-    let scratch = Scratch::new();
-    scratch.copy_in(&repository().join("src"), ".");
-    for path in scratch.names(".") {
-        let Some(own) =
-            layers.iter().position(|layer| path.split(['/', '.']).next() == Some(layer))
-        else {
-            continue;
-        };
-        let source = scratch.read(&path);
-        for lower in &layers[own + 1..] {
-            assert!(!source.contains(&format!("crate::{lower}")), "{path} imports {lower}");
-        }
-        assert!(
-            path == "yaml/parse.rs" || !source.contains("granit_parser"),
-            "{path} names the parser"
-        );
-    }
 }

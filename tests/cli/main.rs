@@ -11,6 +11,7 @@ mod depends_on;
 mod deploy;
 mod docs;
 mod function;
+mod layers;
 mod limits;
 mod properties;
 mod released;

@@ -203,6 +203,16 @@ fn layout() {
         ],
     );
     snapshot(
+        "missing-resource",
+        "",
+        &[
+            ("kustomization.yaml", "resources: [a.yaml, gone.yaml, b, c, ../d, github.com/e/f]\n"),
+            ("a.yaml", ""),
+            ("b/kustomization.yaml", "resources: [../a.yaml]\n"),
+            ("c/a.yaml", ""),
+        ],
+    );
+    snapshot(
         "kustomization-marker",
         "",
         &[("kustomization.yaml", "resources: []\n"), ("resourcegroup.yaml", INVENTORY)],

@@ -4,8 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
+use super::outcome::{self, Addition, ObjectOutcome, WriteError};
 use super::section::{Joiner, Section, sections};
-use crate::krm::{Change, Form, Input, InputError, ObjectIx, Package, RelPath, Source, package};
+use crate::krm::list::list_items;
+use crate::krm::object::Address;
+use crate::krm::{Change, Form, Input, InputError, ObjectIx, Package, RelPath, Source};
 use crate::yaml::{self, Edit, Encoding, Patch, Path, Style};
 
 #[derive(Debug)]
@@ -25,50 +28,38 @@ pub struct Files {
 }
 
 impl Files {
-    pub fn removed(&self) -> impl Iterator<Item = &RelPath> {
-        self.replaced.iter().filter(|path| !self.written.contains_key(path))
-    }
-
     /// The package as it would be read after writing.
-    pub fn applied_to(self, mut input: Input) -> Result<Input, InputError> {
-        input
-            .sources
-            .retain(|source| source.path.as_ref().is_none_or(|path| !self.replaced.contains(path)));
-        for (path, file) in self.written {
-            input.sources.push(Source::parse(
-                input.label(&path),
-                Some(path),
-                file.text.into_bytes(),
-            )?);
+    pub fn applied_to(&self, input: &Input) -> Result<Input, InputError> {
+        let mut output = input.clone();
+        let is_kept = |path| !self.replaced.contains(path) && !self.written.contains_key(path);
+        output.sources = (input.sources.iter())
+            .filter(|source| source.path.as_ref().is_none_or(is_kept))
+            .cloned()
+            .collect();
+        for (path, file) in &self.written {
+            let origin = file.origin.map(|origin| &input.sources[origin]);
+            let label = match origin {
+                Some(origin) if origin.path.as_ref() == Some(path) => origin.label.clone(),
+                _ => input.label(path),
+            };
+            let bytes = file.encoding.encode(file.text.clone());
+            output.sources.push(Source::parse(label, Some(path.clone()), bytes)?);
         }
-        Ok(input)
+        output.sources.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(output)
     }
 }
 
-/// What happens to one object.
-#[derive(Default)]
-struct Fate {
-    edits: Vec<Edit>,
-    destination: Option<RelPath>,
-    deleted: bool,
-}
-
-pub fn files(
-    package: &Package<'_>,
-    changes: impl IntoIterator<Item = Change>,
-) -> Result<Files, InputError> {
+pub fn files(package: &Package<'_>, changes: Vec<Change>) -> Result<Files, WriteError> {
     debug_assert_ne!(package.input.form, Form::Stream);
     let mut files = Files::default();
-    let mut fates = HashMap::<ObjectIx, Fate>::default();
-    for change in changes {
-        match change {
-            Change::Edit(object, edit) => fates.entry(object).or_default().edits.push(edit),
-            Change::Move(object, to) => fates.entry(object).or_default().destination = Some(to),
-            Change::Delete(object) => fates.entry(object).or_default().deleted = true,
-            Change::Copy(object, to, edits) => {
-                drop(files.written.insert(to, copy(package, object, edits)?))
+    let (outcomes, additions) = outcome::sort(package, changes)?;
+    for addition in additions {
+        match addition {
+            Addition::Copy(object, to, edits) => {
+                files.written.insert(to, copy(package, object, edits)?);
             }
-            Change::Create(path, object) => {
+            Addition::New(path, object) => {
                 let new = || File { text: String::new(), encoding: Encoding::Utf8, origin: None };
                 let text = &mut files.written.entry(path).or_insert_with(new).text;
                 text.push_str(if text.is_empty() { "" } else { "---\n" });
@@ -77,18 +68,18 @@ pub fn files(
         }
     }
     let mut by_source = BTreeMap::<usize, HashMap<usize, Vec<_>>>::new();
-    for (object, fate) in fates {
+    for (object, outcome) in outcomes {
         let address = package[object].address;
         let documents = by_source.entry(address.source).or_default();
-        documents.entry(address.document).or_default().push((address, fate));
+        documents.entry(address.document).or_default().push((address, outcome));
     }
     for (index, mut documents) in by_source {
         let source = &package.input.sources[index];
         let Some(home) = &source.path else { continue };
         let mut outputs = BTreeMap::<RelPath, Joiner<'_>>::new();
         for section in sections(&source.tree) {
-            let fates = documents.remove(&section.main).unwrap_or_default();
-            for (path, patch) in route(source, &section, home, fates) {
+            let outcomes = documents.remove(&section.main).unwrap_or_default();
+            for (path, patch) in route(source, &section, home, outcomes) {
                 let joiner = outputs.entry(path).or_insert_with(|| Joiner::new(&source.tree));
                 joiner.push(&section, &patch).map_err(|error| source.edit_error(error))?;
             }
@@ -107,16 +98,17 @@ fn route(
     source: &Source,
     section: &Section,
     home: &RelPath,
-    fates: Vec<(crate::krm::object::Address, Fate)>,
+    outcomes: Vec<(Address, ObjectOutcome)>,
 ) -> BTreeMap<RelPath, Patch> {
-    let items = package::list_items(source.tree.document(section.main).root());
+    let items = list_items(source.tree.document(section.main).root());
     let mut places = vec![Some(home.clone()); items.as_ref().map_or(1, |items| items.len().max(1))];
     let mut patches = BTreeMap::<RelPath, Patch>::new();
-    for (address, fate) in fates {
-        let place = (!fate.deleted).then(|| fate.destination.unwrap_or_else(|| home.clone()));
+    for (address, outcome) in outcomes {
+        let place =
+            (!outcome.is_deleted).then(|| outcome.destination.unwrap_or_else(|| home.clone()));
         if let Some(place) = &place {
             let patch = patches.entry(place.clone()).or_default();
-            fate.edits.into_iter().for_each(|edit| patch.add(&address.path(), edit));
+            outcome.edits.into_iter().for_each(|edit| patch.add(&address.path(), edit));
         }
         places[address.item.unwrap_or(0)] = place;
     }

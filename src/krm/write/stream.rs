@@ -3,16 +3,18 @@
 use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
+use super::outcome::{self, Addition, ObjectOutcome, WriteError};
 use super::section::{Joiner, sections};
-use crate::krm::{Change, InputError, ObjectIx, Package, RelPath, Source, annotations, package};
+use crate::krm::list::list_items;
+use crate::krm::{Change, InputError, ObjectIx, Package, RelPath, Source, annotations};
 use crate::yaml::{self, Edit, Fragment, Patch, Path};
 
 /// The stream with `changes` made. `results` go into a ResourceList, and nowhere otherwise.
 pub fn stream(
     package: &Package<'_>,
-    changes: impl IntoIterator<Item = Change>,
+    changes: Vec<Change>,
     results: Option<Fragment>,
-) -> Result<String, InputError> {
+) -> Result<String, WriteError> {
     let Some(source) = package.input.sources.first() else { return Ok(String::new()) };
     let mut writer = Writer {
         package,
@@ -22,13 +24,20 @@ pub fn stream(
         additions: Vec::new(),
         created: HashMap::default(),
     };
-    for change in changes {
-        writer.record(change)?;
+    let (outcomes, additions) = outcome::sort(package, changes)?;
+    for (object, outcome) in outcomes {
+        writer.record(object, outcome);
+    }
+    for addition in additions {
+        match addition {
+            Addition::Copy(object, file, edits) => writer.copy(object, &file, edits)?,
+            Addition::New(file, object) => writer.create(&file, object),
+        }
     }
     if let Some(((document, _), results)) = package.resource_list.zip(results) {
         writer.edit_document(document, Edit::set(Path::of(&["results"]), results));
     }
-    writer.finish()
+    Ok(writer.finish()?)
 }
 
 struct Writer<'p, 'a> {
@@ -42,25 +51,23 @@ struct Writer<'p, 'a> {
 }
 
 impl Writer<'_, '_> {
-    fn record(&mut self, change: Change) -> Result<(), InputError> {
-        match change {
-            Change::Edit(object, edit) => self.edit(object, edit),
-            Change::Move(object, file) => {
-                for (key, value) in self.location(&file) {
+    fn record(&mut self, object: ObjectIx, outcome: ObjectOutcome) {
+        let address = self.package[object].address;
+        match (outcome.is_deleted, address.item) {
+            (true, Some(_)) => self.edit_document(address.document, Edit::discard(address.path())),
+            (true, None) => drop(self.deleted_documents.insert(address.document)),
+            (false, _) => {
+                outcome.edits.into_iter().for_each(|edit| self.edit(object, edit));
+                for (key, value) in outcome
+                    .destination
+                    .iter()
+                    .flat_map(|file| self.location(file))
+                    .collect::<Vec<_>>()
+                {
                     self.edit(object, Edit::set(annotations::path(key), value));
                 }
             }
-            Change::Copy(object, file, edits) => self.copy(object, &file, edits)?,
-            Change::Create(file, object) => self.create(&file, *object),
-            Change::Delete(object) => {
-                let address = self.package[object].address;
-                match address.item {
-                    Some(_) => self.edit_document(address.document, Edit::discard(address.path())),
-                    None => drop(self.deleted_documents.insert(address.document)),
-                }
-            }
         }
-        Ok(())
     }
 
     fn edit(&mut self, object: ObjectIx, edit: Edit) {
@@ -122,7 +129,7 @@ impl Writer<'_, '_> {
         let sections = sections(tree);
         match &sections[..] {
             [] => return Ok(tree.text().to_owned()),
-            [only] if package::list_items(tree.document(only.main).root()).is_some() => {
+            [only] if list_items(tree.document(only.main).root()).is_some() => {
                 for item in std::mem::take(&mut self.additions) {
                     self.edit_document(only.main, Edit::append(Path::of(&["items"]), item));
                 }

@@ -6,8 +6,8 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::{Addition, Child, Slot, Splicer};
-use crate::yaml::patch::Fate;
-use crate::yaml::path::Step;
+use crate::yaml::patch::ChildEdit;
+use crate::yaml::path::Segment;
 use crate::yaml::{Error, Fragment, Node, Patch};
 
 impl<'t> Splicer<'t> {
@@ -17,23 +17,23 @@ impl<'t> Splicer<'t> {
         slot: &Slot,
         patch: &'p Patch,
     ) -> Result<(Vec<Child<'t>>, Vec<Addition<'p>>), Error> {
-        let mut pending: IndexMap<&str, Option<&Fate>, FixedState> = (patch.children.iter())
-            .filter_map(|(step, fate)| match step {
-                Step::Key(key) => Some((key.as_ref(), Some(fate))),
-                Step::Index(_) => None,
+        let mut pending: IndexMap<&str, Option<&ChildEdit>, FixedState> = (patch.children.iter())
+            .filter_map(|(segment, change)| match segment {
+                Segment::Key(key) => Some((key.as_ref(), Some(change))),
+                Segment::Index(_) => None,
             })
             .collect();
         let mut children = Vec::new();
         let mut gone = HashSet::default();
         for (key, value) in map.own_entries() {
             let name = key.text().filter(|_| !key.is_merge_key()).unwrap_or_default();
-            let fate = pending.get_mut(name).filter(|_| !key.is_merge_key());
-            let child = match fate {
+            let change = pending.get_mut(name).filter(|_| !key.is_merge_key());
+            let child = match change {
                 // A key without a colon has nowhere to put a value, so it is added anew.
                 Some(_) if !value.span().introduced => {
                     Child { head: key, value, removed: true, keep_comments: true }
                 }
-                fate => self.edit_child((key, value), slot, fate.and_then(Option::take))?,
+                change => self.edit_child((key, value), slot, change.and_then(Option::take))?,
             };
             if child.removed {
                 gone.insert(name);
@@ -41,12 +41,13 @@ impl<'t> Splicer<'t> {
             children.push(child);
         }
         let mut additions = Vec::new();
-        for (name, fate) in pending.into_iter().filter_map(|(name, fate)| Some((name, fate?))) {
+        for (name, change) in pending.into_iter().filter_map(|(name, change)| Some((name, change?)))
+        {
             let needs_old = map.span().merges || gone.contains(name);
             let old = if needs_old { map.get(name).map(Node::to_json) } else { None };
-            let new = match fate {
-                Fate::Set(fragment) => Some(fragment.clone()),
-                _ => (fate.apply(old))
+            let new = match change {
+                ChildEdit::Set(fragment) => Some(fragment.clone()),
+                _ => (change.apply(old))
                     .map_err(|_| {
                         Error::new(map.range().start, format!("{name:?} has the wrong type"))
                     })?

@@ -14,8 +14,8 @@ use foldhash::HashSet;
 use serde_json::Value;
 
 use super::emit::{self, Flow, Style};
-use super::patch::{Fate, WrongType};
-use super::path::Step;
+use super::patch::{ChildEdit, WrongType};
+use super::path::Segment;
 use super::tree::Shape;
 use super::{Document, Error, Fragment, Node, Patch, Tree, text};
 
@@ -30,6 +30,12 @@ impl Document<'_> {
     pub fn write(self, patch: &Patch, out: &mut String) -> Result<(), Error> {
         let root = self.root();
         let mut splicer = Splicer::new(self.tree);
+        if let Some(field) = &patch.conflict {
+            let message = format!(
+                "internal error: two edits of {field} conflict. This is a fault in gatefold, so please report it"
+            );
+            return Err(Error::new(root.locate(field).start, message));
+        }
         if !patch.is_empty() {
             if let Some(at) = self.odd_key() {
                 return Err(Error::new(at, "a key must be a string"));
@@ -193,15 +199,15 @@ impl<'t> Splicer<'t> {
         &mut self,
         (head, value): (Node<'t>, Node<'t>),
         slot: &Slot,
-        fate: Option<&Fate>,
+        change: Option<&ChildEdit>,
     ) -> Result<Child<'t>, Error> {
-        let stays = match fate {
+        let stays = match change {
             None => true,
-            Some(Fate::Set(fragment)) => self.replace(value, slot, fragment),
-            Some(Fate::Within(patch)) => self.within(value, slot, patch)?,
-            Some(Fate::Remove { .. }) => false,
+            Some(ChildEdit::Set(fragment)) => self.replace(value, slot, fragment),
+            Some(ChildEdit::Within(patch)) => self.within(value, slot, patch)?,
+            Some(ChildEdit::Remove { .. }) => false,
         };
-        let keep_comments = !matches!(fate, Some(Fate::Remove { keep_comments: false }));
+        let keep_comments = !matches!(change, Some(ChildEdit::Remove { keep_comments: false }));
         Ok(Child { head, value, removed: !stays, keep_comments })
     }
 
@@ -212,7 +218,7 @@ impl<'t> Splicer<'t> {
         patch: &'p Patch,
     ) -> Result<(Vec<Child<'t>>, Vec<Addition<'p>>), Error> {
         let children = list.children().enumerate().map(|(index, item)| {
-            self.edit_child((item, item), slot, patch.children.get(&Step::Index(index)))
+            self.edit_child((item, item), slot, patch.children.get(&Segment::Index(index)))
         });
         let additions = patch.appended.iter().map(|item| (None, item.clone()));
         Ok((children.collect::<Result<_, _>>()?, additions.collect()))

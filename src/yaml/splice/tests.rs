@@ -97,6 +97,23 @@ fn a_value_of_the_wrong_kind_is_not_overwritten() {
     assert_eq!((error.offset, error.message.as_str()), (3, "expected a mapping here"));
 }
 
+#[test]
+fn edits_that_contradict_each_other_are_an_error() {
+    let (outer, inner) = (Path::of(&["m"]), Path::of(&["m", "k"]));
+    let set = |path: &Path, value: i32| Edit::set(path.clone(), value);
+    let tree = Tree::parse("m: {k: 0}\n".to_owned()).unwrap();
+    for edits in [
+        [set(&inner, 1), set(&inner, 2)],
+        [set(&inner, 1), Edit::remove(inner.clone())],
+        [set(&inner, 1), Edit::remove(outer.clone())],
+        [set(&outer, 1), set(&inner, 1)],
+    ] {
+        let error = tree.document(0).write(&edits.into_iter().collect(), &mut String::new());
+        assert!(error.unwrap_err().message.starts_with("internal error: two edits of m"));
+    }
+    assert_eq!(edited(tree.text(), [set(&inner, 1), set(&inner, 1)]), "m: {k: 1}\n");
+}
+
 const AWKWARD: &[&str] = &[
     "? |+\n one\nb: 1\n\n? |\n two",
     "a: [\"\":# one\n  ]\nb: {\"c\":# two\n  }\nd: {?}\ne: [-, # three\n  f]\n",

@@ -1,0 +1,18 @@
+//! Argo CD builds a root kustomization. Without one it sends every object, local-config or not.
+
+use super::{Applier, Delivery, Ordering, Pruning};
+use crate::finding::RuleId;
+
+pub static ARGOCD: Applier = Applier {
+    title: "an Argo CD directory application",
+    sends: |object| !object.listing.is_kept_by_user || object.is_built(),
+    extensions: &["json", "yaml", "yml"],
+    how_to_hide: "exclude the file in the Application's source.directory, or list the others in a kustomization.yaml",
+    needs_bare_stages: false,
+    ordering: Ordering::SyncWaves,
+    pruning: Pruning::ByController,
+    delivery: Delivery::Controller(&["git push", "argocd app sync APPLICATION"]),
+    own_rules: &[RuleId::ArgocdHook, RuleId::ArgocdOrder],
+    splits_by_default: false,
+    normalizes_by_default: true,
+};

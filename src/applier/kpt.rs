@@ -1,0 +1,19 @@
+//! `kpt live apply` walks the whole folder, and reads no kustomization and no nested `.krmignore`.
+
+use super::{Applier, Delivery, Ordering, Pruning};
+use crate::finding::RuleId;
+use crate::krm::Visibility;
+
+pub static KPT: Applier = Applier {
+    title: "kpt live apply",
+    sends: |object| !object.is_local_config && object.visibility != Visibility::HiddenByRoot,
+    extensions: &["yaml", "yml"],
+    how_to_hide: "annotate it with config.kubernetes.io/local-config: \"true\"",
+    needs_bare_stages: false,
+    ordering: Ordering::DependsOn,
+    pruning: Pruning::ByInventory,
+    delivery: Delivery::KptLive,
+    own_rules: &[RuleId::StandInCrd, RuleId::KustomizationMarker],
+    splits_by_default: true,
+    normalizes_by_default: false,
+};

@@ -1,0 +1,14 @@
+//! What becomes the exit code.
+
+/// How a command that could use its input came out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Done,
+    Failed,
+}
+
+impl Verdict {
+    pub fn failed_if(has_failed: bool) -> Self {
+        if has_failed { Self::Failed } else { Self::Done }
+    }
+}

@@ -1,0 +1,17 @@
+//! The plan of a deploy: every object is sent in a wave or omitted with a reason. `plan`, the
+//! printed commands, `--dry-run` and `apply` all read that one value.
+
+mod by_hand;
+mod omission;
+mod plan;
+mod recipe;
+mod refusal;
+mod shell;
+mod steps;
+mod waves;
+
+pub use omission::Omission;
+pub use plan::Plan;
+pub use recipe::Recipe;
+pub use shell::Invocation;
+pub use steps::DeployStep;

@@ -1,0 +1,76 @@
+//! How a printed command names the package and its configuration.
+
+use crate::config::{Config, Key};
+use crate::krm::RelPath;
+
+/// What a command must be given to see the package as this run sees it.
+pub struct Invocation {
+    /// The package's path as the user would type it; `-` for a stream.
+    pub root: String,
+    /// The `--config` file, where a later command can read it again.
+    pub config_file: Option<String>,
+    /// The keys that such a command finds by itself, in that file or in the Kptfile.
+    pub known: Vec<(Key, String)>,
+    /// Whether the files at `root` are still to be rendered.
+    pub is_pending: bool,
+}
+
+impl Invocation {
+    /// `gatefold SUBCOMMAND ROOT` with the flags that it needs.
+    pub(super) fn command(&self, subcommand: &str, config: &Config) -> String {
+        format!("gatefold {subcommand} {}{}", word(&self.root), self.flags(config, &self.known))
+    }
+
+    /// The same for a stream, which has no Kptfile to find keys in.
+    pub(super) fn piped_command(&self, subcommand: &str, config: &Config) -> String {
+        let known = if self.config_file.is_some() { &self.known[..] } else { &[] };
+        format!("gatefold {subcommand} -{}", self.flags(config, known))
+    }
+
+    fn flags(&self, config: &Config, known: &[(Key, String)]) -> String {
+        let file = self.config_file.iter().map(|file| flag("config", file));
+        // Each command chooses its own mode, and only a file can make it choose wrongly.
+        let is_needed = |given: &&(Key, String)| given.0 != Key::Mode && !known.contains(given);
+        let keys = config.given.iter().filter(is_needed).map(|(key, text)| flag(&key.flag(), text));
+        let checks = self.config_file.is_some() && known.contains(&(Key::Mode, "check".into()));
+        let mode = checks.then(|| flag("mode", "fix"));
+        file.chain(keys).chain(mode).map(|flag| format!(" {flag}")).collect()
+    }
+
+    /// A path inside the package.
+    pub(super) fn path(&self, inside: &RelPath) -> String {
+        match self.root.trim_end_matches('/') {
+            _ if inside.is_root() => self.root.clone(),
+            "." => inside.to_string(),
+            root => format!("{root}/{inside}"),
+        }
+    }
+}
+
+fn quoted(text: &str) -> String {
+    // Only a NUL cannot be quoted, and no argument holds one.
+    shlex::try_quote(text).map_or_else(|_| "?".to_owned(), Into::into)
+}
+
+/// `--name=value` as one shell word.
+fn flag(name: &str, value: &str) -> String {
+    format!("--{name}={}", quoted(value))
+}
+
+/// One shell word that means `path`, and that no program takes for a flag.
+pub(super) fn word(path: &str) -> String {
+    quoted(&if path.starts_with('-') && path != "-" {
+        format!("./{path}")
+    } else {
+        path.to_owned()
+    })
+}
+
+/// The same for kubectl's `-f`, which reads its value as a row of CSV.
+pub(super) fn kubectl_word(path: &str) -> String {
+    if path.contains([',', '"']) {
+        quoted(&format!("\"{}\"", path.replace('"', "\"\"")))
+    } else {
+        word(path)
+    }
+}

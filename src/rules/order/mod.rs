@@ -1,0 +1,10 @@
+//! What waits for what, in each applier's terms.
+
+pub mod argocd_hook;
+pub mod argocd_order;
+pub mod config_sync_edge;
+pub mod dependency_cycle;
+pub mod depends_on;
+pub mod invalid_dependency;
+pub mod stage_order;
+pub mod stand_in_crd;

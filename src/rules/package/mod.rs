@@ -1,0 +1,10 @@
+//! The files of a package, and who will see them.
+
+pub mod flux;
+pub mod flux_move;
+pub mod kustomization_marker;
+pub mod left_out;
+pub mod missing_resource;
+pub mod split;
+pub mod stage;
+pub mod stray_config;

@@ -1,0 +1,58 @@
+//! One document of a tree, with its markers and the comments around it.
+
+use std::ops::Range;
+
+use super::tree::DocumentSpan;
+use super::{Node, Tree, text};
+
+impl Tree {
+    pub fn document(&self, index: usize) -> Document<'_> {
+        Document { tree: self, index }
+    }
+
+    pub fn documents(&self) -> impl DoubleEndedIterator<Item = Document<'_>> + ExactSizeIterator {
+        (0..self.documents.len()).map(|index| self.document(index))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Document<'t> {
+    pub(super) tree: &'t Tree,
+    pub index: usize,
+}
+
+impl<'t> Document<'t> {
+    fn span(self) -> &'t DocumentSpan {
+        &self.tree.documents[self.index]
+    }
+
+    pub fn root(self) -> Node<'t> {
+        Node { tree: self.tree, id: self.span().root }
+    }
+
+    pub(super) fn range(self) -> Range<usize> {
+        let next = self.tree.documents.get(self.index + 1);
+        self.span().start..next.map_or(self.tree.text.len(), |next| next.start)
+    }
+
+    /// The document with its markers and comments.
+    pub fn text(self) -> &'t str {
+        &self.tree.text[self.range()]
+    }
+
+    /// Where a key is null or a collection, which JSON, and so Kubernetes, cannot hold.
+    pub fn odd_key(self) -> Option<usize> {
+        self.span().odd_key
+    }
+
+    /// What must stand between `previous` and this document when they become neighbours.
+    pub fn separator_after(self, previous: Document<'_>) -> &'static str {
+        let first_token = text::skip_trivia(self.text(), 0);
+        let has_directive = self.text()[first_token..].starts_with('%');
+        match (previous.span().has_end_marker, has_directive, self.span().has_start_marker) {
+            (false, true, _) => "...",
+            (false, false, false) => "---",
+            _ => "",
+        }
+    }
+}
