@@ -14,6 +14,7 @@ use crate::yaml::{Edit, Path};
 #[strum(serialize_all = "kebab-case")]
 pub enum RuleId {
     InvalidAnnotation,
+    AmbiguousMerge,
     DuplicateObject,
     ForbiddenKind,
     NameLength,

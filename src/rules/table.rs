@@ -23,6 +23,7 @@ impl RuleId {
     fn row(self) -> (Runs, &'static str) {
         match self {
             Self::InvalidAnnotation => (Always(object::invalid_annotation::run), "A gatefold annotation has an unknown name or value"),
+            Self::AmbiguousMerge => (Always(object::ambiguous_merge::run), "kubectl and kustomize read different values because of a <<"),
             Self::DuplicateObject => (Always(object::duplicate_object::run), "Two objects have one identity"),
             Self::ForbiddenKind => (Always(object::forbidden_kind::run), "An object's kind is in forbidKinds"),
             Self::NameLength => (Always(object::name_length::run), "A name is too long for Gatekeeper"),

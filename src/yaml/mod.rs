@@ -7,6 +7,7 @@ mod emit;
 mod encoding;
 mod extract;
 mod lines;
+mod merges;
 mod node;
 #[cfg(any(test, fuzzing))]
 pub mod oracle;

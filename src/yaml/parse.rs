@@ -257,6 +257,7 @@ impl<'t> Builder<'t> {
             && value == "<<"
         {
             self.tree.spans[map.id as usize].merges = true;
+            self.tree.has_merges = true;
         }
         if !is_slice {
             span.link = self.tree.decoded.len() as u32;

@@ -79,6 +79,7 @@ pub struct Tree {
     pub(super) documents: Vec<DocumentSpan>,
     pub(super) aliases: Vec<u32>,
     pub(super) crlf: bool,
+    pub(super) has_merges: bool,
     /// Whether the author indents a list under its key; new lists do the same.
     pub(super) indents_lists: Option<bool>,
 }

@@ -136,6 +136,8 @@ fn objects() {
             ("b.yaml", &template("Labels").replace("sh/v1", "sh/v1beta1")),
         ],
     );
+    let merges = "  <<: {name: other}\ndata: {<<: {a: x}, a: first}\nsame: {a: x, <<: {a: x}}\n";
+    one("ambiguous-merge", "", &[&(config_map("own") + merges)]);
     one(
         "forbidden-kind",
         "--forbid-kinds Ingress,Pod.example.com",

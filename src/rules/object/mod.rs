@@ -1,5 +1,6 @@
 //! What holds for any object.
 
+pub mod ambiguous_merge;
 pub mod cluster_scope;
 pub mod duplicate_object;
 pub mod forbidden_kind;
