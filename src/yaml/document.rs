@@ -45,11 +45,28 @@ impl<'t> Document<'t> {
         self.span().odd_key
     }
 
+    /// Drops from `written`, this document's text, what only separated it from the one before.
+    /// kubectl reads `---#`, and a byte order mark below the marker, only after another document.
+    pub fn make_first(self, written: &mut String) {
+        let second_line = text::next_line(written, 0);
+        if written.starts_with("---") && written[second_line..].starts_with(text::BOM) {
+            written.remove(second_line);
+        }
+        if written.starts_with("---#") {
+            written.drain(.."---".len());
+        } else if written[..second_line] == ["---", self.tree.newline()].concat()
+            && !self.root().is_null()
+        {
+            written.drain(..second_line);
+        }
+    }
+
     /// What must stand between `previous` and this document when they become neighbours.
     pub fn separator_after(self, previous: Document<'_>) -> &'static str {
         let first_token = text::skip_trivia(self.text(), 0);
         let has_directive = self.text()[first_token..].starts_with('%');
         match (previous.span().has_end_marker, has_directive, self.span().has_start_marker) {
+            _ if self.tree.is_json_stream => "",
             (false, true, _) => "...",
             (false, false, false) => "---",
             _ => "",

@@ -22,7 +22,9 @@ impl Position {
             let is_half_of_crlf = bytes[at] == b'\r' && bytes.get(at + 1) == Some(&b'\n');
             if text::is_break(bytes[at]) && !is_half_of_crlf {
                 self = Self { line: self.line + 1, column: 1 };
-            } else if text.is_char_boundary(at) {
+            } else if text.is_char_boundary(at)
+                && !(self.column == 1 && text[at..].starts_with(text::BOM))
+            {
                 self.column += 1;
             }
         }

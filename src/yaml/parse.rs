@@ -7,12 +7,11 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use foldhash::HashMap;
-use granit_parser::{Event, Parser, ScalarStyle, StructureStyle, Tag};
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, StructureStyle, Tag};
 
 use super::tree::{DocumentSpan, Shape, Span, Tree, Typing, UNDECODED};
-use super::{Error, Node, repeated_keys, text};
+use super::{Error, Node, text};
 
-pub const MAX_INPUT_BYTES: usize = 256 << 20;
 const MAX_NODES: usize = 10_000_000;
 const MAX_DEPTH: usize = 200;
 /// How much all the aliases of one text may stand for, in bytes.
@@ -20,19 +19,96 @@ const MAX_ALIAS_WEIGHT: usize = 16 << 20;
 /// What a node weighs besides its text.
 const NODE_WEIGHT: usize = 16;
 
+/// Why the parser stopped, where that matters to what is done next.
+#[derive(Clone, Copy)]
+pub enum Objection {
+    LoneDash,
+    TouchingComment,
+    Bom,
+    TabInBrackets,
+    MissingColon,
+    UnknownEscape,
+    Other,
+}
+
+pub struct Stop {
+    pub error: Error,
+    pub objection: Objection,
+}
+
 impl Tree {
-    /// Parses `text`, or hands it back with the error.
-    pub fn parse(text: String) -> Result<Self, (Error, String)> {
-        match Builder::new(&text).build() {
-            Ok(tree) => {
-                let tree = Self { text, ..tree };
-                match repeated_keys::find(&tree) {
-                    None => Ok(tree),
-                    Some(error) => Err((error, tree.text)),
-                }
-            }
-            Err(error) => Err((error, text)),
+    pub(super) fn sized_for(text: &str) -> Self {
+        let crlf = text[text::line_end(text, 0)..].starts_with("\r\n");
+        // About what a manifest needs, which saves copying a large tree as it grows.
+        Self {
+            crlf,
+            spans: Vec::with_capacity((text.len() / 12).min(MAX_NODES)),
+            ..Self::default()
         }
+    }
+
+    /// Drops the last document if it starts at or after `start`. Returns where to parse on from.
+    pub(super) fn forget_document_after(&mut self, start: usize) -> usize {
+        let Some(document) = self.documents.pop_if(|last| last.start >= start) else {
+            return start;
+        };
+        let dropped = self.spans.drain(document.root as usize..);
+        let scalars =
+            dropped.filter(|span| !span.shape.is_collection() && span.shape != Shape::Alias);
+        let first_decoded = scalars.map(|span| span.link).min().unwrap_or(UNDECODED);
+        self.decoded.truncate(first_decoded as usize);
+        self.aliases.truncate(self.aliases.partition_point(|&id| id < document.root));
+        self.alias_weight = document.alias_weight;
+        document.start
+    }
+}
+
+/// Adds the documents in `range` of `text` to `tree`.
+pub fn extend(tree: &mut Tree, text: &str, range: Range<usize>) -> Result<(), Stop> {
+    let (open, anchors, base) = (Vec::new(), HashMap::default(), range.start);
+    let mut builder =
+        Builder { text, tree, open, anchors, cursor: base, after_end_marker: Some(base) };
+    let options = granit_parser::options! { block_scalar_eof_without_line_feed: true };
+    for event in Parser::new_from_str_with_options(&text[range], options) {
+        let cursor = builder.cursor;
+        let (event, span) = event.map_err(|error| {
+            let offset = error.marker().byte_offset().map_or(cursor, |offset| base + offset);
+            let objection =
+                objection(error.kind(), text, cursor.min(offset)..offset, &builder.open);
+            Stop {
+                error: Error::new(offset, format!("not valid YAML: {}", error.info())),
+                objection,
+            }
+        })?;
+        let range = span.byte_range().map_or(cursor..cursor, |at| base + at.start..base + at.end);
+        builder
+            .accept(event, range)
+            .map_err(|error| Stop { error, objection: Objection::Other })?;
+    }
+    Ok(())
+}
+
+/// The parser had looked at `unreported` but given no event for it yet.
+fn objection(
+    kind: &ErrorKind,
+    text: &str,
+    unreported: Range<usize>,
+    open: &[OpenCollection],
+) -> Objection {
+    let is_in_brackets = || {
+        let count = |brackets: [char; 2]| text[unreported.clone()].matches(brackets).count();
+        let reported =
+            open.iter().filter(|open| matches!(open.shape, Shape::FlowMap | Shape::FlowSeq));
+        reported.count() + count(['[', '{']) > count([']', '}'])
+    };
+    match kind {
+        ErrorKind::PlainScalarStartsWithDashFlowIndicator => Objection::LoneDash,
+        ErrorKind::CommentNotSeparated => Objection::TouchingComment,
+        ErrorKind::BomInsideDocument => Objection::Bom,
+        ErrorKind::TabInBlockIndentation if is_in_brackets() => Objection::TabInBrackets,
+        ErrorKind::SimpleKeyExpected => Objection::MissingColon,
+        ErrorKind::UnknownQuotedScalarEscape => Objection::UnknownEscape,
+        _ => Objection::Other,
     }
 }
 
@@ -60,11 +136,10 @@ struct Properties<'e> {
 
 struct Builder<'t> {
     text: &'t str,
-    tree: Tree,
+    tree: &'t mut Tree,
     open: Vec<OpenCollection>,
     /// Finished nodes only, so that an alias to an enclosing node finds nothing.
     anchors: HashMap<usize, (u32, Extent)>,
-    alias_weight: usize,
     /// The end of the last token seen.
     cursor: usize,
     /// Where the next document starts, when a `...` has settled that.
@@ -72,39 +147,6 @@ struct Builder<'t> {
 }
 
 impl<'t> Builder<'t> {
-    fn new(text: &'t str) -> Self {
-        let crlf = text[text::line_end(text, 0)..].starts_with("\r\n");
-        Self {
-            text,
-            // About what a manifest needs, which saves copying a large tree as it grows.
-            tree: Tree {
-                crlf,
-                spans: Vec::with_capacity((text.len() / 12).min(MAX_NODES)),
-                ..Tree::default()
-            },
-            open: Vec::new(),
-            anchors: HashMap::default(),
-            alias_weight: 0,
-            cursor: 0,
-            after_end_marker: Some(0),
-        }
-    }
-
-    fn build(mut self) -> Result<Tree, Error> {
-        if self.text.len() > MAX_INPUT_BYTES {
-            return Err(Error::new(0, format!("larger than {} MiB", MAX_INPUT_BYTES >> 20)));
-        }
-        let options = granit_parser::options! { block_scalar_eof_without_line_feed: true };
-        for event in Parser::new_from_str_with_options(self.text, options) {
-            let (event, span) = event.map_err(|error| {
-                let offset = error.marker().byte_offset().unwrap_or(self.cursor);
-                Error::new(offset, format!("not valid YAML: {}", error.info()))
-            })?;
-            self.accept(event, span.byte_range().unwrap_or(self.cursor..self.cursor))?;
-        }
-        Ok(self.tree)
-    }
-
     fn accept(&mut self, event: Event<'t>, range: Range<usize>) -> Result<(), Error> {
         match event {
             Event::DocumentStart { explicit, .. } => self.start_document(explicit, range),
@@ -140,6 +182,7 @@ impl<'t> Builder<'t> {
             has_start_marker: explicit,
             has_end_marker: false,
             odd_key: None,
+            alias_weight: self.tree.alias_weight,
         });
         self.cursor = if explicit { range.end } else { range.start };
     }
@@ -282,8 +325,8 @@ impl<'t> Builder<'t> {
         let Some(&(target, extent)) = self.anchors.get(&anchor) else {
             return Err(Error::new(range.start, "this alias refers to a node that contains it"));
         };
-        self.alias_weight += extent.weight;
-        if self.alias_weight > MAX_ALIAS_WEIGHT {
+        self.tree.alias_weight += extent.weight;
+        if self.tree.alias_weight > MAX_ALIAS_WEIGHT {
             let message = format!("aliases expand to more than {} MiB", MAX_ALIAS_WEIGHT >> 20);
             return Err(Error::new(range.start, message));
         }
@@ -351,7 +394,7 @@ impl<'t> Builder<'t> {
         }
         let Some(parent) = self.open.last_mut() else { return };
         if parent.shape.is_map() && parent.children % 2 == 0 {
-            let key = Node { tree: &self.tree, id };
+            let key = Node { tree: self.tree, id };
             let shape = key.resolve().shape();
             if shape.is_collection() || shape == Shape::Empty {
                 let at = key.range().start;

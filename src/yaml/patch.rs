@@ -15,7 +15,7 @@ pub enum Fragment {
 }
 
 impl Fragment {
-    pub(super) fn to_json(&self) -> Value {
+    pub fn to_json(&self) -> Value {
         match self {
             Self::Value(value) => value.clone(),
             Self::Text(text) => Tree::parse(text.clone())

@@ -1,5 +1,8 @@
 //! Scanning the text between tokens: white space, comments and line breaks.
 
+/// After a `---` line, a byte order mark takes no room on its line.
+pub const BOM: &str = "\u{feff}";
+
 pub fn is_break(byte: u8) -> bool {
     matches!(byte, b'\n' | b'\r')
 }
@@ -9,11 +12,15 @@ pub fn is_blank(byte: u8) -> bool {
 }
 
 pub fn at_line_start(text: &str, at: usize) -> bool {
-    at == 0 || is_break(text.as_bytes()[at - 1])
+    at == 0
+        || is_break(text.as_bytes()[at - 1])
+        || (text.as_bytes()[..at].ends_with(BOM.as_bytes()) && line_start(text, at) == at)
 }
 
 pub fn line_start(text: &str, at: usize) -> usize {
-    text.as_bytes()[..at].iter().rposition(|&byte| is_break(byte)).map_or(0, |found| found + 1)
+    let before = &text.as_bytes()[..at];
+    let start = before.iter().rposition(|&byte| is_break(byte)).map_or(0, |found| found + 1);
+    if before[start..].starts_with(BOM.as_bytes()) { start + BOM.len() } else { start }
 }
 
 /// Where the line's break begins.
@@ -61,6 +68,7 @@ pub fn skip_trivia(text: &str, mut at: usize) -> usize {
         match text.as_bytes().get(at) {
             Some(&byte) if is_blank(byte) => at += 1,
             Some(b'#') => at = line_end(text, at),
+            Some(0xef) if text[at..].starts_with(BOM) && at_line_start(text, at) => at += BOM.len(),
             _ => return at,
         }
     }

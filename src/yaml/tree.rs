@@ -69,6 +69,8 @@ pub(super) struct DocumentSpan {
     pub has_start_marker: bool,
     pub has_end_marker: bool,
     pub odd_key: Option<usize>,
+    /// The tree's, before this document.
+    pub alias_weight: usize,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -80,6 +82,10 @@ pub struct Tree {
     pub(super) aliases: Vec<u32>,
     pub(super) crlf: bool,
     pub(super) has_merges: bool,
+    /// How many bytes all its aliases stand for.
+    pub(super) alias_weight: usize,
+    /// Whether the documents are JSON values with no marker between them.
+    pub is_json_stream: bool,
     /// Whether the author indents a list under its key; new lists do the same.
     pub(super) indents_lists: Option<bool>,
 }

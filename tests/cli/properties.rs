@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
-use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
 use crate::support::manifests::*;
 use crate::support::{
-    DEPENDS_ON, Scratch, annotation, function, matches_restricted, objects, rules_match, strings,
+    DEPENDS_ON, Scratch, annotation, function, matches_restricted, objects, rules_match, seeded,
+    strings,
 };
 
 const PATHS: [&str; 6] =
@@ -128,18 +128,8 @@ fn all_text(scratch: &Scratch) -> String {
     scratch.names(".").iter().map(|name| scratch.read(name)).collect()
 }
 
-fn config(cases: u32) -> Config {
-    Config {
-        cases,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        max_shrink_iters: 200,
-        ..Config::default()
-    }
-}
-
 proptest! {
-    #![proptest_config(config(150))]
+    #![proptest_config(seeded(150))]
 
     #[test]
     fn render_loses_nothing_and_settles(documents in package(), flags in select(&FLAGS[..]), crlf: bool) {

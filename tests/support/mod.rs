@@ -4,6 +4,7 @@
 pub mod cluster;
 pub mod example;
 pub mod generate;
+pub mod lenient;
 pub mod manifests;
 
 use std::collections::BTreeMap;
@@ -12,6 +13,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use proptest::test_runner::{Config, RngSeed};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -260,4 +262,15 @@ pub fn matches_restricted(rules: &Value) -> bool {
     restricted.iter().any(|(group, name)| {
         subresources.iter().any(|sub| rules_match(rules, group, &format!("{name}{sub}")))
     })
+}
+
+/// The same random cases on every run.
+pub fn seeded(cases: u32) -> Config {
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_iters: 200,
+        ..Config::default()
+    }
 }

@@ -52,12 +52,8 @@ impl<'t> Joiner<'t> {
             }
             let patch = if document.index == section.main { patch } else { &unchanged };
             document.write(patch, &mut self.text)?;
-            // The marker that only separated it from its old neighbour has no job at the top.
             if self.previous.is_none() && document.index > 0 {
-                let marker = ["---", self.tree.newline()].concat();
-                if self.text.starts_with(&marker) && !document.root().is_null() {
-                    self.text.drain(..marker.len());
-                }
+                document.make_first(&mut self.text);
             }
             self.previous = Some(document);
         }

@@ -140,6 +140,11 @@ impl Writer<'_, '_> {
         let mut out = String::new();
         for addition in &self.additions {
             match addition {
+                // kubectl reads a stream as JSON only if all of it is.
+                _ if tree.is_json_stream => {
+                    out.extend([&addition.to_json().to_string(), tree.newline()]);
+                    continue;
+                }
                 Fragment::Text(text) => out.push_str(text),
                 Fragment::Value(value) => out.push_str(&yaml::to_block(value, tree.style())),
             }

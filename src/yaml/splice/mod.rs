@@ -189,7 +189,11 @@ impl<'t> Splicer<'t> {
         }
         let (indent, json) = match outer {
             Slot::Root => (2, self.is_json(collection)),
-            Slot::Block { indent, .. } => (indent + 2, self.is_json(collection)),
+            Slot::Block { indent, .. } => {
+                // kubectl takes a tab at the start of a line here, but not next to a plain scalar.
+                let has_tabs = self.text[collection.range()].contains("\n\t");
+                (indent + 2, has_tabs || self.is_json(collection))
+            }
             Slot::Flow { indent, flow } => (*indent, flow.json),
         };
         Slot::Flow { indent, flow: Flow { json, line: self.line_before_children(collection) } }

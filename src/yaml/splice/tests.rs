@@ -27,6 +27,7 @@ fn setting_a_key_touches_nothing_else() {
         ("m: # why\nz: 1\n", "m: # why\n  k: v\nz: 1\n"),
         ("m: null # why\n", "m: # why\n  k: v\n"),
         ("m: {}\n", "m: {k: v}\n"),
+        ("m: {\n\ta: 'b'\n\t}\n", "m: {\n\ta: 'b',\n\t\"k\": \"v\"\n\t}\n"),
         ("m: {a: 1, }\n", "m: {a: 1, k: v, }\n"),
         ("m:\n  k: 'old' # kpt-set: ${k}\n", "m:\n  k: 'v' # kpt-set: ${k}\n"),
         ("m:\n  k: >- # why\n    old\nz: 1\n", "m:\n  k: v\n  # why\nz: 1\n"),
@@ -115,6 +116,8 @@ fn edits_that_contradict_each_other_are_an_error() {
 }
 
 const AWKWARD: &[&str] = &[
+    "a: [b, -, \"c -]\", -]# one\nd: \"e\"#two\nf: |#three\n  [-]\ng: {\n  h: -,\n  \"i\": [\n    -]}\n",
+    "---\n\u{feff}a: 1 # one\nb:\n  c: 'd'#two\n",
     "? |+\n one\nb: 1\n\n? |\n two",
     "a: [\"\":# one\n  ]\nb: {\"c\":# two\n  }\nd: {?}\ne: [-, # three\n  f]\n",
     "a: &x !!str\nb: # one\nc: &m\n  &k d: ~ # two\n? e\n? f\n: g\nh: *m\ni: *k\n",
