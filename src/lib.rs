@@ -10,10 +10,14 @@ mod krm;
 mod near_miss;
 mod printable;
 
+mod schema;
+
 mod finding;
 
 mod config;
 mod gatekeeper;
+
+mod engine;
 
 mod applier;
 

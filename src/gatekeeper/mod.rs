@@ -1,11 +1,17 @@
 //! Gatekeeper's kinds, and what each object of those kinds says.
 
+pub mod code;
+mod gvk;
+pub mod location;
+pub mod mutator;
 pub mod schema;
+pub mod schemas;
 mod selection;
 pub mod status;
 pub mod suite;
 mod template;
 
+pub use gvk::Gvk;
 pub use selection::{Selector, match_kinds, selectors};
 pub use template::Template;
 

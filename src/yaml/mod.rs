@@ -3,6 +3,7 @@
 //! This layer knows nothing of Kubernetes objects, only how Kubernetes types a scalar.
 
 mod document;
+mod embedded;
 mod emit;
 mod encoding;
 mod extract;

@@ -1,0 +1,48 @@
+//! CEL: a template's expressions, and the `x-kubernetes-validations` rules of its schema.
+
+mod expression;
+mod names;
+mod schema_rules;
+
+pub use schema_rules::{RuleOutcome, compile_schema_rules, run_schema_rules};
+
+use foldhash::HashMap;
+
+use super::fault::Verdict;
+use super::reads::{Address, Compiled, Reads, Root};
+use crate::gatekeeper::code::Located;
+use expression::Environment;
+
+/// `source` is that of a template's `K8sNativeValidation` engine.
+pub fn compile_cel(source: &Located<'_>) -> Compiled {
+    let at = |root| Some(Address::of(root));
+    let mut environment = Environment {
+        globals: vec![
+            ("object", at(Root::Object)),
+            ("oldObject", at(Root::Object)),
+            ("request", at(Root::Review)),
+            ("namespaceObject", None),
+            ("params", None),
+            ("authorizer", None),
+            ("variables", None),
+        ],
+        variables: HashMap::from_iter([
+            ("params", at(Root::Parameters)),
+            ("anyObject", at(Root::Object)),
+        ]),
+        ..Environment::default()
+    };
+    for variable in source.items("variables") {
+        let value = variable.get("expression").and_then(|text| environment.compile(&text));
+        environment.variables.insert(variable.node.text_at(&["name"]).unwrap_or_default(), value);
+    }
+    for entry in source.items("matchCondition").chain(source.items("validations")) {
+        for text in ["expression", "messageExpression"].into_iter().filter_map(|key| entry.get(key))
+        {
+            environment.compile(&text);
+        }
+    }
+    let Environment { faults, reads, .. } = environment;
+    let is_understood = faults.iter().all(|fault| fault.verdict == Verdict::Ineffective);
+    Compiled { faults, reads: is_understood.then(|| Reads { all: reads, ..Reads::default() }) }
+}

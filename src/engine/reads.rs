@@ -1,0 +1,86 @@
+//! What a template's code looks at, in the same terms for Rego and CEL.
+
+use super::fault::{Fault, Spot};
+
+pub struct Compiled {
+    pub faults: Vec<Fault>,
+    /// `None` unless all of the code was understood.
+    pub reads: Option<Reads>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Root {
+    /// The object under review, new or old.
+    Object,
+    /// The admission request.
+    Review,
+    Parameters,
+    Inventory,
+    /// Rego's `input`, apart from the two fields that it has.
+    Input,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Step {
+    Key(String),
+    /// An index, a computed key, or a use that may reach anything below.
+    Any,
+}
+
+impl Step {
+    pub fn key(&self) -> Option<&str> {
+        match self {
+            Self::Key(key) => Some(key),
+            Self::Any => None,
+        }
+    }
+}
+
+pub struct Read {
+    pub root: Root,
+    pub steps: Vec<Step>,
+    pub at: Spot,
+    /// A lib serves many templates, and may well provide for more than this one needs.
+    pub is_in_lib: bool,
+}
+
+#[derive(Default)]
+pub struct Reads {
+    pub all: Vec<Read>,
+    /// Whether it asks if there is an `input.review`, as code does that also runs outside Gatekeeper.
+    pub is_portable: bool,
+    /// Operations that a violation waits for.
+    pub operations: Vec<(String, Spot)>,
+    /// For each way to a violation, the parameters without which it is closed.
+    pub needed_parameters: Vec<Vec<String>>,
+}
+
+impl Reads {
+    pub fn under(&self, root: Root) -> impl Iterator<Item = &Read> {
+        self.all.iter().filter(move |read| read.root == root)
+    }
+}
+
+/// A place in what Gatekeeper hands to the code.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Address {
+    pub root: Root,
+    pub steps: Vec<Step>,
+}
+
+impl Address {
+    pub fn of(root: Root) -> Self {
+        Self { root, steps: Vec::new() }
+    }
+
+    pub fn then(&self, step: Step) -> Self {
+        match (self.root, self.steps.is_empty(), step.key()) {
+            (Root::Input, true, Some("review")) => Self::of(Root::Review),
+            (Root::Input, true, Some("parameters")) => Self::of(Root::Parameters),
+            (Root::Review, true, Some("object" | "oldObject")) => Self::of(Root::Object),
+            _ => {
+                Self { root: self.root, steps: self.steps.iter().cloned().chain([step]).collect() }
+            }
+        }
+    }
+}

@@ -1,0 +1,305 @@
+//! Follows `input` and `data.inventory` from `violation` through variables, rules and functions.
+
+use foldhash::{HashMap, HashSet};
+
+use super::tree::{
+    Callee, DataPath, Form, Kind, Program, Rule, RuleKind, Span, Statement, Term, Var,
+};
+use crate::engine::fault::Spot;
+use crate::engine::reads::{Address, Read, Reads, Root, Step};
+
+/// Past these, the code is left unread.
+const MOST_STEPS: usize = 200_000;
+const DEEPEST: usize = 200;
+const MOST_ALTERNATIVES: usize = 64;
+
+/// One thing that a term may be. No facts at all means that it is something else.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Fact {
+    At(Address),
+    Text(String),
+}
+
+type Facts = Vec<Fact>;
+type Bindings = HashMap<Var, Facts>;
+
+/// `None` if the code is too large to follow.
+pub fn reads(program: &Program, spot: impl Fn(Span) -> Spot) -> Option<Reads> {
+    let mut flow = Flow::new(program);
+    let violation = [super::tree::TEMPLATE, "violation"].map(String::from);
+    for (path, _) in program.reached(&violation) {
+        flow.rules(path, Vec::new());
+    }
+    let all = flow.read.into_iter().map(|(Address { root, steps }, at)| Read {
+        root,
+        steps,
+        at: spot(at),
+        is_in_lib: at.module > 0,
+    });
+    (flow.steps <= MOST_STEPS).then(|| Reads {
+        all: all.collect(),
+        is_portable: flow.is_portable,
+        operations: flow.operations.into_iter().map(|(name, at)| (name, spot(at))).collect(),
+        needed_parameters: program.violations().iter().map(needed_parameters).collect(),
+    })
+}
+
+/// A body fails when it reads an unset parameter outside any negation or comprehension.
+fn needed_parameters(rule: &Rule) -> Vec<String> {
+    let mut names = Vec::new();
+    let plain =
+        rule.body.iter().filter(|statement| !statement.is_negated && statement.with.is_empty());
+    for term in plain.flat_map(Statement::terms) {
+        term.each_part(&mut |part| {
+            if let Kind::Ref(head, keys) = &part.kind
+                && let (Kind::Input, [first, name, ..]) = (&head.kind, &keys[..])
+                && first.text() == Some("parameters")
+            {
+                names.extend(name.text().map(String::from));
+            }
+        });
+    }
+    names
+}
+
+struct Flow<'p> {
+    program: &'p Program,
+    results: HashMap<(&'p DataPath, Vec<Facts>, bool), Facts>,
+    read: indexmap::IndexSet<(Address, Span)>,
+    operations: Vec<(String, Span)>,
+    awaited: HashSet<Span>,
+    is_portable: bool,
+    /// Whether a violation needs the current statement to hold, rather than to fail.
+    is_wanted: bool,
+    steps: usize,
+    depth: usize,
+}
+
+impl<'p> Flow<'p> {
+    fn new(program: &'p Program) -> Self {
+        Self {
+            program,
+            results: HashMap::default(),
+            read: indexmap::IndexSet::new(),
+            operations: Vec::new(),
+            awaited: HashSet::default(),
+            is_portable: false,
+            is_wanted: true,
+            steps: 0,
+            depth: 0,
+        }
+    }
+
+    fn rules(&mut self, path: &'p DataPath, arguments: Vec<Facts>) -> Facts {
+        let key = (path, arguments, self.is_wanted);
+        if let Some(known) = self.results.get(&key) {
+            return known.clone();
+        }
+        let mut result = Facts::new();
+        for rule in &self.program.rules[path] {
+            let mut bindings = Bindings::default();
+            for (pattern, facts) in rule.arguments.iter().zip(&key.1) {
+                self.bind(pattern, facts.clone(), &mut bindings);
+            }
+            self.body(&rule.body, &mut bindings);
+            for term in rule.head() {
+                match rule.kind {
+                    RuleKind::Set | RuleKind::Object => self.consume(term, &mut bindings),
+                    _ => result.extend(self.term(term, &mut bindings)),
+                }
+            }
+        }
+        self.results.insert(key, result.clone());
+        result
+    }
+
+    fn body(&mut self, body: &'p [Statement], bindings: &mut Bindings) {
+        let outside = self.is_wanted;
+        for statement in body {
+            self.is_wanted = outside && !statement.is_negated;
+            // What is read under `with input as ...` is not Gatekeeper's input.
+            self.is_portable |= !statement.with.is_empty();
+            statement.with.iter().for_each(|term| self.consume(term, bindings));
+            match &statement.form {
+                Form::Assign(left, right) | Form::Unify(left, right) => {
+                    self.equate(left, right, bindings)
+                }
+                Form::Test(Term { kind: Kind::Call(Callee::Builtin(builtin), sides), .. })
+                    if builtin.name == "equal" && sides.len() == 2 =>
+                {
+                    self.equate(&sides[0], &sides[1], bindings);
+                }
+                Form::Test(term) => {
+                    let facts = self.term(term, bindings);
+                    self.is_portable |= facts.contains(&Fact::At(Address::of(Root::Review)));
+                }
+                Form::Each(names, collection) | Form::Every(names, collection, _) => {
+                    let facts = self.term(collection, bindings);
+                    let items = self.step(&facts, &[], collection.span);
+                    names
+                        .last()
+                        .into_iter()
+                        .for_each(|value| self.bind(value, items.clone(), bindings));
+                    if let Form::Every(_, _, inner) = &statement.form {
+                        self.body(inner, bindings);
+                    }
+                }
+            }
+        }
+        self.is_wanted = outside;
+    }
+
+    fn equate(&mut self, left: &'p Term, right: &'p Term, bindings: &mut Bindings) {
+        let (one, other) = (self.term(left, bindings), self.term(right, bindings));
+        let operation = Fact::At(Address::of(Root::Review).then(Step::Key("operation".into())));
+        for (side, facts, opposite) in [(left, &one, &other), (right, &other, &one)] {
+            match &facts[..] {
+                [] => self.bind(side, opposite.clone(), bindings),
+                [Fact::Text(name)] if self.is_wanted && opposite.contains(&operation) => {
+                    if self.awaited.insert(side.span) {
+                        self.operations.push((name.clone(), side.span));
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn bind(&mut self, pattern: &Term, facts: Facts, bindings: &mut Bindings) {
+        match pattern.kind {
+            Kind::Var(var) => drop(bindings.insert(var, facts)),
+            Kind::Array(_) | Kind::Object(_) => drop(self.step(&facts, &[], pattern.span)),
+            _ => {}
+        }
+    }
+
+    /// Reads a key of each address in `from`: any key, unless `key` holds texts.
+    fn step(&mut self, from: &[Fact], key: &[Fact], at: Span) -> Facts {
+        let texts = key.iter().map(|fact| match fact {
+            Fact::Text(text) => Step::Key(text.clone()),
+            Fact::At(_) => Step::Any,
+        });
+        let steps: Vec<_> = texts.chain(key.is_empty().then_some(Step::Any)).collect();
+        let mut reached = Facts::new();
+        for fact in from {
+            let Fact::At(address) = fact else { continue };
+            for next in steps.iter().map(|step| address.then(step.clone())) {
+                if self.read.insert((next.clone(), at))
+                    || !reached.contains(&Fact::At(next.clone()))
+                {
+                    reached.push(Fact::At(next));
+                }
+            }
+        }
+        reached
+    }
+
+    /// Follows a term into a use that is not followed further, and so may read anything below it.
+    fn consume(&mut self, term: &'p Term, bindings: &mut Bindings) {
+        let facts = self.term(term, bindings);
+        self.step(&facts, &[], term.span);
+    }
+
+    fn term(&mut self, term: &'p Term, bindings: &mut Bindings) -> Facts {
+        self.steps += 1;
+        if self.depth == DEEPEST || self.steps > MOST_STEPS {
+            self.steps = MOST_STEPS + 1;
+            return Facts::new();
+        }
+        self.depth += 1;
+        let facts = self.evaluate(term, bindings);
+        self.depth -= 1;
+        if facts.len() > MOST_ALTERNATIVES {
+            self.step(&facts, &[], term.span);
+            return Facts::new();
+        }
+        facts
+    }
+
+    fn evaluate(&mut self, term: &'p Term, bindings: &mut Bindings) -> Facts {
+        match &term.kind {
+            Kind::Text(text) => return vec![Fact::Text(text.clone())],
+            Kind::Var(var) => return bindings.get(var).cloned().unwrap_or_default(),
+            Kind::Input => return vec![Fact::At(Address::of(Root::Input))],
+            Kind::Data(_) => return self.reference(term, term, &[], bindings),
+            Kind::Ref(head, keys) => return self.reference(term, head, keys, bindings),
+            Kind::Call(callee, arguments) => return self.call(term, callee, arguments, bindings),
+            Kind::Comprehension(_, head, body) => {
+                self.body(body, bindings);
+                head.iter().for_each(|part| self.consume(part, bindings));
+            }
+            _ => term.parts().for_each(|part| self.consume(part, bindings)),
+        }
+        Facts::new()
+    }
+
+    fn reference(
+        &mut self,
+        whole: &Term,
+        head: &'p Term,
+        keys: &'p [Term],
+        bindings: &mut Bindings,
+    ) -> Facts {
+        let (mut facts, mut used) = (Facts::new(), 0);
+        match (&head.kind, whole.data_path()) {
+            (Kind::Data(named), Some(path))
+                if named.is_empty() && path.first().is_some_and(|root| root == "inventory") =>
+            {
+                (facts, used) = (vec![Fact::At(Address::of(Root::Inventory))], 1);
+            }
+            (Kind::Data(named), Some(path)) => {
+                for (found, _) in self.program.reached(&path) {
+                    let result = self.rules(found, Vec::new());
+                    if found.len() <= path.len() {
+                        (facts, used) = (result, found.len().saturating_sub(named.len()));
+                    }
+                }
+            }
+            _ => facts = self.term(head, bindings),
+        }
+        for key in &keys[used..] {
+            let names = self.term(key, bindings);
+            self.is_portable |=
+                key.text().is_none() && names.contains(&Fact::Text("review".into()));
+            facts = self.step(&facts, &names, whole.span);
+        }
+        facts
+    }
+
+    fn call(
+        &mut self,
+        whole: &Term,
+        callee: &'p Callee,
+        arguments: &'p [Term],
+        bindings: &mut Bindings,
+    ) -> Facts {
+        let arity = self.program.arity(callee).unwrap_or(0).min(arguments.len());
+        let (inputs, output) = arguments.split_at(arity);
+        let result = match (callee, inputs) {
+            (Callee::Rule(path), _) => {
+                let facts = inputs.iter().map(|input| self.term(input, bindings)).collect();
+                self.rules(path, facts)
+            }
+            (Callee::Builtin(builtin), [object, key, default]) if builtin.name == "object.get" => {
+                let mut facts = self.term(object, bindings);
+                let keys = match &key.kind {
+                    Kind::Array(keys) => &keys[..],
+                    _ => std::slice::from_ref(key),
+                };
+                for key in keys {
+                    let names = self.term(key, bindings);
+                    self.is_portable |=
+                        keys.len() == 1 && names.contains(&Fact::Text("review".into()));
+                    facts = self.step(&facts, &names, whole.span);
+                }
+                [facts, self.term(default, bindings)].concat()
+            }
+            _ => {
+                inputs.iter().for_each(|input| self.consume(input, bindings));
+                Facts::new()
+            }
+        };
+        output.iter().for_each(|pattern| self.bind(pattern, result.clone(), bindings));
+        result
+    }
+}

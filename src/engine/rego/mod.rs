@@ -1,0 +1,64 @@
+//! Rego. `regorus` parses it behind [`adapt`]; the checks of OPA's compiler, which it lacks, are here.
+
+mod adapt;
+mod builtins;
+mod flow;
+mod header;
+mod link;
+mod lower;
+mod parse;
+mod safety;
+mod scope;
+mod tree;
+mod types;
+
+use super::fault::{Fault, Spot, Verdict};
+use super::reads::Compiled;
+use crate::gatekeeper::code::Rego;
+use tree::{Program, Span};
+
+pub fn compile_rego(rego: &Rego<'_>) -> Compiled {
+    let texts: Vec<_> = rego.modules.iter().map(|module| module.text()).collect();
+    let spot = |span: Span| Spot {
+        field: rego.modules[span.module].field.clone(),
+        range: span.start..span.end,
+    };
+    let (mut modules, mut faults) = (Vec::new(), Vec::new());
+    for (index, text) in texts.iter().enumerate() {
+        match parse::parse(text, index, rego.version) {
+            Ok(module) => modules.push(module),
+            Err(fault) => faults.push(fault),
+        }
+    }
+    let mut reads = None;
+    if faults.is_empty() {
+        let program = lower::lower(&modules, &mut faults);
+        check(&program, rego, &mut faults);
+        // One cause behind many errors: v1 keywords that v0 has read as the names of rules.
+        if let Some(cause) = modules.iter().find_map(|module| module.stray_keyword()) {
+            faults = match is_refused(&faults) {
+                true => vec![cause],
+                false => vec![Fault { verdict: Verdict::Ineffective, ..cause }],
+            };
+        } else if !is_refused(&faults) {
+            reads = flow::reads(&program, spot);
+        }
+    }
+    faults.sort_by_key(|fault| fault.at);
+    faults.dedup_by(|one, other| one.at == other.at);
+    Compiled { faults: faults.into_iter().map(|fault| fault.placed(spot)).collect(), reads }
+}
+
+fn is_refused(faults: &[Fault<Span>]) -> bool {
+    faults.iter().any(|fault| fault.verdict == Verdict::Refused)
+}
+
+/// Each step presumes that those before it found nothing.
+fn check(program: &Program, rego: &Rego<'_>, faults: &mut Vec<Fault<Span>>) {
+    link::check(program, rego.version, faults);
+    for step in [safety::check, types::check] {
+        if !is_refused(faults) {
+            step(program, faults);
+        }
+    }
+}

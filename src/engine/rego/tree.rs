@@ -1,0 +1,206 @@
+//! A template's Rego with every name resolved, which is all that the checks need of it.
+
+use std::collections::BTreeMap;
+use std::ops::Bound;
+
+use super::builtins::{Builtin, Types};
+
+/// The package that Gatekeeper gives to a template's own module.
+pub const TEMPLATE: &str = "template";
+
+/// Bytes of a module as its author wrote it. Module 0 is the template's own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Span {
+    pub module: usize,
+    pub start: usize,
+    pub end: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Var(pub usize);
+
+/// Keys below `data`.
+pub type DataPath = Vec<String>;
+
+pub struct Term {
+    pub span: Span,
+    pub kind: Kind,
+}
+
+pub enum Kind {
+    Scalar(Types),
+    Text(String),
+    Var(Var),
+    Input,
+    /// `data` and the keys that a name stands for. Further keys are those of a `Ref` around it.
+    Data(DataPath),
+    Ref(Box<Term>, Vec<Term>),
+    Array(Vec<Term>),
+    Set(Vec<Term>),
+    /// Keys and values in turn.
+    Object(Vec<Term>),
+    Comprehension(Types, Vec<Term>, Vec<Statement>),
+    Call(Callee, Vec<Term>),
+}
+
+pub enum Callee {
+    Builtin(&'static Builtin),
+    Rule(DataPath),
+    Unknown(String),
+}
+
+pub struct Statement {
+    pub is_negated: bool,
+    pub form: Form,
+    /// The values that `with` puts in place.
+    pub with: Vec<Term>,
+}
+
+pub enum Form {
+    Test(Term),
+    Assign(Term, Term),
+    Unify(Term, Term),
+    /// `some key, value in collection`.
+    Each(Vec<Term>, Term),
+    Every(Vec<Term>, Term, Vec<Statement>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RuleKind {
+    Value,
+    Set,
+    Object,
+    Function(usize),
+}
+
+/// One body with its head. Each `else` is a rule of its own.
+pub struct Rule {
+    pub name: Span,
+    pub kind: RuleKind,
+    pub is_default: bool,
+    pub arguments: Vec<Term>,
+    /// The computed keys of its head, and a set's member.
+    pub keys: Vec<Term>,
+    pub value: Option<Term>,
+    pub body: Vec<Statement>,
+}
+
+#[derive(Default)]
+pub struct Program {
+    pub rules: BTreeMap<DataPath, Vec<Rule>>,
+    pub variables: Vec<String>,
+}
+
+impl Program {
+    pub fn all_rules(&self) -> impl Iterator<Item = &Rule> {
+        self.rules.values().flatten()
+    }
+
+    pub fn violations(&self) -> &[Rule] {
+        self.rules.get(&[TEMPLATE, "violation"].map(String::from)[..]).map_or(&[], Vec::as_slice)
+    }
+
+    /// The rules that a reference reads: the one that it points into, and any below it.
+    pub fn reached<'p>(
+        &'p self,
+        path: &[String],
+    ) -> impl Iterator<Item = (&'p DataPath, &'p Vec<Rule>)> {
+        let above = (1..path.len()).filter_map(|length| self.rules.get_key_value(&path[..length]));
+        let from = self.rules.range::<[String], _>((Bound::Included(path), Bound::Unbounded));
+        above.chain(from.take_while(|(found, _)| found.starts_with(path)))
+    }
+
+    pub fn arity(&self, callee: &Callee) -> Option<usize> {
+        match callee {
+            Callee::Builtin(builtin) => Some(builtin.arguments.len()),
+            Callee::Rule(path) => Some(self.rules.get(path)?.first()?.arguments.len()),
+            Callee::Unknown(_) => None,
+        }
+    }
+}
+
+impl Term {
+    /// The terms directly inside this one, leaving out comprehensions, which have their own scope.
+    pub fn parts(&self) -> impl Iterator<Item = &Self> {
+        let (head, rest) = match &self.kind {
+            Kind::Ref(head, keys) => (Some(&**head), &keys[..]),
+            Kind::Array(all) | Kind::Set(all) | Kind::Object(all) | Kind::Call(_, all) => {
+                (None, &all[..])
+            }
+            _ => (None, &[][..]),
+        };
+        head.into_iter().chain(rest)
+    }
+
+    /// Visits this term and its [`parts`](Self::parts) at any depth, the inner ones first.
+    pub fn each_part<'t>(&'t self, visit: &mut impl FnMut(&'t Self)) {
+        self.parts().for_each(|part| part.each_part(visit));
+        visit(self);
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        match &self.kind {
+            Kind::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// For a reference into `data`, its keys as far as they are constant.
+    pub fn data_path(&self) -> Option<DataPath> {
+        match &self.kind {
+            Kind::Data(path) => Some(path.clone()),
+            Kind::Ref(head, keys) => {
+                let Kind::Data(path) = &head.kind else { return None };
+                let constant = keys.iter().map_while(Self::text).map(String::from);
+                Some(path.iter().cloned().chain(constant).collect())
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Statement {
+    /// Its terms, apart from the variables and body of an `every`.
+    pub fn terms(&self) -> impl Iterator<Item = &Term> {
+        let (many, one, other) = match &self.form {
+            Form::Test(term) | Form::Every(_, term, _) => (&[][..], term, None),
+            Form::Assign(left, right) | Form::Unify(left, right) => (&[][..], left, Some(right)),
+            Form::Each(patterns, collection) => (&patterns[..], collection, None),
+        };
+        many.iter().chain([one]).chain(other).chain(&self.with)
+    }
+}
+
+impl Rule {
+    pub fn head(&self) -> impl Iterator<Item = &Term> {
+        self.keys.iter().chain(&self.value)
+    }
+
+    /// Visits every term, and says whether it is a whole statement. The head of a reference is not
+    /// visited apart from it.
+    pub fn each_term<'r>(&'r self, visit: &mut impl FnMut(&'r Term, bool)) {
+        walk_body(&self.body, visit);
+        self.head().for_each(|term| walk(term, false, visit));
+    }
+}
+
+fn walk_body<'r>(body: &'r [Statement], visit: &mut impl FnMut(&'r Term, bool)) {
+    for statement in body {
+        for (index, term) in statement.terms().enumerate() {
+            walk(term, index == 0 && matches!(statement.form, Form::Test(_)), visit);
+        }
+        if let Form::Every(_, _, inner) = &statement.form {
+            walk_body(inner, visit);
+        }
+    }
+}
+
+fn walk<'r>(term: &'r Term, is_statement: bool, visit: &mut impl FnMut(&'r Term, bool)) {
+    visit(term, is_statement);
+    let has_data_head = matches!(term.kind, Kind::Ref(..)) && term.data_path().is_some();
+    term.parts().skip(has_data_head.into()).for_each(|part| walk(part, false, visit));
+    if let Kind::Comprehension(_, head, body) = &term.kind {
+        walk_body(body, visit);
+        head.iter().for_each(|part| walk(part, false, visit));
+    }
+}

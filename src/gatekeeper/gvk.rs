@@ -1,0 +1,52 @@
+//! A kind in one version of one group, as `applyTo`, expansion and syncing name it.
+
+use std::fmt;
+
+use crate::krm::GroupKind;
+use crate::yaml::Node;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Gvk<'a> {
+    pub group: &'a str,
+    pub version: &'a str,
+    pub kind: &'a str,
+}
+
+impl<'a> Gvk<'a> {
+    /// From a mapping of `group`, `version` and `kind`.
+    pub fn read(node: Node<'a>) -> Self {
+        let part = |key| node.text_at(&[key]).unwrap_or_default();
+        Self { group: part("group"), version: part("version"), kind: part("kind") }
+    }
+
+    /// Every combination of a mapping's `groups`, `versions` and `kinds`.
+    pub fn product(entry: Node<'a>) -> Vec<Self> {
+        // Three lists of a thousand names must not become a billion.
+        const MOST: usize = 4096;
+        let [groups, versions, kinds] =
+            ["groups", "versions", "kinds"].map(|key| entry.texts_at(&[key]));
+        let pairs =
+            groups.iter().flat_map(|group| versions.iter().map(move |version| (*group, *version)));
+        let all = pairs.flat_map(|(group, version)| {
+            kinds.iter().map(move |kind| Self { group, version, kind })
+        });
+        all.take(MOST).collect()
+    }
+
+    /// What a mutator or an expansion template applies to.
+    pub fn applied_by(object: Node<'a>) -> impl Iterator<Item = Self> {
+        object.items_at(&["spec", "applyTo"]).flat_map(Self::product)
+    }
+
+    pub fn group_kind(self) -> GroupKind<'a> {
+        GroupKind::new(self.group, self.kind)
+    }
+}
+
+/// `apps/v1 Deployment`.
+impl fmt::Display for Gvk<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let slash = if self.group.is_empty() { "" } else { "/" };
+        write!(out, "{}{slash}{} {}", self.group, self.version, self.kind)
+    }
+}

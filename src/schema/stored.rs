@@ -1,0 +1,68 @@
+//! A value as the API server stores it: with defaults, and without the nulls that it drops.
+
+use serde_json::Value;
+
+use super::keyword::field_name;
+use super::model::Schema;
+use crate::yaml::{Node, Scalar};
+
+pub struct Field<'a> {
+    pub name: &'a str,
+    /// The key as it is written.
+    pub spelling: &'a str,
+    pub value: Node<'a>,
+    pub is_written: bool,
+}
+
+/// What takes the place of `value`: itself, a default for a null, or nothing.
+pub fn kept<'a>(value: Node<'a>, schema: Option<&Schema<'a>>) -> Option<Node<'a>> {
+    match schema {
+        Some(schema) if !schema.nullable && value.is_null() => schema.default,
+        _ => Some(value),
+    }
+}
+
+/// The fields of `map` once defaults are in. `dropped` hears of each null that goes.
+pub fn fields<'a>(
+    map: Node<'a>,
+    schema: Option<&Schema<'a>>,
+    mut dropped: impl FnMut(&'a str, Node<'a>),
+) -> Vec<Field<'a>> {
+    let entries = map.entries();
+    let mut fields = Vec::with_capacity(entries.len());
+    for (key, written) in entries {
+        let (name, spelling) = (field_name(key), key.text().unwrap_or_default());
+        let inner = if written.is_null() { schema.and_then(|of| of.field(name)) } else { None };
+        match kept(written, inner) {
+            Some(value) => fields.push(Field { name, spelling, value, is_written: true }),
+            None => dropped(spelling, written),
+        }
+    }
+    let defaults =
+        schema.iter().flat_map(|of| of.defaulted.iter().map(|&at| of.properties.get_index(at)));
+    for (&name, inner) in defaults.flatten() {
+        if let Some(value) = inner.default.filter(|_| map.get(name).is_none()) {
+            fields.push(Field { name, spelling: name, value, is_written: false });
+        }
+    }
+    fields
+}
+
+pub fn stored<'a>(value: Node<'a>, schema: Option<&Schema<'a>>) -> Value {
+    match value.scalar() {
+        // kubectl sends 1.0 as 1.
+        Some(Scalar::Float(whole)) if whole.fract() == 0.0 && whole.abs() < 1e18 => {
+            (whole as i64).into()
+        }
+        Some(scalar) => scalar.to_json(),
+        None if value.is_seq() => {
+            let each = schema.and_then(|schema| schema.items.as_deref());
+            value.items().map(|item| stored(kept(item, each).unwrap_or(item), each)).collect()
+        }
+        None => {
+            let inner = |name| schema.and_then(|schema| schema.field(name));
+            let fields = fields(value, schema, |_, _| {}).into_iter();
+            fields.map(|field| (field.name, stored(field.value, inner(field.name)))).collect()
+        }
+    }
+}
