@@ -2,6 +2,7 @@ FROM rust:1.95-slim AS build
 WORKDIR /src
 COPY Cargo.toml Cargo.lock ./
 COPY benches benches
+COPY docs/rules.md docs/
 COPY src src
 COPY tests tests
 # Naming the target keeps the static flag away from build scripts and macros.

@@ -1,6 +1,7 @@
 //! What a rule has to say: what is wrong, where, what to do, and the changes that do it.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use serde::Serialize;
 use strum::{Display, EnumIter, EnumString, IntoStaticStr};
@@ -18,15 +19,42 @@ pub enum RuleId {
     DuplicateObject,
     ForbiddenKind,
     NameLength,
+    UnservedKind,
+    ObjectMetadata,
+    ObjectSchema,
+    UnknownField,
+    NullField,
     TemplateKind,
     TemplateName,
     TemplateTargets,
     TemplateSchema,
+    TemplateEngine,
+    InvalidRego,
+    InvalidCel,
+    AbsentInput,
     ConstraintApiVersion,
     ConstraintKind,
     ConstraintParameters,
+    MissingParameter,
+    MisspeltParameter,
+    EnforcementAction,
+    InvalidSelector,
     MatchesNothing,
+    IgnoredMatch,
+    WrongWorkload,
     MissingTemplate,
+    InvalidMutator,
+    MutatorConflict,
+    InvalidExpansion,
+    ExpansionSource,
+    InvalidProvider,
+    UnreadConfig,
+    IgnoreLabel,
+    InventorySync,
+    NeverSent,
+    LockOut,
+    Unjudged,
+    UnreadableFile,
     InvalidDependency,
     DependencyCycle,
     StageOrder,
@@ -101,6 +129,8 @@ pub struct Finding {
     pub rule: RuleId,
     pub severity: Severity,
     pub place: Place,
+    /// The bytes of the field's text that it is about, as in a block of Rego.
+    pub within: Option<Range<usize>>,
     /// A second object that has a part in it.
     pub related: Option<ObjectIx>,
     pub message: String,
@@ -133,6 +163,7 @@ impl Findings {
             rule,
             severity,
             place,
+            within: None,
             related: None,
             message,
             help,
@@ -160,8 +191,17 @@ impl Findings {
         self.add(Severity::Warning, place.into(), message.into(), help.into())
     }
 
+    pub fn info(
+        &mut self,
+        place: impl Into<Place>,
+        message: String,
+        help: impl Into<Cow<'static, str>>,
+    ) -> &mut Finding {
+        self.add(Severity::Info, place.into(), message, help.into())
+    }
+
     pub fn note(&mut self, message: String, help: impl Into<Cow<'static, str>>) {
-        self.add(Severity::Info, Place::Package, message, help.into());
+        self.info(Place::Package, message, help);
     }
 
     /// Word `message` as a command, so that it reads well both as done and as pending.

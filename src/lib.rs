@@ -25,6 +25,8 @@ mod graph;
 
 mod admission;
 
+mod policy;
+
 mod layout;
 
 mod rules;

@@ -171,6 +171,10 @@ impl<'a> Catalog<'a> {
         self.known.get(&name.to_lowercase()).map_or(&[], Vec::as_slice)
     }
 
+    pub fn kinds(&self) -> impl Iterator<Item = &'a str> {
+        self.known.values().flatten().map(|known| known.group_kind.kind)
+    }
+
     /// The group may be `*`.
     pub fn resources_of(&self, GroupKind { group, kind }: GroupKind<'_>) -> Vec<Resource<'a>> {
         let is_it = |known: &&Resource<'_>| {

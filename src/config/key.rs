@@ -23,6 +23,8 @@ pub enum Key {
     ExternalTemplates,
     ForbidKinds,
     Ignore,
+    FailOn,
+    GatekeeperNamespace,
     FluxSource,
     FluxPath,
     FluxNamespace,
@@ -48,10 +50,12 @@ impl Key {
     }
 
     pub fn is_list(self) -> bool {
-        use Key::{ExemptNamespaces, ExternalTemplates, ForbidKinds, Ignore, WebhookResources};
+        use Key::{
+            ExemptNamespaces, ExternalTemplates, FailOn, ForbidKinds, Ignore, WebhookResources,
+        };
         matches!(
             self,
-            WebhookResources | ExemptNamespaces | ExternalTemplates | ForbidKinds | Ignore
+            WebhookResources | ExemptNamespaces | ExternalTemplates | ForbidKinds | Ignore | FailOn
         )
     }
 
@@ -68,10 +72,10 @@ impl Key {
             Self::ExemptNamespaces => "NAME,...".into(),
             Self::ExternalTemplates => "KIND,...".into(),
             Self::ForbidKinds => "KIND[.GROUP],...".into(),
-            Self::Ignore => "RULE,...".into(),
+            Self::Ignore | Self::FailOn => "RULE,...".into(),
             Self::FluxSource => "KIND/NAME".into(),
             Self::FluxPath => "PATH".into(),
-            Self::FluxNamespace => "NAME".into(),
+            Self::FluxNamespace | Self::GatekeeperNamespace => "NAME".into(),
         }
     }
 
@@ -98,6 +102,10 @@ impl Key {
             Self::ExternalTemplates => "Constraint kinds whose templates are installed elsewhere",
             Self::ForbidKinds => "Kinds that must not appear",
             Self::Ignore => "Rules to skip",
+            Self::FailOn => "Rules whose warnings are errors; `warnings` stands for all",
+            Self::GatekeeperNamespace => {
+                "Where Gatekeeper runs [default: as in the package, else gatekeeper-system]"
+            }
             Self::FluxSource => {
                 "The Flux source of the package [default: GitRepository/flux-system]"
             }

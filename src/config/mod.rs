@@ -9,10 +9,11 @@ mod values;
 pub use key::Key;
 pub use read::{KIND, is_own_step, own_step};
 pub use values::{
-    ApplierName, FluxSourceKind, GroupResource, Inventory, KindPattern, Mode, Stage, Webhooks,
+    ApplierName, FailOn, FluxSourceKind, GroupResource, Inventory, KindPattern, Mode, Stage,
+    Webhooks,
 };
 
-use crate::finding::RuleId;
+use crate::finding::{Finding, RuleId, Severity};
 use crate::krm::RelPath;
 
 /// `None` stands for a default that depends on other keys, or on what the package already says.
@@ -31,6 +32,8 @@ pub struct Config {
     external_templates: Vec<String>,
     pub forbid_kinds: Vec<KindPattern>,
     pub ignore: Vec<RuleId>,
+    fail_on: Vec<FailOn>,
+    pub gatekeeper_namespace: Option<String>,
     pub flux_source: Option<(FluxSourceKind, String)>,
     pub flux_path: Option<RelPath>,
     pub flux_namespace: Option<String>,
@@ -43,6 +46,15 @@ impl Config {
         match &self.exempt_namespaces {
             Some(namespaces) => namespaces.iter().map(String::as_str).collect(),
             None => vec!["kube-system"],
+        }
+    }
+
+    /// Whether `failOn` makes an error of this finding. What is unjudged counts only by name.
+    pub fn fails_on(&self, finding: &Finding) -> bool {
+        let is_named = self.fail_on.contains(&FailOn::Rule(finding.rule));
+        match finding.severity {
+            Severity::Warning => is_named || self.fail_on.contains(&FailOn::Warnings),
+            _ => is_named && finding.rule == RuleId::Unjudged,
         }
     }
 

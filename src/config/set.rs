@@ -6,7 +6,8 @@ use std::str::FromStr;
 use strum::IntoEnumIterator;
 
 use super::key::choices;
-use super::{Config, FluxSourceKind, GroupResource, Key, KindPattern};
+use super::{Config, FailOn, FluxSourceKind, GroupResource, Key, KindPattern};
+use crate::finding::RuleId;
 use crate::krm::RelPath;
 use crate::yaml::Scalar;
 
@@ -35,6 +36,8 @@ impl Config {
             Key::ExternalTemplates => self.external_templates = list(text, kind)?,
             Key::ForbidKinds => self.forbid_kinds = list(text, kind_pattern)?,
             Key::Ignore => self.ignore = list(text, choice)?,
+            Key::FailOn => self.fail_on = list(text, fail_on)?,
+            Key::GatekeeperNamespace => self.gatekeeper_namespace = Some(namespace(text)?),
             Key::FluxSource => self.flux_source = Some(flux_source(text)?),
             Key::FluxPath => {
                 let path = RelPath::new(text).filter(|_| !text.is_empty());
@@ -55,6 +58,14 @@ fn refusal(text: &str, wanted: &str) -> String {
 
 fn choice<T: FromStr + IntoEnumIterator + Display>(text: &str) -> Result<T, String> {
     text.parse().map_err(|_| refusal(text, &format!("one of {}", choices::<T>(", "))))
+}
+
+fn fail_on(text: &str) -> Result<FailOn, String> {
+    let rules = || refusal(text, &format!("warnings, or one of {}", choices::<RuleId>(", ")));
+    match text {
+        "warnings" => Ok(FailOn::Warnings),
+        _ => text.parse().map(FailOn::Rule).map_err(|_| rules()),
+    }
 }
 
 fn boolean(text: &str) -> Result<bool, String> {

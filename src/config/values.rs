@@ -2,6 +2,7 @@
 
 use strum::{Display, EnumIter, EnumString, IntoStaticStr};
 
+use crate::finding::RuleId;
 use crate::krm::{GroupKind, Object, RelPath};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumIter, EnumString)]
@@ -109,4 +110,11 @@ impl KindPattern {
         self.kind == group_kind.kind
             && self.group.as_ref().is_none_or(|group| group == group_kind.group)
     }
+}
+
+/// Findings that count as errors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FailOn {
+    Warnings,
+    Rule(RuleId),
 }

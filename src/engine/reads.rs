@@ -51,8 +51,16 @@ pub struct Reads {
     pub is_portable: bool,
     /// Operations that a violation waits for.
     pub operations: Vec<(String, Spot)>,
-    /// For each way to a violation, the parameters without which it is closed.
-    pub needed_parameters: Vec<Vec<String>>,
+    /// One for each rule of `violation`.
+    pub ways: Vec<Way>,
+}
+
+/// What one way to a violation cannot do without.
+#[derive(Default)]
+pub struct Way {
+    pub parameters: Vec<String>,
+    /// The kind that the object must be of.
+    pub kind: Option<String>,
 }
 
 impl Reads {
@@ -74,7 +82,9 @@ impl Address {
     }
 
     pub fn then(&self, step: Step) -> Self {
+        const DEEPEST: usize = 16;
         match (self.root, self.steps.is_empty(), step.key()) {
+            _ if self.steps.len() == DEEPEST => self.clone(),
             (Root::Input, true, Some("review")) => Self::of(Root::Review),
             (Root::Input, true, Some("parameters")) => Self::of(Root::Parameters),
             (Root::Review, true, Some("object" | "oldObject")) => Self::of(Root::Object),

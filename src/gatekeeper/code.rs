@@ -68,6 +68,13 @@ impl<'a> Target<'a> {
         self.0.node.get("rego").is_some_and(|rego| !rego.is_empty())
     }
 
+    /// Whether Gatekeeper makes a ValidatingAdmissionPolicy of the CEL. It is only then that the
+    /// CEL is compiled ahead of a request, by the API server.
+    pub fn generates_policy(&self) -> bool {
+        self.source(Engine::Cel)
+            .is_some_and(|cel| cel.node.get("generateVAP").and_then(Node::as_bool) != Some(false))
+    }
+
     pub fn rego(&self) -> Option<Rego<'a>> {
         let (holder, is_v1) = if self.has_rego_field() {
             (self.0.clone(), false)

@@ -1,15 +1,18 @@
 //! Gatekeeper's kinds, and what each object of those kinds says.
 
+pub mod action;
 pub mod code;
 mod gvk;
+pub mod image;
+pub mod labels;
 pub mod location;
 pub mod mutator;
-pub mod schema;
 pub mod schemas;
 mod selection;
 pub mod status;
 pub mod suite;
 mod template;
+pub mod workload;
 
 pub use gvk::Gvk;
 pub use selection::{Selector, match_kinds, selectors};
@@ -21,6 +24,9 @@ use crate::krm::{GroupKind, Object, ObjectId};
 
 pub const TEMPLATE: GroupKind<'static> =
     GroupKind::new("templates.gatekeeper.sh", "ConstraintTemplate");
+pub const CONFIG: GroupKind<'static> = GroupKind::new("config.gatekeeper.sh", "Config");
+pub const PROVIDER: GroupKind<'static> = GroupKind::new("externaldata.gatekeeper.sh", "Provider");
+pub const SYNC_SET: GroupKind<'static> = GroupKind::new("syncset.gatekeeper.sh", "SyncSet");
 pub const CONSTRAINTS: &str = "constraints.gatekeeper.sh";
 const MUTATIONS: &str = "mutations.gatekeeper.sh";
 const EXPANSION: &str = "expansion.gatekeeper.sh";
@@ -28,10 +34,10 @@ const EXPANSION: &str = "expansion.gatekeeper.sh";
 /// The kinds that people write, constraints apart.
 pub const RESOURCES: [Resource<'static>; 10] = [
     Resource::new(TEMPLATE.group, TEMPLATE.kind, "constrainttemplates", Cluster),
-    Resource::new("config.gatekeeper.sh", "Config", "configs", Namespaced),
+    Resource::new(CONFIG.group, CONFIG.kind, "configs", Namespaced),
     Resource::new("connection.gatekeeper.sh", "Connection", "connections", Namespaced),
-    Resource::new("externaldata.gatekeeper.sh", "Provider", "providers", Cluster),
-    Resource::new("syncset.gatekeeper.sh", "SyncSet", "syncsets", Cluster),
+    Resource::new(PROVIDER.group, PROVIDER.kind, "providers", Cluster),
+    Resource::new(SYNC_SET.group, SYNC_SET.kind, "syncsets", Cluster),
     Resource::new(EXPANSION, "ExpansionTemplate", "expansiontemplate", Cluster),
     Resource::new(MUTATIONS, "Assign", "assign", Cluster),
     Resource::new(MUTATIONS, "AssignImage", "assignimage", Cluster),

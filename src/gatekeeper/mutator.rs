@@ -60,13 +60,18 @@ impl fmt::Display for Shape {
     }
 }
 
+/// A shape for one field, the first mutator to give it, and the number of what lies below it.
+struct Claim {
+    shape: Shape,
+    mutator: usize,
+    subtree: usize,
+}
+
 /// Each mutator that conflicts with one before it, with the first such one. `mutators` are whole
 /// objects; JSON from a cluster parses as YAML. Any that is not a valid mutator is passed over.
 pub fn conflicts<'a>(mutators: impl IntoIterator<Item = Node<'a>>) -> Vec<Conflict> {
-    // A tree of fields under each kind. Each field has the shapes claimed for it, with the first
-    // claimant and the number of the subtree.
-    let mut claims: HashMap<(Gvk<'a>, usize, String), Vec<(Shape, usize, usize)>> =
-        HashMap::default();
+    // A tree of fields under each kind: the number of a subtree and a name lead to a field.
+    let mut claims: HashMap<(Gvk<'a>, usize, String), Vec<Claim>> = HashMap::default();
     let (mut found, mut subtrees) = (Vec::new(), 0);
     for (later, mutator) in mutators.into_iter().enumerate() {
         let Some((location, last)) = claim_of(mutator) else { continue };
@@ -82,8 +87,8 @@ pub fn conflicts<'a>(mutators: impl IntoIterator<Item = Node<'a>>) -> Vec<Confli
                     (None, None) => break,
                 };
                 let claimed = claims.entry((gvk, parent, name.to_owned())).or_default();
-                if let Some((other, earlier, _)) =
-                    claimed.iter().find(|claim| !claim.0.agrees_with(&shape))
+                if let Some(Claim { shape: other, mutator: earlier, .. }) =
+                    claimed.iter().find(|claim| !claim.shape.agrees_with(&shape))
                 {
                     let field = Location(location.0[..=at].to_vec());
                     let reason = format!(
@@ -91,11 +96,11 @@ pub fn conflicts<'a>(mutators: impl IntoIterator<Item = Node<'a>>) -> Vec<Confli
                     );
                     conflict.get_or_insert(Conflict { earlier: *earlier, later, reason });
                 }
-                parent = match claimed.iter().find(|claim| claim.0 == shape) {
-                    Some(claim) => claim.2,
+                parent = match claimed.iter().find(|claim| claim.shape == shape) {
+                    Some(claim) => claim.subtree,
                     None => {
                         subtrees += 1;
-                        claimed.push((shape, later, subtrees));
+                        claimed.push(Claim { shape, mutator: later, subtree: subtrees });
                         subtrees
                     }
                 };

@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use crate::yaml::{Node, Tree};
 
+pub const RELEASE: &str = "v3.23";
+
 fn at(keys: &[&str]) -> Option<Node<'static>> {
     static SCHEMAS: LazyLock<Option<Tree>> =
         LazyLock::new(|| Tree::parse(include_str!("schemas.yaml").to_owned()).ok());

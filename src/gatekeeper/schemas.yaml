@@ -213,8 +213,8 @@ metadata:
   properties:
     name: *string
     namespace: {type: string, nullable: true}
-    labels: &texts {type: object, nullable: true, additionalProperties: {type: string, nullable: true}}
-    annotations: *texts
+    labels: {type: object, nullable: true, additionalProperties: {type: string, nullable: true}}
+    annotations: {type: object, nullable: true, x-kubernetes-preserve-unknown-fields: true}
     finalizers: {type: array, nullable: true, items: *string}
     generateName: &unjudged {nullable: true, x-kubernetes-preserve-unknown-fields: true}
     creationTimestamp: *unjudged

@@ -1,7 +1,7 @@
 //! Which kinds a constraint, a mutator or an expansion template asks to see.
 
 use super::Class;
-use crate::krm::Object;
+use crate::krm::{GroupKind, Object};
 use crate::yaml::Path;
 
 /// Every one of `kinds` in every one of `groups`. An empty list means any.
@@ -12,6 +12,11 @@ pub struct Selector<'a> {
 }
 
 impl<'a> Selector<'a> {
+    pub fn selects(&self, GroupKind { group, kind }: GroupKind<'_>) -> bool {
+        let allows = |names: &[&str], name| names.is_empty() || names.contains(&name);
+        allows(&self.groups, group) && allows(&self.kinds, kind)
+    }
+
     /// The groups as an admission rule spells them.
     pub fn groups_or_star(&self) -> &[&'a str] {
         if self.groups.is_empty() { &["*"] } else { &self.groups }

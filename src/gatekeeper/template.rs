@@ -1,6 +1,7 @@
 //! A ConstraintTemplate, read as Gatekeeper reads it.
 
 use crate::krm::Object;
+use crate::schema::{Dialect, Schema};
 use crate::yaml::Node;
 
 #[derive(Clone, Copy)]
@@ -21,9 +22,24 @@ impl<'a> Template<'_, 'a> {
         self.0.node.dig(&Self::SCHEMA_FIELD).filter(|schema| !schema.is_null())
     }
 
-    /// A legacy schema need not be structural, and lets unknown parameters through.
-    pub fn has_legacy_schema(self) -> bool {
+    /// Before `v1`, a schema is a legacy one unless it says otherwise.
+    pub fn dialect(self) -> Dialect {
         let flag = self.0.node.dig(&["spec", "crd", "spec", "validation", "legacySchema"]);
-        flag.and_then(Node::as_bool).unwrap_or(self.0.version() != "v1")
+        match flag.and_then(Node::as_bool).unwrap_or(self.0.version() != "v1") {
+            true => Dialect::Legacy,
+            false => Dialect::Structural,
+        }
+    }
+
+    pub fn takes_parameters(self) -> bool {
+        self.schema().is_some() || self.dialect() == Dialect::Legacy
+    }
+
+    /// What its constraints' parameters are held to. `None` if it takes none.
+    pub fn parameters(self) -> Option<Schema<'a>> {
+        match self.schema() {
+            Some(node) => Some(Schema::read(node, self.dialect())),
+            None => self.takes_parameters().then(Schema::anything),
+        }
     }
 }

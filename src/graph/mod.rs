@@ -146,6 +146,11 @@ impl<'a> Graph<'a> {
         self.templates.get(kind).copied()
     }
 
+    /// The CRD in the package that defines a kind.
+    pub fn crd(&self, kind: GroupKind<'_>) -> Option<ObjectIx> {
+        self.crds.get(&kind).copied()
+    }
+
     /// The kinds that the package's templates define, sorted.
     pub fn template_kinds(&self) -> Vec<(&'a str, ObjectIx)> {
         let mut kinds: Vec<_> = self.templates.iter().map(|(&kind, &ix)| (kind, ix)).collect();

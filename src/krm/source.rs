@@ -134,6 +134,8 @@ pub struct Input {
     pub links: Vec<RelPath>,
     /// Folders that hold the package's own rendered output, and are not read.
     pub outputs: Vec<RelPath>,
+    /// Files that look like manifests and cannot be parsed.
+    pub unreadable: Vec<InputError>,
     /// The folder as messages name it; empty for the working directory.
     pub label_prefix: String,
 }
@@ -146,6 +148,7 @@ impl Input {
             other_files: Vec::new(),
             links: Vec::new(),
             outputs: Vec::new(),
+            unreadable: Vec::new(),
             label_prefix: String::new(),
         }
     }
@@ -161,7 +164,7 @@ impl Input {
 }
 
 /// Input or configuration that cannot be used at all.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub struct InputError {
     pub label: String,
     pub position: Position,

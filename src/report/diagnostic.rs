@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::printable;
 use crate::finding::{Finding, Place, RuleId, Severity};
-use crate::krm::{Object, ObjectIx, Package, RelPath, Source};
+use crate::krm::{InputError, Object, ObjectIx, Package, RelPath, Source};
 use crate::yaml::{Path, Position};
 
 pub struct Diagnostic {
@@ -50,17 +50,19 @@ pub struct Excerpt {
     pub start: Position,
     /// Just past the last character, on the same line.
     pub end: Position,
+    /// Empty where the text is not at hand.
     pub line: String,
     pub highlight: Range<usize>,
 }
 
 impl Diagnostic {
     pub fn new(finding: &Finding, package: &Package<'_>) -> Self {
-        let locate = |ix: ObjectIx, field: &Path| {
-            let source = package.source_of(ix);
+        let locate = |ix: ObjectIx, field: &Path, within: Option<Range<usize>>| {
+            let (source, node) = (package.source_of(ix), package[ix].node);
+            let inside = within.and_then(|part| node.find(field)?.locate_text(part));
             Location {
                 file: source.label.clone(),
-                excerpt: Some(Excerpt::new(source, package[ix].node.locate(field))),
+                excerpt: Some(Excerpt::new(source, inside.unwrap_or_else(|| node.locate(field)))),
             }
         };
         let (location, field) = match &finding.place {
@@ -75,9 +77,10 @@ impl Diagnostic {
             Place::File(file) => {
                 (Location { file: package.input.label(file), excerpt: None }, None)
             }
-            Place::Field(ix, field) => {
-                (locate(*ix, field), (!field.is_empty()).then(|| field.to_string()))
-            }
+            Place::Field(ix, field) => (
+                locate(*ix, field, finding.within.clone()),
+                (!field.is_empty()).then(|| field.to_string()),
+            ),
         };
         Self {
             rule: finding.rule,
@@ -88,7 +91,24 @@ impl Diagnostic {
             object: finding.place.object().map(|ix| ObjectRef::new(&package[ix])),
             field,
             location,
-            related: finding.related.map(|ix| locate(ix, &Path::of(&["metadata", "name"]))),
+            related: finding.related.map(|ix| locate(ix, &Path::of(&["metadata", "name"]), None)),
+        }
+    }
+
+    pub fn of_unreadable(error: &InputError) -> Self {
+        let start = error.position;
+        let end = Position { column: start.column + 1, ..start };
+        let excerpt = Excerpt { start, end, line: String::new(), highlight: 0..0 };
+        Self {
+            rule: RuleId::UnreadableFile,
+            severity: Severity::Error,
+            message: error.message.clone(),
+            help: "correct it, or list it in .krmignore; nothing in it was checked".into(),
+            is_fix: false,
+            object: None,
+            field: None,
+            location: Location { file: error.label.clone(), excerpt: Some(excerpt) },
+            related: None,
         }
     }
 

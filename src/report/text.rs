@@ -39,6 +39,10 @@ fn place<'d>(group: Group<'d>, location: &'d Location, kind: AnnotationKind) -> 
     let Location { file, excerpt } = location;
     let origin = Origin::path(printable(file));
     let Some(excerpt) = excerpt else { return group.element(origin) };
+    let origin = origin.line(excerpt.start.line).char_column(excerpt.start.column);
+    if excerpt.line.is_empty() {
+        return group.element(origin);
+    }
     let snippet = Snippet::source(&excerpt.line)
         .line_start(excerpt.start.line)
         .annotation(kind.span(excerpt.highlight.clone()));
@@ -46,9 +50,7 @@ fn place<'d>(group: Group<'d>, location: &'d Location, kind: AnnotationKind) -> 
     if excerpt.line[..excerpt.highlight.start].chars().count() + 1 == excerpt.start.column {
         group.element(snippet.path(printable(file)))
     } else {
-        group
-            .element(origin.line(excerpt.start.line).char_column(excerpt.start.column))
-            .element(snippet)
+        group.element(origin).element(snippet)
     }
 }
 

@@ -5,6 +5,7 @@ use crate::config::Config;
 use crate::graph::Graph;
 use crate::krm::Package;
 use crate::layout::Layout;
+use crate::policy::{Code, Conformance, Install, Policies};
 
 pub struct Context<'a> {
     pub package: &'a Package<'a>,
@@ -12,12 +13,26 @@ pub struct Context<'a> {
     pub graph: Graph<'a>,
     pub layout: Layout,
     pub rewrites: Rewrites<'a>,
+    policies: Policies<'a>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(package: &'a Package<'a>, config: &'a Config) -> Self {
         let graph = Graph::new(package, config);
         let (layout, rewrites) = (Layout::new(&graph), Rewrites::plan(&graph));
-        Self { package, config, graph, layout, rewrites }
+        Self { package, config, graph, layout, rewrites, policies: Policies::default() }
+    }
+
+    pub(super) fn conformance(&self) -> &Conformance<'a> {
+        self.policies.conformance(&self.graph)
+    }
+
+    /// Only for rules that run under `check`: this starts the engines.
+    pub(super) fn code(&self) -> &Code {
+        self.policies.code(&self.graph)
+    }
+
+    pub(super) fn install(&self) -> &Install<'a> {
+        self.policies.install(&self.graph)
     }
 }

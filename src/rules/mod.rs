@@ -5,6 +5,8 @@ mod admission;
 mod constraint;
 mod context;
 mod drift;
+mod install;
+mod mutator;
 mod object;
 mod order;
 mod outcome;
@@ -12,7 +14,8 @@ mod package;
 mod table;
 mod template;
 mod values;
+mod wording;
 
 pub use context::Context;
 pub use outcome::{Outcome, run};
-use values::{remove_value, shown};
+use values::remove_value;

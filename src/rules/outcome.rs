@@ -54,6 +54,9 @@ pub fn run(cx: &Context<'_>) -> Outcome {
         };
         findings.extend(out.found.into_iter().filter(|finding| !is_waived(finding)));
     }
+    for finding in findings.iter_mut().filter(|finding| cx.config.fails_on(finding)) {
+        finding.severity = Severity::Error;
+    }
     let is_blocked = findings.iter().any(|finding| finding.severity == Severity::Error);
     let mut changes = Vec::new();
     match cx.config.mode {

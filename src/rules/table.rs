@@ -1,21 +1,29 @@
 //! Every rule: its id, when it runs, its code and its summary.
 
-use Runs::{AfterPlanning, Always, EmittingCrds, ForItsApplier, Normalizing};
+use Runs::{
+    AfterPlanning, Always, Checking, EmittingCrds, ForItsApplier, Normalizing, WhileReading,
+};
 
-use super::{Context, admission, constraint, drift, object, order, package, template};
-use crate::config::Config;
+use super::{
+    Context, admission, constraint, drift, install, mutator, object, order, package, template,
+};
+use crate::config::{Config, Mode};
 use crate::finding::{Findings, RuleId};
 
 type Rule = fn(&Context<'_>, &mut Findings);
 
 enum Runs {
     Always(Rule),
+    /// It needs an engine, and those never run where files or a cluster are changed.
+    Checking(Rule),
     Normalizing(Rule),
     EmittingCrds(Rule),
     /// Where the applier has it among its own rules.
     ForItsApplier(Rule),
     /// It reads the deploy plan, so its code is in `deploy/`.
     AfterPlanning,
+    /// It comes before there is a package, so `check` reports it itself.
+    WhileReading,
 }
 
 impl RuleId {
@@ -27,15 +35,42 @@ impl RuleId {
             Self::DuplicateObject => (Always(object::duplicate_object::run), "Two objects have one identity"),
             Self::ForbiddenKind => (Always(object::forbidden_kind::run), "An object's kind is in forbidKinds"),
             Self::NameLength => (Always(object::name_length::run), "A name is too long for Gatekeeper"),
+            Self::UnservedKind => (Always(object::unserved_kind::run), "One of Gatekeeper's kinds has an apiVersion or a spelling that is not served"),
+            Self::ObjectMetadata => (Always(object::object_metadata::run), "A name, a label or an annotation is malformed"),
+            Self::ObjectSchema => (Always(object::object_schema::run), "An object breaks the schema of its Gatekeeper kind"),
+            Self::UnknownField => (Always(object::unknown_field::run), "A field is misspelt, misplaced or unknown"),
+            Self::NullField => (Always(object::null_field::run), "A field is null"),
             Self::TemplateKind => (Always(template::template_kind::run), "A template defines no valid kind"),
             Self::TemplateName => (Always(template::template_name::run), "A template's name is not its kind in lower case"),
-            Self::TemplateTargets => (Always(template::template_targets::run), "A template does not have exactly one target"),
-            Self::TemplateSchema => (Always(template::template_schema::run), "A template's schema is not structural"),
+            Self::TemplateTargets => (Always(template::template_targets::run), "A template does not have Gatekeeper's one target"),
+            Self::TemplateSchema => (Always(template::template_schema::run), "A template's schema is not one that a CRD may have"),
+            Self::TemplateEngine => (Always(template::template_engine::run), "A template has no code that Gatekeeper runs, or code that it ignores"),
+            Self::InvalidRego => (Checking(template::invalid_rego::run), "A template's Rego does not compile, or cannot work"),
+            Self::InvalidCel => (Checking(template::invalid_cel::run), "A template's CEL does not compile"),
+            Self::AbsentInput => (Checking(template::absent_input::run), "A template's code reads what is never there"),
             Self::ConstraintApiVersion => (Always(constraint::constraint_api_version::run), "A constraint has an apiVersion that is not served"),
             Self::ConstraintKind => (Always(constraint::constraint_kind::run), "A constraint's kind is a misspelling of a template's"),
             Self::ConstraintParameters => (Always(constraint::constraint_parameters::run), "A constraint's parameters break its template's schema"),
-            Self::MatchesNothing => (Always(constraint::matches_nothing::run), "A selector names a kind or a resource that does not exist"),
+            Self::MissingParameter => (Checking(constraint::missing_parameter::run), "A constraint leaves out a parameter that its template needs"),
+            Self::MisspeltParameter => (Checking(constraint::misspelt_parameter::run), "An open schema lets a misspelt parameter through"),
+            Self::EnforcementAction => (Always(constraint::enforcement_action::run), "An enforcement action or point is unknown or ignored"),
+            Self::InvalidSelector => (Always(constraint::invalid_selector::run), "A label selector is malformed"),
+            Self::MatchesNothing => (Always(constraint::matches_nothing::run), "A selector can match nothing"),
+            Self::IgnoredMatch => (Always(constraint::ignored_match::run), "A part of match narrows nothing"),
+            Self::WrongWorkload => (Checking(constraint::wrong_workload::run), "A policy looks for one workload's fields in another"),
             Self::MissingTemplate => (Always(constraint::missing_template::run), "A constraint's template is not in the package"),
+            Self::InvalidMutator => (Always(mutator::invalid_mutator::run), "A mutator's location, applyTo or parameters are invalid"),
+            Self::MutatorConflict => (Always(mutator::mutator_conflict::run), "Two mutators disagree about a field's shape"),
+            Self::InvalidExpansion => (Always(mutator::invalid_expansion::run), "An expansion template is incomplete or forms a cycle"),
+            Self::ExpansionSource => (Always(mutator::expansion_source::run), "An expansion template's source is not in the kinds that it expands"),
+            Self::InvalidProvider => (Always(install::invalid_provider::run), "An external data provider has no HTTPS URL or no certificate"),
+            Self::UnreadConfig => (Always(install::unread_config::run), "Gatekeeper does not read a Config, or a part of it"),
+            Self::IgnoreLabel => (Always(install::ignore_label::run), "A Namespace that is not exempt has the ignore label"),
+            Self::InventorySync => (Checking(install::inventory_sync::run), "Nothing syncs a kind that a template looks up"),
+            Self::NeverSent => (Checking(install::never_sent::run), "A policy waits for a request that the webhook is never sent"),
+            Self::LockOut => (Checking(install::lock_out::run), "A policy or a webhook can stop the Pods that the cluster needs"),
+            Self::Unjudged => (Checking(object::unjudged::run), "Something could not be judged"),
+            Self::UnreadableFile => (WhileReading, "A file cannot be parsed"),
             Self::InvalidDependency => (Always(order::invalid_dependency::run), "A depends-on entry is malformed or names nothing"),
             Self::DependencyCycle => (Always(order::dependency_cycle::run), "Objects wait for each other"),
             Self::StageOrder => (Always(order::stage_order::run), "An object is in a stage where it cannot work"),
@@ -78,10 +113,11 @@ impl RuleId {
     pub(super) fn enabled(self, config: &Config) -> Option<Rule> {
         let (is_on, rule) = match self.row().0 {
             Always(rule) => (true, rule),
+            Checking(rule) => (config.mode == Mode::Check, rule),
             Normalizing(rule) => (config.normalize(), rule),
             EmittingCrds(rule) => (config.emit_crds, rule),
             ForItsApplier(rule) => (config.applier().own_rules.contains(&self), rule),
-            AfterPlanning => return None,
+            AfterPlanning | WhileReading => return None,
         };
         (is_on && !config.ignore.contains(&self)).then_some(rule)
     }

@@ -2,17 +2,8 @@
 
 use crate::finding::Findings;
 use crate::krm::ObjectIx;
+use crate::schema::shown;
 use crate::yaml::{Edit, Node, Path};
-
-/// A value as a message shows it: JSON, cut short.
-pub fn shown(value: Node<'_>) -> String {
-    const LONGEST: usize = 80;
-    let text = value.to_json().to_string();
-    match text.char_indices().nth(LONGEST) {
-        Some((end, _)) => format!("{}...", &text[..end]),
-        None => text,
-    }
-}
 
 /// Reports and removes a value that the API server would not keep.
 pub fn remove_value(out: &mut Findings, object: ObjectIx, field: Path, old: Node<'_>, why: &str) {

@@ -13,8 +13,9 @@ mod validate;
 mod violation;
 
 pub use format::{Format, is_dns_label};
-pub use keyword::Type;
+pub use keyword::{Type, field_name};
 pub use model::{Dialect, Schema};
+pub use pattern::Pattern;
 pub use stored::stored;
 pub use structural::{Flaw, FlawKind, flaws};
 pub use validate::validate;

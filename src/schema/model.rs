@@ -21,7 +21,7 @@ pub enum Dialect {
 #[derive(Default)]
 pub struct Schema<'a> {
     pub(super) types: &'static [Type],
-    pub(super) nullable: bool,
+    pub nullable: bool,
     pub(super) keeps_unknown: bool,
     pub(super) is_resource: bool,
     pub default: Option<Node<'a>>,
@@ -41,7 +41,7 @@ pub enum Additional<'a> {
     #[default]
     Unset,
     Forbidden,
-    /// `true` gives the empty schema.
+    /// `true` allows any value, and yet drops the fields of an object.
     Allowed(Box<Schema<'a>>),
 }
 
@@ -53,7 +53,8 @@ pub struct Bound {
 }
 
 pub enum Check<'a> {
-    Enum(Node<'a>),
+    /// The choices, and for a quick answer those that are strings, sorted.
+    Enum(Node<'a>, Vec<&'a str>),
     Pattern(Pattern<'a>),
     Format(&'a str, Format),
     Range(Bound),
@@ -95,7 +96,10 @@ impl<'a> Schema<'a> {
                 Keyword::AdditionalProperties => {
                     schema.additional = match value.as_bool() {
                         Some(false) => Additional::Forbidden,
-                        Some(true) => Additional::Allowed(Box::default()),
+                        Some(true) => Additional::Allowed(Box::new(Self {
+                            nullable: true,
+                            ..Self::default()
+                        })),
                         None => Additional::Allowed(Box::new(Self::read(value, dialect))),
                     };
                 }
@@ -113,6 +117,15 @@ impl<'a> Schema<'a> {
         schema
     }
 
+    /// An object of these fields and no other.
+    pub fn of_fields(fields: impl IntoIterator<Item = (&'a str, Self)>) -> Self {
+        Self { types: &[Type::Object], properties: fields.into_iter().collect(), ..Self::default() }
+    }
+
+    pub fn anything() -> Self {
+        Self { nullable: true, keeps_unknown: true, ..Self::default() }
+    }
+
     /// The schema of the value under `name`.
     pub fn field(&self, name: &str) -> Option<&Self> {
         self.properties.get(name).or(match &self.additional {
@@ -126,6 +139,13 @@ impl<'a> Schema<'a> {
         self.keeps_unknown || self.is_resource
     }
 
+    pub(super) fn says_nothing_of_fields(&self) -> bool {
+        self.properties.is_empty()
+            && self.required.is_empty()
+            && !self.is_resource
+            && matches!(self.additional, Additional::Unset)
+    }
+
     pub fn is_of(&self, only: Type) -> bool {
         self.types == [only]
     }
@@ -133,8 +153,17 @@ impl<'a> Schema<'a> {
     /// The property that `name` is most likely a misspelling of.
     pub fn nearest_property(&self, name: &str) -> Option<&'a str> {
         let index = || Box::new(NearMisses::new(self.properties.keys().copied()));
-        let plural = || Some(*self.properties.get_key_value(format!("{name}s").as_str())?.0);
-        self.spellings.get_or_init(index).closest(name, |_| true).or_else(plural)
+        let spellings = self.spellings.get_or_init(index);
+        // Kubernetes itself says `groups` in one place and `apiGroups` in another.
+        let prefixed = name.strip_prefix("api").map_or_else(|| format!("api{name}"), String::from);
+        let is_variant = |known: &str| {
+            known.eq_ignore_ascii_case(&prefixed) || known.strip_suffix('s') == Some(name)
+        };
+        let variant = |spelling: &str| spellings.closest(spelling, is_variant);
+        spellings
+            .closest(name, |_| true)
+            .or_else(|| variant(&format!("{name}s")))
+            .or_else(|| variant(&prefixed))
     }
 }
 
@@ -159,7 +188,11 @@ impl<'a> Check<'a> {
         let branch = |node| Schema::read(node, Dialect::Structural);
         let branches = || (!value.is_empty()).then(|| value.items().map(branch).collect());
         match keyword {
-            Keyword::Enum => value.items().next().map(|_| Self::Enum(value)),
+            Keyword::Enum => {
+                let mut texts: Vec<_> = value.items().filter_map(Node::as_str).collect();
+                texts.sort_unstable();
+                value.items().next().map(|_| Self::Enum(value, texts))
+            }
             Keyword::Pattern => Some(Self::Pattern(Pattern::new(value.as_str()?))),
             Keyword::Format => Some(Self::Format(value.text()?, Format::named(value.text()?)?)),
             Keyword::Maximum => {

@@ -1,5 +1,6 @@
 //! A value as the API server stores it: with defaults, and without the nulls that it drops.
 
+use foldhash::HashSet;
 use serde_json::Value;
 
 use super::keyword::field_name;
@@ -11,7 +12,6 @@ pub struct Field<'a> {
     /// The key as it is written.
     pub spelling: &'a str,
     pub value: Node<'a>,
-    pub is_written: bool,
 }
 
 /// What takes the place of `value`: itself, a default for a null, or nothing.
@@ -34,15 +34,15 @@ pub fn fields<'a>(
         let (name, spelling) = (field_name(key), key.text().unwrap_or_default());
         let inner = if written.is_null() { schema.and_then(|of| of.field(name)) } else { None };
         match kept(written, inner) {
-            Some(value) => fields.push(Field { name, spelling, value, is_written: true }),
+            Some(value) => fields.push(Field { name, spelling, value }),
             None => dropped(spelling, written),
         }
     }
-    let defaults =
-        schema.iter().flat_map(|of| of.defaulted.iter().map(|&at| of.properties.get_index(at)));
-    for (&name, inner) in defaults.flatten() {
-        if let Some(value) = inner.default.filter(|_| map.get(name).is_none()) {
-            fields.push(Field { name, spelling: name, value, is_written: false });
+    if let Some(schema) = schema.filter(|schema| !schema.defaulted.is_empty()) {
+        let written: HashSet<_> = fields.iter().map(|field| field.name).collect();
+        let defaulted = schema.defaulted.iter().filter_map(|&at| schema.properties.get_index(at));
+        for (&name, inner) in defaulted.filter(|(name, _)| !written.contains(*name)) {
+            fields.extend(inner.default.map(|value| Field { name, spelling: name, value }));
         }
     }
     fields

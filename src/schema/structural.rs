@@ -32,7 +32,7 @@ pub enum FlawKind {
 }
 
 pub fn flaws(schema: Node<'_>, dialect: Dialect, at: &Trail<'_>) -> Vec<Flaw> {
-    let mut review = Review { dialect, found: Vec::new() };
+    let mut review = Review { dialect, checks_defaults: true, found: Vec::new() };
     review.schema(schema, Role::Structure, at);
     review.found
 }
@@ -67,6 +67,8 @@ impl<'a> Keywords<'a> {
 
 struct Review {
     dialect: Dialect,
+    /// The API server looks at no default below `additionalProperties` until it is used.
+    checks_defaults: bool,
     found: Vec<Flaw>,
 }
 
@@ -109,11 +111,13 @@ impl Review {
                 let help = "move it out to the schema around them, which says what the value is";
                 self.add(FlawKind::NotStructural, &at.key(keyword.name()), problem, help);
             } else {
-                self.keyword(keyword, value, role, at);
+                self.keyword(keyword, value, &keywords, role, at);
             }
         }
         let is_sound = self.found[before..].iter().all(|flaw| flaw.kind == FlawKind::Dropped);
-        if let Some(default) = keywords.get(Keyword::Default).filter(|_| is_sound) {
+        if let Some(default) =
+            keywords.get(Keyword::Default).filter(|_| is_sound && self.checks_defaults)
+        {
             self.default(default, schema, &at.key("default"));
         }
     }
@@ -188,6 +192,11 @@ impl Review {
         let is_int_or_string = keywords.is_on(Keyword::IntOrString);
         let keeps_unknown = keywords.is_on(Keyword::PreserveUnknownFields)
             || (is_legacy && (is_typeless || keywords.is_of(Type::Object)));
+        if !keeps_unknown
+            && keywords.get(Keyword::PreserveUnknownFields).and_then(Node::as_bool) == Some(false)
+        {
+            self.refuse(at, Keyword::PreserveUnknownFields, "cannot be false", "remove it");
+        }
         if is_typeless && !is_int_or_string && !keeps_unknown {
             let help = format!("add `type:` with {TYPES}");
             self.add(FlawKind::NotStructural, at, "this part has no type", help);
@@ -258,7 +267,15 @@ impl Review {
         self.refuse(at, Keyword::ListType, &format!("cannot be {list_type:?} here"), help);
     }
 
-    fn keyword(&mut self, keyword: Keyword, value: Node<'_>, role: Role, at: &Trail<'_>) {
+    fn keyword(
+        &mut self,
+        keyword: Keyword,
+        value: Node<'_>,
+        all: &Keywords<'_>,
+        role: Role,
+        at: &Trail<'_>,
+    ) {
+        let needs_items = || self.dialect == Dialect::Structural && all.is_of(Type::Array);
         let inside = at.key(keyword.name());
         let below = if role == Role::Structure { role } else { Role::Branch };
         match keyword {
@@ -278,12 +295,14 @@ impl Review {
                 }
             }
             // Go reads a scalar here as no schema at all, which only a structural array must have.
-            Keyword::Items if value.text().is_some() && self.dialect == Dialect::Legacy => {
+            Keyword::Items if value.text().is_some() && !needs_items() => {
                 self.misplaced(FlawKind::Dropped, value, &inside);
             }
             Keyword::Items => self.schema(value, below, &inside),
             Keyword::AdditionalProperties if value.as_bool().is_none() => {
+                let outside = std::mem::take(&mut self.checks_defaults);
                 self.schema(value, below, &inside);
+                self.checks_defaults = outside;
             }
             Keyword::Not => self.schema(value, Role::Branch, &inside),
             Keyword::AnyOf if role != Role::Branch && spells_int_or_string(value) => {}
@@ -304,7 +323,7 @@ impl Review {
                 self.refuse(at, keyword, "cannot be true", "write `x-kubernetes-list-type: set`");
             }
             Keyword::PreserveUnknownFields
-                if value.as_bool() == Some(false) && self.dialect != Dialect::Legacy =>
+                if value.as_bool() == Some(false) && role != Role::Structure =>
             {
                 self.refuse(at, keyword, "cannot be false", "remove it");
             }
@@ -344,8 +363,7 @@ impl Review {
 
     fn default(&mut self, default: Node<'_>, schema: Node<'_>, at: &Trail<'_>) {
         for violation in validate_default(default, &Schema::read(schema, self.dialect), at) {
-            use Problem::{Misspelt, Null, Repeated, Unjudged};
-            if !matches!(violation.problem, Misspelt(_) | Null | Repeated | Unjudged) {
+            if violation.problem.is_refusal() && !matches!(violation.problem, Problem::Repeated) {
                 let problem = format!("this default {violation}");
                 let help = "give a default that the schema itself accepts".into();
                 self.found.push(Flaw { at: violation.at, kind: FlawKind::Invalid, problem, help });

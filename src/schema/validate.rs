@@ -93,11 +93,14 @@ impl<'s, 'a> Walk<'s, 'a> {
         }
         let found = scalar.map_or_else(|| Type::of(value), Type::of_scalar);
         let fits = |found| schema.types.iter().any(|wanted| wanted.includes(found));
-        if !schema.types.is_empty() && !found.map_or(schema.nullable, fits) {
+        // In a default, the API server lets anything pass for "integer or string".
+        let is_typed =
+            schema.types.len() == 1 || (schema.types.len() > 1 && part.defaults.is_some());
+        if is_typed && !found.map_or(schema.nullable, fits) {
             return self.report(at, value, Problem::Type { wanted: schema.types, found });
         }
         for check in &schema.checks {
-            if found.is_some() || matches!(check, Check::Enum(_)) {
+            if found.is_some() || matches!(check, Check::Enum(..)) {
                 self.check(check, value, scalar, part, at);
             }
         }
@@ -124,11 +127,29 @@ impl<'s, 'a> Walk<'s, 'a> {
 
     fn fields(&mut self, map: Node<'a>, part: Part<'s, 'a>, at: &Trail<'_>) {
         let schema = part.schema;
+        if part.is_open() && schema.says_nothing_of_fields() {
+            return;
+        }
         let fields = fields(map, part.defaults, |name, null| {
             if !part.is_branch {
                 self.report(&at.key(name), null, Problem::Null);
             }
         });
+        self.around.push(schema);
+        for field in &fields {
+            let at = at.key(field.spelling);
+            match schema.field(field.name) {
+                Some(inner) => {
+                    let defaults = part.defaults.and_then(|schema| schema.field(field.name));
+                    let inner = Part { schema: inner, defaults, keeps_unknown: false, ..part };
+                    self.value(field.value, inner, &at);
+                }
+                None if schema.is_resource && IMPLICIT.contains(&field.name) => {}
+                None if part.is_branch && !matches!(schema.additional, Additional::Forbidden) => {}
+                None => self.undescribed(field, map, part, &at),
+            }
+        }
+        self.around.pop();
         let implicit = if schema.is_resource { &IMPLICIT[..2] } else { &[] };
         if !schema.required.is_empty() || !implicit.is_empty() {
             let present: HashSet<_> = fields.iter().map(|field| field.name).collect();
@@ -138,21 +159,6 @@ impl<'s, 'a> Walk<'s, 'a> {
                 }
             }
         }
-        self.around.push(schema);
-        for field in fields.iter().filter(|field| field.is_written || part.is_branch) {
-            let at = at.key(field.spelling);
-            match schema.field(field.name) {
-                Some(inner) => {
-                    let defaults = part.defaults.and_then(|schema| schema.field(field.name));
-                    let inner = Part { schema: inner, defaults, keeps_unknown: false, ..part };
-                    self.value(field.value, inner, &at);
-                }
-                None if schema.is_resource && IMPLICIT.contains(&field.name) => {}
-                None if part.is_branch => {}
-                None => self.undescribed(field, map, part, &at),
-            }
-        }
-        self.around.pop();
     }
 
     fn undescribed(
@@ -176,8 +182,7 @@ impl<'s, 'a> Walk<'s, 'a> {
         }
         let outward = || {
             let holds = |outer: &&Schema<'_>| outer.properties.contains_key(name);
-            let distance = self.around.iter().rev().position(holds)?;
-            (!IMPLICIT.contains(&name)).then_some(Meant::Outward(distance))
+            (self.around.iter().any(holds) && !IMPLICIT.contains(&name)).then_some(Meant::Outward)
         };
         let inward = || {
             let mut nearby = schema.properties.iter().take(MOST_LISTED);
@@ -235,12 +240,17 @@ impl<'s, 'a> Walk<'s, 'a> {
                 return branches.iter().for_each(|each| self.value(value, part.branch(each), at));
             }
             // These compare the value as a whole, which a placeholder inside it leaves open.
-            (Check::Enum(_) | Check::AnyOf(_) | Check::OneOf(_) | Check::Not(_), None)
+            (Check::Enum(..) | Check::AnyOf(_) | Check::OneOf(_) | Check::Not(_), None)
                 if placeholder::is_in(value) =>
             {
                 Problem::Unjudged
             }
-            (&Check::Enum(choices), _) if !is_among(value, scalar, choices, part) => {
+            (Check::Enum(_, texts), Some(Scalar::String(text)))
+                if texts.binary_search(&text).is_ok() =>
+            {
+                return;
+            }
+            (&Check::Enum(choices, _), _) if !is_among(value, scalar, choices, part) => {
                 Problem::Choice(choices)
             }
             (Check::AnyOf(branches), _) if fitting(branches) == 0 => {

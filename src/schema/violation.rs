@@ -45,11 +45,18 @@ pub enum Problem<'a> {
     Unjudged,
 }
 
+impl Problem<'_> {
+    /// Whether the cluster refuses the value however it is applied.
+    pub fn is_refusal(&self) -> bool {
+        !matches!(self, Self::Null | Self::Misspelt(_) | Self::Unjudged)
+    }
+}
+
 /// What an unknown field was most likely meant to be.
 pub enum Meant<'a> {
     Spelling(&'a str),
-    /// The same name, this many objects further out.
-    Outward(usize),
+    /// The same name, in an object further out.
+    Outward,
     /// The same name, under this field.
     Inward(&'a str),
 }

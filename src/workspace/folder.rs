@@ -84,7 +84,7 @@ pub fn read(root: &Path, skip: Option<&RelPath>) -> anyhow::Result<Input> {
                         source.visibility = visibility;
                         input.sources.push(source);
                     }
-                    Err(error) if is_visible => return Err(error),
+                    Err(error) if is_visible => input.unreadable.push(error.downcast()?),
                     // A hidden file is read only to warn about it.
                     _ => input.other_files.push(path),
                 }

@@ -10,9 +10,11 @@ mod read;
 mod rendered;
 mod settings;
 mod target;
+mod unreadable;
 
 pub use loaded::{Analysis, Loaded};
 pub use read::{STDIN, label, read_stdin, relative};
 pub use rendered::Rendered;
 pub use settings::Settings;
 pub use target::Target;
+pub use unreadable::take_unreadable;

@@ -25,6 +25,15 @@ impl Target {
 
     /// `output` is left out if it lies inside the package.
     pub fn read_without(path: &Path, output: Option<&Path>) -> anyhow::Result<Self> {
+        let mut target = Self::read_leniently(path, output)?;
+        match std::mem::take(&mut target.input.unreadable).into_iter().next() {
+            Some(error) => Err(error.into()),
+            None => Ok(target),
+        }
+    }
+
+    /// A file of a folder that cannot be parsed is only noted, in [`Input::unreadable`].
+    pub fn read_leniently(path: &Path, output: Option<&Path>) -> anyhow::Result<Self> {
         if path == Path::new("-") {
             return Self::piped(STDIN.to_owned(), read_stdin()?);
         }
@@ -57,25 +66,25 @@ impl Target {
         })
     }
 
-    /// Several files as one package, for reading only. A file that would not stop the reading of
-    /// its folder does not stop this.
+    /// Several files as one package, for reading only. Each is taken as
+    /// [`Self::read_leniently`] takes it in a folder.
     pub fn of_files(paths: &[&PathBuf]) -> anyhow::Result<Self> {
-        let (mut sources, mut skipped) = (Vec::new(), Vec::new());
+        let (mut input, mut skipped) = (Input::new(Form::LooseFiles, Vec::new()), Vec::new());
         for path in paths {
             let label = label(path);
             let inside = RelPath::new(&label)
                 .or_else(|| RelPath::new(label.trim_start_matches(['/', '.'])))
                 .unwrap_or_else(|| RelPath::default().named_after(&label, "yaml"));
             match manifest_file::parse(path, label.clone(), &inside) {
-                Ok(Some(source)) => sources.push(source),
+                Ok(Some(source)) => input.sources.push(source),
                 Ok(None) => skipped.push(format!("{label}, which is no manifest")),
                 Err(_) if krmignore::hides(path)? => {
                     skipped.push(format!("{label}, which a .krmignore hides"));
                 }
-                Err(error) => return Err(error),
+                Err(error) => input.unreadable.push(error.downcast()?),
             }
         }
-        Ok(Self { input: Input::new(Form::LooseFiles, sources), root: None, skipped })
+        Ok(Self { input, root: None, skipped })
     }
 
     /// The input of the function, which may be empty.

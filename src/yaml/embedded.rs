@@ -3,9 +3,17 @@
 use std::ops::Range;
 
 use super::Node;
+use super::path::{Path, Segment};
 use super::tree::Shape;
 
 impl Node<'_> {
+    pub fn find(self, path: &Path) -> Option<Self> {
+        path.segments().iter().try_fold(self, |node, segment| match segment {
+            Segment::Key(name) => node.get(name),
+            Segment::Index(index) => node.items().nth(*index),
+        })
+    }
+
     /// Whether this is a scalar with no quotes and no block header.
     pub fn is_plain(self) -> bool {
         self.resolve().shape() == Shape::Plain
@@ -30,6 +38,8 @@ impl Node<'_> {
         let (shape, Range { mut start, mut end }) = (self.shape(), self.range());
         if matches!(shape, Shape::SingleQuoted | Shape::DoubleQuoted) {
             (start, end) = (start + 1, end - 1);
+        } else if shape == Shape::BlockScalar {
+            start += self.tree.text[start..end].find(['\n', '\r']).unwrap_or(0);
         }
         std::iter::from_fn(move || {
             loop {

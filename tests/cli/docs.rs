@@ -27,7 +27,8 @@ fn every_rule_has_a_section_a_file_and_a_snapshot() {
         assert!(text.contains("```diff\n") || id == "deploy", "{id} has no before and after");
         let file = format!("/{}.rs", id.replace('-', "_"));
         assert!(
-            id == "deploy" || files.iter().any(|path| path.ends_with(&file)),
+            ["deploy", "unreadable-file"].contains(&id)
+                || files.iter().any(|path| path.ends_with(&file)),
             "{id} has no file"
         );
         // `check` does not say how to deploy; the snapshots of `plan` cover that.

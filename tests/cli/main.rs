@@ -6,7 +6,9 @@ mod support;
 
 mod appliers;
 mod autopilot;
+mod cases;
 mod check;
+mod ci;
 mod depends_on;
 mod deploy;
 mod docs;

@@ -1,7 +1,7 @@
 //! One snapshot of `gatefold check` for each rule, named after it.
 
-use crate::support::Scratch;
 use crate::support::manifests::*;
+use crate::support::{Scratch, repository};
 
 /// Checks `files` and keeps only what `rule` reports.
 fn snapshot(rule: &str, flags: &str, files: &[(&str, &str)]) {
@@ -265,4 +265,55 @@ fn drift() {
     ] {
         one(rule, "--normalize", &[object]);
     }
+}
+
+#[test]
+fn what_gatekeeper_refuses_or_ignores() {
+    for (rule, case) in [
+        ("absent-input", "silent/rego-input-request/pkg/policy"),
+        ("enforcement-action", "verdicts/c-action-capital"),
+        ("ignore-label", "silent/ignore-label/pkg/policy"),
+        ("ignored-match", "verdicts/c-match-scope"),
+        ("invalid-cel", "verdicts/cel-undeclared"),
+        ("invalid-expansion", "verdicts/e-self"),
+        ("invalid-mutator", "verdicts/m-location-syntax"),
+        ("invalid-provider", "verdicts/provider-http"),
+        ("invalid-rego", "verdicts/r-v1-in-legacy-field"),
+        ("invalid-selector", "verdicts/c-selector-in-no-values"),
+        ("inventory-sync", "silent/inventory-no-sync/pkg/policy"),
+        ("lock-out", "silent/system-lockout/pkg/policy"),
+        ("never-sent", "silent/delete-never-sent/pkg/policy"),
+        ("null-field", "verdicts/p-null-parameters"),
+        ("object-schema", "verdicts/c-match-namespace-regex"),
+        ("template-engine", "verdicts/t-unknown-engine"),
+        ("unknown-field", "verdicts/c-match-unknown"),
+        ("unread-config", "silent/config-namespace/pkg/policy"),
+        ("unserved-kind", "verdicts/t-api-version"),
+        ("wrong-workload", "silent/pod-rego-on-deployment/pkg/policy"),
+    ] {
+        let file = repository().join(format!("tests/cases/{case}.yaml"));
+        one(rule, "", &[&std::fs::read_to_string(file).unwrap()]);
+    }
+    let requiring = template_with_schema(
+        "Labels",
+        "{type: object, required: [level], properties: {level: {type: integer}}}",
+    );
+    let owner = constraint("Labels", "owner");
+    one("missing-parameter", "", &[&requiring, owner.split("spec:").next().unwrap()]);
+    one(
+        "misspelt-parameter",
+        "",
+        &[&template("Labels").replace("sh/v1", "sh/v1beta1"), &owner.replace("level:", "levle:")],
+    );
+    one("unjudged", "", &[&requiring, &owner.replace("high", "${LEVEL}")]);
+    one("object-metadata", "", &[&constraint("Labels", "Owner")]);
+    let into = |name, location| mutator(name, "", "Pod").replace("spec.x", location);
+    one("mutator-conflict", "", &[&into("a", "spec.x.z"), &into("b", "spec.x[name:*].z")]);
+    let expansion = "{applyTo: [{groups: [apps], versions: [v1], kinds: [Deployment]}], templateSource: spec, generatedGVK: {version: v1, kind: Pod}}";
+    one(
+        "expansion-source",
+        "",
+        &[&with_spec("expansion.gatekeeper.sh/v1beta1", "ExpansionTemplate", expansion)],
+    );
+    one("unreadable-file", "", &[&config_map("{{ .Name }}")]);
 }

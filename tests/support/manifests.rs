@@ -129,7 +129,7 @@ pub fn wildcard_webhook(kind: &str) -> String {
 pub fn mutator(name: &str, group: &str, kind: &str) -> String {
     object("mutations.gatekeeper.sh/v1", "Assign", name)
         + &format!(
-            "spec:\n  applyTo:\n    - {{groups: [\"{group}\"], versions: [v1], kinds: [{kind}]}}\n"
+            "spec:\n  applyTo:\n    - {{groups: [\"{group}\"], versions: [v1], kinds: [{kind}]}}\n  location: spec.x\n  parameters: {{assign: {{value: 1}}}}\n"
         )
 }
 

@@ -6,6 +6,8 @@ pub mod example;
 pub mod generate;
 pub mod lenient;
 pub mod manifests;
+pub mod rego;
+pub mod schemas;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;

@@ -6,15 +6,13 @@ use kube_cel::cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue};
 use kube_cel::cel::parser::Parser;
 
 use super::names;
+use super::size::is_too_large;
 use crate::engine::fault::{Fault, Spot};
 use crate::engine::reads::{Address, Read, Step};
 use crate::finding::listing;
 use crate::gatekeeper::code::Located;
 use crate::near_miss::NearMisses;
-use crate::schema::placeholder;
-
-/// The parser recurses on brackets and on chains of operators alike, with large frames.
-const MOST_SIGNS: usize = 2000;
+use crate::schema::{Pattern, placeholder};
 
 /// Each name with the part of the input that it stands for, if it is one.
 #[derive(Default)]
@@ -33,8 +31,8 @@ impl Environment<'_> {
         if text.trim().is_empty() {
             return None;
         }
-        if text.bytes().filter(|sign| b"([{.+-*/%?!<>=".contains(sign)).count() > MOST_SIGNS {
-            self.faults.push(Fault::unjudged(at(0), "it is too long"));
+        if is_too_large(text) {
+            self.faults.push(Fault::unjudged(at(0), "it is too long or nests too deeply"));
             return None;
         }
         let parse = |text: &str| Parser::new().enable_optional_syntax(true).parse(text);
@@ -60,9 +58,6 @@ impl Environment<'_> {
         self.faults.push(match message.unwrap_or_default() {
             _ if placeholder::find_all(text).next().is_some() => {
                 Fault::unjudged(at, "it holds a placeholder")
-            }
-            message if message.to_lowercase().contains("recursion") => {
-                Fault::unjudged(at, "it nests too deeply")
             }
             message => {
                 Fault::refused(at, format!("syntax error: {message}"), "correct the expression")
@@ -231,18 +226,40 @@ impl Walk<'_, '_> {
             }
             (_, arguments, _) => {
                 self.scoped(Vec::new(), target.into_iter().chain(arguments));
-                let is_operator = !name.starts_with(|letter: char| letter.is_alphabetic());
-                if !is_operator && !names::functions().any(|known| known == name) {
-                    let help = match NearMisses::new(names::functions()).closest(name, |_| true) {
-                        Some(meant) => format!("did you mean `{meant}`?"),
-                        None => "correct it, unless your cluster is newer and has it".to_owned(),
-                    };
-                    let problem = format!("CEL has no function `{name}` in Kubernetes 1.34");
-                    let at = self.spot(name, target.is_some());
-                    self.environment.faults.push(Fault::ineffective(at, problem, help));
-                }
+                self.function(name, target.is_some());
+                self.pattern(name, arguments);
             }
         }
         None
+    }
+
+    fn function(&mut self, name: &str, is_method: bool) {
+        let is_operator = !name.starts_with(|letter: char| letter.is_alphabetic());
+        if is_operator || names::functions().any(|known| known == name) {
+            return;
+        }
+        let (at, problem) = (
+            self.spot(name, is_method),
+            format!("CEL has no function `{name}` in Kubernetes 1.34"),
+        );
+        match NearMisses::new(names::functions()).closest(name, |_| true) {
+            Some(meant) => self.refuse(at, problem, format!("did you mean `{meant}`?")),
+            None => {
+                let help = "correct it, unless your cluster is newer and has it";
+                self.environment.faults.push(Fault::ineffective(at, problem, help));
+            }
+        }
+    }
+
+    /// A regular expression that is written out is compiled with the expression.
+    fn pattern(&mut self, function: &str, arguments: &[IdedExpr]) {
+        if let ("matches", [IdedExpr { expr: Expr::Literal(LiteralValue::String(text)), .. }]) =
+            (function, arguments)
+            && !text.inner().contains("${")
+            && let Some(fault) = Pattern::new(text.inner()).fault()
+        {
+            let problem = format!("this is not a regular expression of Go: {fault}");
+            self.refuse(self.spot(function, true), problem, "write it in RE2 syntax".into());
+        }
     }
 }

@@ -3,6 +3,7 @@
 mod expression;
 mod names;
 mod schema_rules;
+mod size;
 
 pub use schema_rules::{RuleOutcome, compile_schema_rules, run_schema_rules};
 

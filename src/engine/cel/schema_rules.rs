@@ -4,31 +4,59 @@ use kube_cel::{ErrorKind, Validator};
 use serde_json::Value;
 
 use super::expression::Environment;
-use crate::engine::fault::Fault;
+use crate::engine::fault::{Fault, Spot};
 use crate::gatekeeper::code::Located;
+use crate::schema::{placeholder, stored};
 
 /// `None` if the schema has no rules.
 pub fn compile_schema_rules(schema: &Located<'_>) -> Option<Vec<Fault>> {
-    let mut rules = Vec::new();
-    collect(schema, &mut rules);
-    let mut environment =
-        Environment { globals: vec![("self", None), ("oldSelf", None)], ..Environment::default() };
-    rules.iter().for_each(|rule| drop(environment.compile(rule)));
-    (!rules.is_empty()).then_some(environment.faults)
+    let mut parts = Parts::default();
+    parts.collect(schema, true);
+    let globals = vec![("self", None), ("oldSelf", None)];
+    let mut environment = Environment { globals, ..Environment::default() };
+    parts.rules.iter().for_each(|rule| drop(environment.compile(rule)));
+    let mut faults = environment.faults;
+    if faults.is_empty() {
+        faults.extend(parts.defaulted.iter().filter_map(broken_default));
+    }
+    (!parts.rules.is_empty()).then_some(faults)
 }
 
-fn collect<'a>(schema: &Located<'a>, rules: &mut Vec<Located<'a>>) {
-    for rule in schema.items("x-kubernetes-validations") {
-        rules.extend(["rule", "messageExpression"].into_iter().filter_map(|key| rule.get(key)));
+#[derive(Default)]
+struct Parts<'a> {
+    rules: Vec<Located<'a>>,
+    /// The schemas whose default must pass a rule.
+    defaulted: Vec<Located<'a>>,
+}
+
+impl<'a> Parts<'a> {
+    fn collect(&mut self, schema: &Located<'a>, checks_defaults: bool) {
+        let before = self.rules.len();
+        for rule in schema.items("x-kubernetes-validations") {
+            self.rules
+                .extend(["rule", "messageExpression"].into_iter().filter_map(|key| rule.get(key)));
+        }
+        schema.get("items").iter().for_each(|each| self.collect(each, checks_defaults));
+        schema.get("additionalProperties").iter().for_each(|rest| self.collect(rest, false));
+        if let Some(properties) = schema.get("properties") {
+            for (name, node) in properties.node.entries() {
+                let field = properties.field.key(name.text().unwrap_or_default().to_owned());
+                self.collect(&Located { field, node }, checks_defaults);
+            }
+        }
+        if checks_defaults && self.rules.len() > before && schema.node.get("default").is_some() {
+            self.defaulted.push(schema.clone());
+        }
     }
-    for inner in ["items", "additionalProperties"].into_iter().filter_map(|key| schema.get(key)) {
-        collect(&inner, rules);
-    }
-    let Some(properties) = schema.get("properties") else { return };
-    for (name, node) in properties.node.entries() {
-        let field = properties.field.key(name.text().unwrap_or_default().to_owned());
-        collect(&Located { field, node }, rules);
-    }
+}
+
+fn broken_default(schema: &Located<'_>) -> Option<Fault> {
+    let default = schema.get("default").filter(|default| !placeholder::is_in(default.node))?;
+    let outcomes = run_schema_rules(&schema.node.to_json(), &stored(default.node, None));
+    let broken = outcomes.into_iter().find(|outcome| outcome.is_broken)?;
+    let at = Spot { range: 0..default.text().len(), field: default.field };
+    let problem = format!("this default breaks a rule of its schema: {}", broken.message);
+    Some(Fault::refused(at, problem, "give a default that the schema itself accepts"))
 }
 
 /// A rule that a value does not pass.

@@ -14,6 +14,14 @@ const KEYWORDS: [&str; 8] = ["as", "default", "else", "import", "not", "package"
 const OPERATORS: [&str; 14] =
     ["+", "-", "*", "/", "%", "&", "|", "==", "!=", "<", "<=", ">", ">=", "in"];
 
+/// Put before such a plain name, so that `regorus` does not know it either.
+const DISGUISE: &str = "__v0_";
+
+/// A name of the adapted text as its author wrote it.
+pub fn undisguised(name: &str) -> &str {
+    name.trim_start_matches(DISGUISE)
+}
+
 pub struct Adapted {
     pub text: String,
     /// For each edit, where it ends in `text` and where in the original.
@@ -141,13 +149,13 @@ fn keywords(
             if is_infix || (token.text == "every" && is_prefix) {
                 stray.get_or_insert(token.range.clone());
             }
-            edits.push((token.range.start..token.range.start, "__v0_".into()));
+            edits.push((token.range.start..token.range.start, DISGUISE.into()));
         }
     }
     stray
 }
 
-/// OPA takes an import anywhere, and in v0 twice. `regorus` wants each once, before the rules.
+/// OPA takes an import anywhere, and one that adds nothing. `regorus` wants each once, before the rules.
 fn imports(tokens: &[Token<'_>], text: &str, version: RegoVersion, edits: &mut Vec<Edit>) {
     let (mut seen, mut first_rule) = (HashSet::default(), None);
     for line in tokens.chunk_by(|_, next| !next.starts_line && !next.is_keyword("import")) {
@@ -157,7 +165,11 @@ fn imports(tokens: &[Token<'_>], text: &str, version: RegoVersion, edits: &mut V
         if first.is_keyword("import") && is_alone {
             let import = &text[range.clone()];
             let is_future = line.get(1).is_some_and(|root| root.text == "future");
-            if !seen.insert(import) && (version == RegoVersion::V0 || is_future) {
+            let is_needless = match version {
+                RegoVersion::V0 => !seen.insert(import),
+                RegoVersion::V1 => is_future,
+            };
+            if is_needless {
                 edits.push((range, String::new()));
             } else if let Some(rule) = first_rule {
                 edits.extend([(rule..rule, format!("{import}\n")), (range, String::new())]);
@@ -175,6 +187,8 @@ struct Frame {
     holds_statements: bool,
     /// Where the current statement starts, and whether it has had an operator.
     statement: Option<(usize, bool)>,
+    /// Whether its first item is being put in parentheses.
+    wraps_item: bool,
 }
 
 #[derive(Default)]
@@ -205,7 +219,7 @@ impl Brackets {
                         false => before.ends_operand() && !token.starts_line,
                     };
                     let holds_statements = token.text == "{" && follows_head;
-                    self.open.push(Frame { holds_statements, statement: None });
+                    self.open.push(Frame { holds_statements, ..Frame::default() });
                 }
                 ")" | "]" | "}" => drop(self.open.pop()),
                 _ => {}
@@ -232,11 +246,15 @@ impl Brackets {
             }
             // `violation[x] { ... } { ... }`: each further body gets a head of its own.
             ("}", "{") => {
-                let head = self.set_head_end.map(|end| &text[self.rule..end]);
-                edits.extend(head.map(|head| (start..start, format!("\n{head} "))));
+                let Some(head) = self.set_head_end.map(|end| &text[self.rule..end]) else { return };
+                let head = match head.split_once('[').filter(|_| head.ends_with(']')) {
+                    Some((name, member)) => format!("\n{}[{member} ", name.trim_end()),
+                    None => format!("\n{head} "),
+                };
+                edits.push((start..start, head));
             }
             ("]" | "if", "{") if !self.has_value => {
-                drop(self.set_head_end.get_or_insert(before.range.end))
+                self.set_head_end = self.set_head_end.or(Some(before.range.end));
             }
             _ => {}
         }
@@ -247,7 +265,17 @@ impl Frame {
     fn within(&mut self, before: &Token<'_>, token: &Token<'_>, edits: &mut Vec<Edit>) {
         let start = token.range.start;
         if !self.holds_statements {
-            self.holds_statements = token.text == "|";
+            match (before.text, token.text) {
+                // `[, a | b]`: a leading comma says that this is no comprehension.
+                ("[" | "{", ",") => {
+                    self.wraps_item = true;
+                    edits.push((token.range.clone(), "(".into()));
+                }
+                (_, "," | ":" | "]" | "}") if std::mem::take(&mut self.wraps_item) => {
+                    edits.push((start..start, ")".into()));
+                }
+                (_, sign) => self.holds_statements = sign == "|" && !self.wraps_item,
+            }
             return;
         }
         let is_operator = OPERATORS.contains(&token.text) && token.class != Class::Name;

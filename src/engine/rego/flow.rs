@@ -1,12 +1,13 @@
 //! Follows `input` and `data.inventory` from `violation` through variables, rules and functions.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
+use indexmap::IndexSet;
 
 use super::tree::{
-    Callee, DataPath, Form, Kind, Program, Rule, RuleKind, Span, Statement, Term, Var,
+    Callee, DataPath, Form, Kind, Program, Rule, RuleKind, Span, Statement, TEMPLATE, Term, Var,
 };
 use crate::engine::fault::Spot;
-use crate::engine::reads::{Address, Read, Reads, Root, Step};
+use crate::engine::reads::{Address, Read, Reads, Root, Step, Way};
 
 /// Past these, the code is left unread.
 const MOST_STEPS: usize = 200_000;
@@ -26,7 +27,7 @@ type Bindings = HashMap<Var, Facts>;
 /// `None` if the code is too large to follow.
 pub fn reads(program: &Program, spot: impl Fn(Span) -> Spot) -> Option<Reads> {
     let mut flow = Flow::new(program);
-    let violation = [super::tree::TEMPLATE, "violation"].map(String::from);
+    let violation = [TEMPLATE, "violation"].map(String::from);
     for (path, _) in program.reached(&violation) {
         flow.rules(path, Vec::new());
     }
@@ -40,34 +41,35 @@ pub fn reads(program: &Program, spot: impl Fn(Span) -> Spot) -> Option<Reads> {
         all: all.collect(),
         is_portable: flow.is_portable,
         operations: flow.operations.into_iter().map(|(name, at)| (name, spot(at))).collect(),
-        needed_parameters: program.violations().iter().map(needed_parameters).collect(),
+        ways: program.violations().iter().map(way).collect(),
     })
 }
 
-/// A body fails when it reads an unset parameter outside any negation or comprehension.
-fn needed_parameters(rule: &Rule) -> Vec<String> {
-    let mut names = Vec::new();
-    let plain =
-        rule.body.iter().filter(|statement| !statement.is_negated && statement.with.is_empty());
-    for term in plain.flat_map(Statement::terms) {
-        term.each_part(&mut |part| {
-            if let Kind::Ref(head, keys) = &part.kind
-                && let (Kind::Input, [first, name, ..]) = (&head.kind, &keys[..])
-                && first.text() == Some("parameters")
-            {
-                names.extend(name.text().map(String::from));
-            }
-        });
+/// What a body asks for outside any negation or comprehension, and fails without.
+fn way(rule: &Rule) -> Way {
+    let mut way = Way::default();
+    for statement in rule.body.iter().filter(|each| !each.is_negated && each.with.is_empty()) {
+        for term in statement.terms() {
+            term.each_part(&mut |part| {
+                if let ["parameters", name, ..] = part.input_path()[..] {
+                    way.parameters.push(name.to_owned());
+                }
+            });
+        }
+        if let Some((reference, text)) = statement.comparison_with_text()
+            && let ["review", "kind" | "object", "kind"] = reference.input_path()[..]
+        {
+            way.kind = Some(text.to_owned());
+        }
     }
-    names
+    way
 }
 
 struct Flow<'p> {
     program: &'p Program,
     results: HashMap<(&'p DataPath, Vec<Facts>, bool), Facts>,
-    read: indexmap::IndexSet<(Address, Span)>,
-    operations: Vec<(String, Span)>,
-    awaited: HashSet<Span>,
+    read: IndexSet<(Address, Span)>,
+    operations: IndexSet<(String, Span)>,
     is_portable: bool,
     /// Whether a violation needs the current statement to hold, rather than to fail.
     is_wanted: bool,
@@ -80,9 +82,8 @@ impl<'p> Flow<'p> {
         Self {
             program,
             results: HashMap::default(),
-            read: indexmap::IndexSet::new(),
-            operations: Vec::new(),
-            awaited: HashSet::default(),
+            read: IndexSet::new(),
+            operations: IndexSet::new(),
             is_portable: false,
             is_wanted: true,
             steps: 0,
@@ -124,10 +125,8 @@ impl<'p> Flow<'p> {
                 Form::Assign(left, right) | Form::Unify(left, right) => {
                     self.equate(left, right, bindings)
                 }
-                Form::Test(Term { kind: Kind::Call(Callee::Builtin(builtin), sides), .. })
-                    if builtin.name == "equal" && sides.len() == 2 =>
-                {
-                    self.equate(&sides[0], &sides[1], bindings);
+                Form::Test(_) if let Some((left, right)) = statement.equation() => {
+                    self.equate(left, right, bindings)
                 }
                 Form::Test(term) => {
                     let facts = self.term(term, bindings);
@@ -156,9 +155,7 @@ impl<'p> Flow<'p> {
             match &facts[..] {
                 [] => self.bind(side, opposite.clone(), bindings),
                 [Fact::Text(name)] if self.is_wanted && opposite.contains(&operation) => {
-                    if self.awaited.insert(side.span) {
-                        self.operations.push((name.clone(), side.span));
-                    }
+                    self.operations.insert((name.clone(), side.span));
                 }
                 _ => {}
             }

@@ -1,11 +1,16 @@
-//! A module's package and imports, and what Gatekeeper allows in them.
+//! A module's names, package and imports, and what Gatekeeper allows in them.
 
 use foldhash::HashMap;
 use regorus::unstable::{self as ast, Expr, RuleHead};
 
+use super::adapt::undisguised;
 use super::parse::Module;
 use super::tree::{DataPath, Span, TEMPLATE};
 use crate::engine::fault::Fault;
+
+pub fn name(span: &ast::Span) -> &str {
+    undisguised(span.text())
+}
 
 /// A reference as its first term and the keys after it.
 pub fn flatten(mut reference: &Expr) -> (&Expr, Vec<Key<'_>>) {
@@ -44,7 +49,7 @@ impl<'e> Key<'e> {
 pub fn constant_path(reference: &Expr) -> Vec<String> {
     let (head, keys) = flatten(reference);
     let keys = keys.iter().map_while(Key::constant);
-    std::iter::once(head.span().text()).chain(keys).map(String::from).collect()
+    std::iter::once(name(head.span())).chain(keys).map(String::from).collect()
 }
 
 pub fn name_of(rule: &ast::Rule) -> &Expr {
@@ -82,7 +87,7 @@ pub fn globals(
     for rule in
         all.iter().filter(|other| package(other) == own).flat_map(|other| &other.syntax.policy)
     {
-        let name = flatten(name_of(rule)).0.span().text().to_owned();
+        let name = name(flatten(name_of(rule)).0.span()).to_owned();
         globals.insert(name.clone(), [&own[..], &[name]].concat());
     }
     for import in &module.syntax.imports {
@@ -101,7 +106,7 @@ pub fn globals(
             let problem = format!("`{}` cannot be imported", path.join("."));
             faults.push(Fault::refused(module.span(import.refr.span()), problem, help));
         }
-        let alias = import.r#as.as_ref().map(|alias| alias.text().to_owned());
+        let alias = import.r#as.as_ref().map(|alias| name(alias).to_owned());
         globals
             .extend(alias.or_else(|| path.last().cloned()).map(|name| (name, path[1..].to_vec())));
     }

@@ -21,7 +21,7 @@ pub fn check(program: &Program, version: RegoVersion, faults: &mut Vec<Fault<Spa
         Some(meant) => format!("did you mean `{meant}`?"),
         None => otherwise.to_owned(),
     };
-    if program.reached(&[TEMPLATE, "violation"].map(String::from)).next().is_none() {
+    if program.violations().is_empty() {
         let own = program.rules.iter().filter(|(path, _)| path[0] == TEMPLATE);
         let is_likely = |name: &str| name.to_lowercase().starts_with("viol") || name == "deny";
         let likely =
@@ -39,7 +39,9 @@ pub fn check(program: &Program, version: RegoVersion, faults: &mut Vec<Fault<Spa
                         call(program, version, callee, arguments.len(), is_statement, &suggest)
                             .map(|(problem, help)| Fault::refused(term.span, problem, help))
                     }
-                    _ => absent_lib_rule(program, term, &suggest),
+                    _ => {
+                        uncalled(program, term).or_else(|| absent_lib_rule(program, term, &suggest))
+                    }
                 });
             });
         }
@@ -111,6 +113,13 @@ fn call(
     })
 }
 
+fn uncalled(program: &Program, term: &Term) -> Option<Fault<Span>> {
+    let path = term.data_path()?;
+    let RuleKind::Function(_) = program.rules.get(&path)?.first()?.kind else { return None };
+    let problem = format!("`{}` is a function, and is not called", spelt(&path));
+    Some(Fault::refused(term.span, problem, "give it its arguments"))
+}
+
 /// To OPA this is only data that happens to be missing.
 fn absent_lib_rule(program: &Program, term: &Term, suggest: Suggest<'_>) -> Option<Fault<Span>> {
     let path = term.data_path().filter(|path| path.first().is_some_and(|root| root == "lib"))?;
@@ -131,7 +140,9 @@ fn recursion(program: &Program, faults: &mut Vec<Fault<Span>>) {
                 Kind::Call(Callee::Rule(path), _) => Some(path.clone()),
                 _ => term.data_path(),
             };
-            let reached = path.iter().flat_map(|path| program.reached(path));
+            // All of `data` is refused for another reason.
+            let reached =
+                path.iter().filter(|path| !path.is_empty()).flat_map(|path| program.reached(path));
             for to in reached.filter_map(|(path, _)| paths.binary_search(&path).ok()) {
                 graph.add_edge(nodes[from], nodes[to], ());
             }

@@ -120,7 +120,7 @@ impl Lowering<'_> {
             Literal::SomeVars { vars, .. } => {
                 for name in vars {
                     let at = self.module.span(name);
-                    let var = self.scopes.declare(name.text(), at, self.faults);
+                    let var = self.scopes.declare(header::name(name), at, self.faults);
                     self.scopes.expect_use(var, at);
                 }
                 return None;
@@ -138,7 +138,7 @@ impl Lowering<'_> {
                 self.scopes.enter(declared_in(query));
                 let names = key.iter().chain([value]).map(|name| Term {
                     span: self.module.span(name),
-                    kind: Kind::Var(self.scopes.argument(name.text())),
+                    kind: Kind::Var(self.scopes.argument(header::name(name))),
                 });
                 let names = names.collect();
                 let body = self.statements(query);
@@ -172,10 +172,12 @@ impl Lowering<'_> {
         Some(Statement { is_negated, form, with })
     }
 
-    /// `with` may put a function in the place of another.
+    /// `with` may put a function in the place of another, which is then named and not called.
     fn replacement(&mut self, value: &Expr) -> Term {
-        let name = constant_path(value).join(".");
-        match builtins::all().contains_key(name.as_str()) && !self.scopes.hides(&name) {
+        let path = constant_path(value);
+        let is_global =
+            self.globals.contains_key(&path[0]) || builtins::all().contains_key(&*path.join("."));
+        match is_global && !self.scopes.hides(&path[0]) {
             true => Term { span: self.module.span(value.span()), kind: Kind::Scalar(Types::ANY) },
             false => self.term(value),
         }
@@ -185,10 +187,10 @@ impl Lowering<'_> {
         let span = self.module.span(pattern.span());
         let kind = match (pattern, binding) {
             (Expr::Var { span: name, .. }, Binding::Argument) => {
-                Kind::Var(self.scopes.argument(name.text()))
+                Kind::Var(self.scopes.argument(header::name(name)))
             }
             (Expr::Var { span: name, .. }, Binding::Declared) => {
-                Kind::Var(self.scopes.declare(name.text(), span, self.faults))
+                Kind::Var(self.scopes.declare(header::name(name), span, self.faults))
             }
             (Expr::Array { items, .. }, _) => {
                 Kind::Array(items.iter().map(|item| self.pattern(item, binding)).collect())
@@ -210,9 +212,10 @@ impl Lowering<'_> {
 
     fn key(&mut self, key: &Key<'_>) -> Term {
         match key {
-            Key::Field(name) => {
-                Term { span: self.module.span(name), kind: Kind::Text(name.text().to_owned()) }
-            }
+            Key::Field(name) => Term {
+                span: self.module.span(name),
+                kind: Kind::Text(header::name(name).to_owned()),
+            },
             Key::Index(index) => self.term(index),
         }
     }
@@ -225,7 +228,7 @@ impl Lowering<'_> {
             Expr::Number { .. } => Kind::Scalar(Types::NUMBER),
             Expr::Bool { .. } => Kind::Scalar(Types::BOOLEAN),
             Expr::Null { .. } => Kind::Scalar(Types::NULL),
-            Expr::Var { span, .. } => self.name(span.text()),
+            Expr::Var { span, .. } => self.name(header::name(span)),
             Expr::RefDot { .. } | Expr::RefBrack { .. } => {
                 let (head, keys) = flatten(expr);
                 self.check_data(expr);
@@ -244,7 +247,16 @@ impl Lowering<'_> {
                 self.comprehension(Types::OBJECT, &[key, value], query)
             }
             Expr::Call { fcn, params, .. } => Kind::Call(self.callee(fcn), self.terms(params)),
-            Expr::UnaryExpr { expr, .. } => return self.term(expr),
+            Expr::UnaryExpr { expr, span, .. } => {
+                if !matches!(**expr, Expr::Number { .. }) {
+                    self.refuse(
+                        span,
+                        "syntax error: only a number can have a minus sign",
+                        "subtract it from 0",
+                    );
+                }
+                return self.term(expr);
+            }
             Expr::BinExpr { op, lhs, rhs, .. } => {
                 self.operator(if *op == BinOp::Union { "or" } else { "and" }, [lhs, rhs])
             }
@@ -303,7 +315,7 @@ impl Lowering<'_> {
     fn check_data(&mut self, reference: &Expr) {
         let path = constant_path(reference);
         let is_allowed = path.get(1).is_some_and(|root| root == "lib" || root == "inventory");
-        if path[0] == "data" && !is_allowed && !self.scopes.is_declared("data") {
+        if path[0] == "data" && !is_allowed {
             let help = "a template can read only `data.inventory` and `data.lib`; name its own rules without `data`";
             self.refuse(reference.span(), format!("`{}` cannot be read", path.join(".")), help);
         }
@@ -320,7 +332,13 @@ impl Lowering<'_> {
             }
             Some(global) => Callee::Rule([global, &path[1..]].concat()),
             None if path[0] == "data" => Callee::Rule(path[1..].to_vec()),
-            None => builtin(path.join(".")),
+            None => {
+                // To OPA this uses the name, so `count := count(x)` declares it too late.
+                if matches!(function, Expr::Var { .. }) && path[0] != "print" {
+                    self.scopes.read(&path[0]);
+                }
+                builtin(path.join("."))
+            }
         }
     }
 }
@@ -332,7 +350,7 @@ fn builtin(name: String) -> Callee {
 fn declared_in(query: &ast::Query) -> HashSet<String> {
     fn collect(pattern: &Expr, names: &mut HashSet<String>) {
         match pattern {
-            Expr::Var { span, .. } => drop(names.insert(span.text().to_owned())),
+            Expr::Var { span, .. } => drop(names.insert(header::name(span).to_owned())),
             Expr::Array { items, .. } => items.iter().for_each(|item| collect(item, names)),
             Expr::Object { fields, .. } => fields.iter().for_each(|field| collect(&field.2, names)),
             _ => {}

@@ -2,6 +2,9 @@
 
 mod adapt;
 mod builtins;
+// No command evaluates policy yet, so only the tests build this half of the adapter.
+#[cfg(test)]
+mod evaluate;
 mod flow;
 mod header;
 mod link;
@@ -16,6 +19,8 @@ use super::fault::{Fault, Spot, Verdict};
 use super::reads::Compiled;
 use crate::gatekeeper::code::Rego;
 use tree::{Program, Span};
+
+const MOST_FAULTS: usize = 20;
 
 pub fn compile_rego(rego: &Rego<'_>) -> Compiled {
     let texts: Vec<_> = rego.modules.iter().map(|module| module.text()).collect();
@@ -42,10 +47,14 @@ pub fn compile_rego(rego: &Rego<'_>) -> Compiled {
             };
         } else if !is_refused(&faults) {
             reads = flow::reads(&program, spot);
+            let start = Span { module: 0, start: 0, end: 0 };
+            let reason = "it compiles, but is too involved to tell what it reads";
+            faults.extend(reads.is_none().then(|| Fault::unjudged(start, reason)));
         }
     }
-    faults.sort_by_key(|fault| fault.at);
+    faults.sort_by_key(|fault| (fault.verdict != Verdict::Refused, fault.at));
     faults.dedup_by(|one, other| one.at == other.at);
+    faults.truncate(MOST_FAULTS);
     Compiled { faults: faults.into_iter().map(|fault| fault.placed(spot)).collect(), reads }
 }
 

@@ -25,6 +25,12 @@ impl Module {
         Span { module: self.index, start, end: (last + 1).clamp(start, self.text.len().max(start)) }
     }
 
+    /// The text that `syntax` was parsed from.
+    #[cfg(test)]
+    pub fn adapted_text(&self) -> &str {
+        &self.adapted.text
+    }
+
     pub fn stray_keyword(&self) -> Option<Fault<Span>> {
         Some(needs_v1(&self.text, self.index, self.adapted.stray_keyword.clone()?))
     }
@@ -72,9 +78,7 @@ pub fn parse(text: &str, index: usize, version: RegoVersion) -> Result<Module, F
 
 fn needs_v1(text: &str, module: usize, Range { start, end }: Range<usize>) -> Fault<Span> {
     let keyword = &text[start..end];
-    let help = format!(
-        "add `import future.keywords.{keyword}`, or put the Rego under `code` with `engine: Rego` and `source.version: v1`"
-    );
+    let help = "add `import future.keywords`, or put the Rego under `code` with `engine: Rego` and `source.version: v1`";
     let problem = format!("`{keyword}` is a keyword of Rego v1, and this module is read as v0");
     Fault::refused(Span { module, start, end }, problem, help)
 }
@@ -97,18 +101,30 @@ fn attempt(text: &str, index: usize, version: RegoVersion) -> Result<Module, Ref
     };
     let adapted = source(text).and_then(|source| adapt(&source, version));
     let adapted = adapted.map_err(|error| refusal(&error, text))?;
-    let syntax = source(&adapted.text).and_then(|source| {
+    let parse = |text: &str| {
+        let source = source(text)?;
         let mut parser = Parser::new(&source)?;
         parser.set_max_col(NonZeroU32::MAX);
         if version == RegoVersion::V1 {
             parser.enable_rego_v1()?;
         }
         parser.parse()
-    });
-    match syntax {
+    };
+    match parse(&adapted.text) {
         Ok(syntax) => Ok(Module { index, syntax, adapted, text: text.to_owned() }),
         Err(error) => {
-            let Refusal { offset, message, .. } = refusal(&error, &adapted.text);
+            let Refusal { mut offset, mut message, .. } = refusal(&error, &adapted.text);
+            // Trouble in a body's first statement is blamed on its brace, so give it another first.
+            if let Some(rest) =
+                adapted.text[offset..].strip_prefix('{').filter(|_| message == "expecting }")
+            {
+                const FIRST: &str = "true;";
+                let padded = [&adapted.text[..=offset], FIRST, rest].concat();
+                let exact = parse(&padded).err().map(|error| refusal(&error, &padded));
+                if let Some(exact) = exact.filter(|exact| exact.offset > offset + FIRST.len()) {
+                    (offset, message) = (exact.offset - FIRST.len(), exact.message);
+                }
+            }
             let offset = adapted.original(offset).min(text.len());
             Err(Refusal { offset, message, stray_keyword: adapted.stray_keyword })
         }
@@ -130,9 +146,5 @@ fn refusal(error: &anyhow::Error, text: &str) -> Refusal {
     });
     let offset = start + before.map(char::len_utf8).sum::<usize>();
     let message = report.rsplit("error: ").next().unwrap_or_default().lines().next();
-    Refusal {
-        offset,
-        message: message.unwrap_or_default().replace("__v0_", ""),
-        stray_keyword: None,
-    }
+    Refusal { offset, message: message.unwrap_or_default().to_owned(), stray_keyword: None }
 }

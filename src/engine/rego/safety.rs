@@ -6,6 +6,9 @@ use foldhash::HashSet;
 use super::tree::{Form, Kind, Program, Span, Statement, Term, Var};
 use crate::engine::fault::Fault;
 
+/// A body that needs more has its statements in no order at all, and is taken for safe.
+const MOST_ROUNDS: usize = 32;
+
 pub fn check(program: &Program, faults: &mut Vec<Fault<Span>>) {
     let mut safety = Safety { program, safe: HashSet::default(), trail: Vec::new(), faults };
     for rule in program.all_rules() {
@@ -26,12 +29,16 @@ impl Safety<'_> {
         let outer = self.trail.len();
         given.iter().for_each(|pattern| pattern.each_part(&mut |part| self.bind(part)));
         // OPA reorders statements, so go round until nothing more is bound.
-        loop {
+        for round in 0.. {
             let before = self.trail.len();
             body.iter().chain(body.iter().rev()).for_each(|statement| self.statement(statement));
             head.iter().for_each(|term| self.iterate(term));
             if self.trail.len() == before {
                 break;
+            }
+            if round == MOST_ROUNDS {
+                let all = body.iter().flat_map(Statement::terms);
+                all.for_each(|term| term.each_part(&mut |part| self.bind(part)));
             }
         }
         let terms: Vec<_> = body.iter().flat_map(Statement::terms).chain(head).collect();

@@ -40,7 +40,7 @@ impl Scopes {
     }
 
     fn fresh(&mut self, name: &str) -> Var {
-        self.names.push(name.trim_start_matches("__v0_").to_owned());
+        self.names.push(name.to_owned());
         Var(self.names.len() - 1)
     }
 

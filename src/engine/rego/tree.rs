@@ -145,6 +145,16 @@ impl Term {
         }
     }
 
+    /// For a reference into `input`, its keys as far as they are constant.
+    pub fn input_path(&self) -> Vec<&str> {
+        match &self.kind {
+            Kind::Ref(head, keys) if matches!(head.kind, Kind::Input) => {
+                keys.iter().map_while(Self::text).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
     /// For a reference into `data`, its keys as far as they are constant.
     pub fn data_path(&self) -> Option<DataPath> {
         match &self.kind {
@@ -160,6 +170,26 @@ impl Term {
 }
 
 impl Statement {
+    /// The two sides of `=` or `==`.
+    pub fn equation(&self) -> Option<(&Term, &Term)> {
+        match &self.form {
+            Form::Unify(left, right) => Some((left, right)),
+            Form::Test(Term { kind: Kind::Call(Callee::Builtin(builtin), sides), .. }) => {
+                match (builtin.name, &sides[..]) {
+                    ("equal", [left, right]) => Some((left, right)),
+                    _ => None,
+                }
+            }
+            _ => None,
+        }
+    }
+
+    /// For an equation with a string on one side, the other side and that string.
+    pub fn comparison_with_text(&self) -> Option<(&Term, &str)> {
+        let (left, right) = self.equation()?;
+        right.text().map(|text| (left, text)).or_else(|| Some((right, left.text()?)))
+    }
+
     /// Its terms, apart from the variables and body of an `every`.
     pub fn terms(&self) -> impl Iterator<Item = &Term> {
         let (many, one, other) = match &self.form {

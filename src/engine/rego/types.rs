@@ -52,16 +52,15 @@ impl<'t> Typing<'t> {
 
     /// Only literal values are looked at, so that no rule leads on to another.
     fn of_rules(&self, path: &[String]) -> Types {
-        let each = self.program.rules.get(path).into_iter().flatten().map(|rule| {
-            match (rule.kind, &rule.value) {
-                (RuleKind::Set, _) => Types::SET,
-                (RuleKind::Object, _) => Types::OBJECT,
-                (_, None) => Types::BOOLEAN,
-                (_, Some(Term { kind: Kind::Var(_) | Kind::Data(_) | Kind::Call(..), .. })) => {
-                    Types::ANY
-                }
-                (_, Some(literal)) => self.types(literal),
+        let few = self.program.rules.get(path).filter(|rules| rules.len() <= 64);
+        let each = few.into_iter().flatten().map(|rule| match (rule.kind, &rule.value) {
+            (RuleKind::Set, _) => Types::SET,
+            (RuleKind::Object, _) => Types::OBJECT,
+            (_, None) => Types::BOOLEAN,
+            (_, Some(Term { kind: Kind::Var(_) | Kind::Data(_) | Kind::Call(..), .. })) => {
+                Types::ANY
             }
+            (_, Some(literal)) => self.types(literal),
         });
         each.reduce(Types::or).unwrap_or(Types::ANY)
     }
@@ -69,19 +68,23 @@ impl<'t> Typing<'t> {
     fn body(&mut self, body: &'t [Statement]) {
         for statement in body {
             statement.terms().for_each(|term| self.term(term));
+            if let Some((reference, _)) = statement.comparison_with_text()
+                && matches!(&reference.kind, Kind::Ref(_, keys) if keys.len() == 2)
+                && reference.input_path() == ["review", "kind"]
+            {
+                let problem = "`input.review.kind` is an object, and so never equals a string";
+                self.faults.push(Fault::ineffective(
+                    reference.span,
+                    problem,
+                    "write `input.review.kind.kind`",
+                ));
+            }
             match &statement.form {
                 _ if !statement.with.is_empty() => {}
                 Form::Assign(Term { kind: Kind::Var(var), .. }, value) => {
                     self.values.insert(*var, self.resolved(value));
                 }
-                Form::Unify(left, right) => self.compare(left, right),
-                Form::Test(Term {
-                    kind: Kind::Call(Callee::Builtin(builtin), operands), ..
-                }) => {
-                    if let ("equal", [left, right]) = (builtin.name, &operands[..]) {
-                        self.compare(left, right);
-                    }
-                }
+                _ if let Some((left, right)) = statement.equation() => self.compare(left, right),
                 Form::Every(_, _, inner) => self.body(inner),
                 _ => {}
             }
@@ -122,12 +125,16 @@ impl<'t> Typing<'t> {
 
     /// Gatekeeper takes each key of `violation` and reads its `msg`.
     fn violation(&self, rule: &'t Rule) -> Option<Fault<Span>> {
-        let help =
-            "write `violation[{\"msg\": msg}]`, or in v1 `violation contains {\"msg\": msg}`";
+        let help = "write `violation[{\"msg\": msg}]`, or `violation contains {\"msg\": msg} if`";
         let refused = |problem: String| Some(Fault::refused(rule.name, problem, help));
         let member = match (rule.kind, rule.keys.first()) {
             (RuleKind::Function(_), _) => {
                 return refused("`violation` is a function, not a set".into());
+            }
+            (RuleKind::Object, _) if rule.value.is_none() && !rule.body.is_empty() => {
+                return refused(
+                    "with `if` and no `contains`, this is not the set `violation`".into(),
+                );
             }
             (_, Some(member)) => self.resolved(member),
             (_, None) => {

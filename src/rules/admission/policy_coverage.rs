@@ -2,6 +2,7 @@
 
 use crate::admission::{Catalog, RESTRICTED, is_restricted};
 use crate::finding::{Findings, listing};
+use crate::gatekeeper::labels::glob_matches;
 use crate::gatekeeper::{self, Class, Selector};
 use crate::krm::GroupKind;
 use crate::rules::Context;
@@ -34,8 +35,10 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
         }
         let field = ["spec", "match", "namespaces"];
         let asked = policy.node.texts_at(&field);
-        let skipped: Vec<_> =
-            exempt.iter().filter(|name| asked.iter().any(|glob| matches(glob, name))).collect();
+        let skipped: Vec<_> = exempt
+            .iter()
+            .filter(|name| asked.iter().any(|glob| glob_matches(glob, name)))
+            .collect();
         if !skipped.is_empty() {
             let message = format!("this policy can no longer fire in {}", listing(skipped, "or"));
             let help = "take the namespace out of the policy, or out of exemptNamespaces and the webhook's selector";
@@ -63,14 +66,4 @@ fn unseen(catalog: &Catalog<'_>, selector: &Selector<'_>) -> Option<(String, &'s
     let lost: Vec<_> = selector.kinds.iter().filter(is_lost).collect();
     let help = "GKE Autopilot lets no webhook see these; enforce this another way, or take them out of the policy";
     (!lost.is_empty()).then(|| (listing(lost, "or"), help))
-}
-
-/// Gatekeeper allows a star at either end of a namespace.
-fn matches(glob: &str, name: &str) -> bool {
-    match (glob.starts_with('*'), glob.ends_with('*'), glob.trim_matches('*')) {
-        (true, true, part) => name.contains(part),
-        (true, false, part) => name.ends_with(part),
-        (false, true, part) => name.starts_with(part),
-        (false, false, part) => name == part,
-    }
 }

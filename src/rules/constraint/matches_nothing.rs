@@ -1,68 +1,202 @@
-//! A singular for a plural, or the wrong group, is accepted and then enforces nothing.
+//! A singular for a plural, the wrong group, or criteria that rule each other out are accepted and
+//! then enforce nothing.
 
-use crate::admission::{self, Catalog};
+use foldhash::{HashMap, HashSet};
+
+use crate::admission;
 use crate::finding::Findings;
-use crate::gatekeeper::{self, Class};
-use crate::krm::builtin::Resource;
+use crate::gatekeeper::code::Located;
+use crate::gatekeeper::labels::{Operator, Requirement, glob_matches};
+use crate::gatekeeper::{self, Class, Gvk};
+use crate::krm::builtin::Scope;
+use crate::krm::{GroupKind, Object, ObjectIx};
+use crate::policy::{Speller, matched_resources};
 use crate::rules::Context;
+use crate::schema::placeholder::{self, settled};
+use crate::yaml::Path;
 
 pub fn run(cx: &Context<'_>, out: &mut Findings) {
-    let catalog = &cx.rewrites.catalog;
+    let speller = Speller::new(&cx.rewrites.catalog);
+    let mut warn = |ix: ObjectIx, field: Path, what: String, help: String| {
+        out.warning((ix, field), format!("{what} matches nothing here"), help);
+    };
     for hook in admission::hooks(&cx.graph) {
         for (index, rule) in hook.rules().enumerate() {
             let groups = rule.texts_at(&["apiGroups"]);
             for (at, entry) in rule.texts_at(&["resources"]).into_iter().enumerate() {
                 let name = entry.split('/').next().unwrap_or_default();
-                let Some(help) = correction(catalog, name, &groups, |known| known.plural) else {
-                    continue;
-                };
+                let Some(help) = speller.resource(name, &groups) else { continue };
                 let field = hook.rules_field().index(index).key("resources").index(at);
-                out.warning(
-                    (hook.object, field),
-                    format!("the resource {name:?} matches nothing here"),
-                    help,
-                );
+                warn(hook.object, field, format!("the resource {name:?}"), help);
             }
         }
     }
-    for (ix, policy) in
-        cx.graph.of_class(Class::Constraint).chain(cx.graph.of_class(Class::Mutator))
-    {
-        for selector in gatekeeper::match_kinds(policy) {
-            for (at, kind) in selector.kinds.iter().enumerate() {
-                let Some(help) =
-                    correction(catalog, kind, &selector.groups, |known| known.group_kind.kind)
-                else {
-                    continue;
-                };
-                let field = selector.field.key("kinds").index(at);
-                out.warning((ix, field), format!("the kind {kind:?} matches nothing here"), help);
+    let expands = cx.graph.of_class(Class::Expansion).next().is_some();
+    for (ix, object) in cx.graph.deployed() {
+        let mut warn = |field, what, help| warn(ix, field, what, help);
+        match cx.graph.class(ix) {
+            Some(Class::Constraint) => criteria(cx, &speller, object, expands, &mut warn),
+            Some(Class::Mutator) => {
+                criteria(cx, &speller, object, expands, &mut warn);
+                literals(&speller, object, &mut warn);
             }
+            Some(Class::Expansion | Class::Setting) => literals(&speller, object, &mut warn),
+            _ => {}
         }
     }
 }
 
-/// What to write instead, if `name` is surely a known resource misspelt or in the wrong group.
-fn correction<'a>(
-    catalog: &Catalog<'a>,
-    name: &str,
-    groups: &[&str],
-    spelling: fn(&Resource<'a>) -> &'a str,
-) -> Option<String> {
-    let candidates = catalog.named(name);
-    let is_any_group = groups.is_empty() || groups.contains(&"*");
-    let mut in_groups =
-        candidates.iter().filter(|known| is_any_group || groups.contains(&known.group_kind.group));
-    if in_groups.clone().any(|known| spelling(known) == name) {
-        return None;
+/// Takes the field, what stands there, and the help.
+type Warn<'w> = &'w mut dyn FnMut(Path, String, String);
+
+fn criteria(
+    cx: &Context<'_>,
+    speller: &Speller<'_, '_>,
+    policy: &Object<'_>,
+    expands: bool,
+    warn: Warn<'_>,
+) {
+    let Some(criteria) = policy.node.dig(&["spec", "match"]) else { return };
+    let field = |key| Path::of(&["spec", "match", key]);
+    let selectors = gatekeeper::match_kinds(policy);
+    for selector in &selectors {
+        for (at, kind) in selector.kinds.iter().enumerate() {
+            if let Some(help) = speller.kind(kind, &selector.groups) {
+                warn(selector.field.key("kinds").index(at), format!("the kind {kind:?}"), help);
+            }
+        }
     }
-    if let Some(known) = in_groups.next() {
-        return Some(format!("write {:?}", spelling(known)));
+    let is_selected =
+        |gvk: Gvk<'_>| selectors.iter().any(|selector| selector.selects(gvk.group_kind()));
+    let mut applied = Gvk::applied_by(policy.node).peekable();
+    if !selectors.is_empty()
+        && applied.peek().is_some()
+        && !applied.any(is_selected)
+        && !placeholder::is_in(policy.node)
+    {
+        warn(
+            field("kinds"),
+            "this list of kinds".into(),
+            "it shares none with applyTo; an object must be in both".into(),
+        );
     }
-    // A group that we do not know may well have a resource of this name.
-    let is_familiar = |group: &&str| {
-        catalog.is_built_in(group) || matches!(*group, "core" | "v1") || group.contains('/')
+    let resources = || matched_resources(&cx.rewrites.catalog, policy);
+    let are_all = |scope| resources().is_some_and(|all| all.iter().all(|each| each.scope == scope));
+    let scope = criteria.get("scope").and_then(settled);
+    match scope.as_deref() {
+        Some(scope @ "Cluster") if are_all(Scope::Namespaced) => {
+            warn(
+                field("scope"),
+                format!("the scope {scope}"),
+                "these kinds are namespaced; remove the scope".into(),
+            );
+        }
+        Some(scope @ "Namespaced") if are_all(Scope::Cluster) => {
+            warn(
+                field("scope"),
+                format!("the scope {scope}"),
+                "these kinds have no namespace; remove the scope".into(),
+            );
+        }
+        _ => {}
+    }
+    let (globs, names): (HashSet<_>, HashSet<_>) =
+        criteria.texts_at(&["excludedNamespaces"]).into_iter().partition(|each| each.contains('*'));
+    let is_excluded = |included: &&str| {
+        names.contains(included) || globs.iter().any(|glob| glob_matches(glob, included))
     };
-    let known = candidates.first().filter(|_| groups.iter().all(is_familiar))?;
-    Some(format!("write {:?} with the API group {:?}", spelling(known), known.group_kind.group))
+    let included = criteria.texts_at(&["namespaces"]);
+    let is_none_left =
+        if included.is_empty() { is_excluded(&"*") } else { included.iter().all(is_excluded) };
+    let has_namespace =
+        |kind: GroupKind<'_>, scope| scope == Scope::Namespaced || kind == GroupKind::NAMESPACE;
+    let spares_only_cluster = || {
+        scope.as_deref() != Some("Cluster")
+            && resources().map_or(!included.is_empty(), |all| {
+                all.iter().all(|each| has_namespace(each.group_kind, each.scope))
+            })
+    };
+    if is_none_left && spares_only_cluster() {
+        let help =
+            "excludedNamespaces takes out every namespace that is left, and wins over `namespaces`";
+        warn(field("excludedNamespaces"), "this choice of namespaces".into(), help.into());
+    }
+    if criteria.text_at(&["source"]) == Some("Generated") && !expands {
+        let help = "no ExpansionTemplate in this package generates anything; add one, unless it is installed elsewhere";
+        warn(field("source"), "the source Generated".into(), help.into());
+    }
+    for key in ["labelSelector", "namespaceSelector"] {
+        if let Some(label) = contradicted(&Requirement::all_of(criteria.get(key))) {
+            warn(
+                field(key),
+                "this selector".into(),
+                format!("all of its parts must hold at once, and those about {label:?} cannot"),
+            );
+        }
+    }
+}
+
+/// A label for which no value, and no absence, meets every requirement.
+fn contradicted<'r>(requirements: &[Requirement<'r>]) -> Option<&'r str> {
+    let mut by_key: HashMap<&str, Vec<&Requirement<'_>>> = HashMap::default();
+    requirements.iter().for_each(|each| by_key.entry(each.key).or_default().push(each));
+    let is_impossible = |all: &[&Requirement<'_>]| {
+        let listed =
+            all.iter().find(|each| each.operator == Operator::In).map(|each| &each.values[..]);
+        let is_open = all.iter().flat_map(|each| &each.values).any(|value| value.contains("${"));
+        let mut candidates =
+            listed.unwrap_or(&["any other value"]).iter().copied().map(Some).chain([None]);
+        all.len() > 1
+            && !is_open
+            && !candidates.any(|value| all.iter().all(|each| each.allows(value)))
+    };
+    let keys = requirements.iter().map(|each| each.key);
+    keys.into_iter().find(|key| by_key.remove(key).is_some_and(|all| is_impossible(&all)))
+}
+
+/// `applyTo`, `generatedGVK` and the kinds to sync are compared letter for letter.
+fn literals(speller: &Speller<'_, '_>, object: &Object<'_>, warn: Warn<'_>) {
+    let Some(node) = object.node.get("spec") else { return };
+    let spec = Located { field: Path::of(&["spec"]), node };
+    let mut check = |groups: Vec<Located<'_>>,
+                     versions: Vec<Located<'_>>,
+                     kinds: Vec<Located<'_>>| {
+        let all = [("group", &groups), ("version", &versions), ("kind", &kinds)];
+        let mut names: Vec<_> = groups.iter().map(Located::text).collect();
+        names.extend(groups.is_empty().then_some(""));
+        let lacks_only_version = names.iter().all(|group| ["", "apps"].contains(group))
+            && versions.iter().all(|version| !["v1", "*"].contains(&version.text()));
+        for (noun, name) in
+            all.iter().flat_map(|(noun, names)| names.iter().map(move |name| (*noun, name)))
+        {
+            let help = match (noun, name.text()) {
+                _ if placeholder::is_in(name.node) => None,
+                (_, "*") => Some("there are no wildcards here; name each one".to_owned()),
+                ("version", version)
+                    if version.contains('/') || version.starts_with('V') || version.is_empty() =>
+                {
+                    Some("write the version alone, such as v1".to_owned())
+                }
+                ("version", _) if lacks_only_version => {
+                    Some("these groups are served only as v1".to_owned())
+                }
+                ("kind", kind) if !names.contains(&"*") => speller.kind(kind, &names),
+                _ => None,
+            };
+            help.into_iter().for_each(|help| {
+                warn(name.field.clone(), format!("the {noun} {:?}", name.text()), help)
+            });
+        }
+    };
+    for entry in spec.items("applyTo").filter(|entry| entry.items("groups").next().is_some()) {
+        let [groups, versions, kinds] =
+            ["groups", "versions", "kinds"].map(|key| entry.items(key).collect());
+        check(groups, versions, kinds);
+    }
+    let synced: Vec<_> = spec.get("sync").iter().flat_map(|sync| sync.items("syncOnly")).collect();
+    for entry in spec.items("gvks").chain(synced).chain(spec.get("generatedGVK")) {
+        let [group, version, kind] =
+            ["group", "version", "kind"].map(|key| entry.get(key).into_iter().collect());
+        check(group, version, kind);
+    }
 }

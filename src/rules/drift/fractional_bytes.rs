@@ -2,7 +2,8 @@
 
 use crate::finding::Findings;
 use crate::krm::{QuantityField, quantity_fields};
-use crate::rules::{Context, shown};
+use crate::rules::Context;
+use crate::schema::shown;
 
 const SIZES: [&str; 6] = ["memory", "storage", "hugepages-", "sizeLimit", "capacity", "VolumeSize"];
 

@@ -2,7 +2,8 @@
 
 use crate::finding::Findings;
 use crate::krm::{QuantityField, quantity, quantity_fields};
-use crate::rules::{Context, shown};
+use crate::rules::Context;
+use crate::schema::shown;
 use crate::yaml::Edit;
 
 pub fn run(cx: &Context<'_>, out: &mut Findings) {

@@ -1,7 +1,8 @@
 //! kubectl lets a `<<` override the keys above it. kustomize, kpt and gatefold do not.
 
 use crate::finding::Findings;
-use crate::rules::{Context, shown};
+use crate::rules::Context;
+use crate::schema::shown;
 
 pub fn run(cx: &Context<'_>, out: &mut Findings) {
     for (ix, object) in cx.graph.deployed() {

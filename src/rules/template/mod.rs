@@ -1,5 +1,9 @@
 //! ConstraintTemplates.
 
+pub mod absent_input;
+pub mod invalid_cel;
+pub mod invalid_rego;
+pub mod template_engine;
 pub mod template_kind;
 pub mod template_name;
 pub mod template_schema;

@@ -3,11 +3,13 @@
 use crate::finding::Findings;
 use crate::gatekeeper::{Class, Template};
 use crate::rules::Context;
+use crate::schema::placeholder::fill;
 
 pub fn run(cx: &Context<'_>, out: &mut Findings) {
     for (ix, template) in cx.graph.of_class(Class::Template) {
-        let Some(wanted) = Template(template).kind().map(str::to_lowercase) else { continue };
-        if template.name == wanted {
+        let Some(wanted) = Template(template).kind().and_then(fill) else { continue };
+        let wanted = wanted.to_lowercase();
+        if fill(template.name).is_none_or(|name| name == wanted) {
             continue;
         }
         let help = if template.name.contains(&wanted) {

@@ -1,0 +1,37 @@
+//! What several rules need to know of a package's Gatekeeper objects. Each part is worked out on
+//! first use, so a run that has no need of the engines never starts them.
+
+mod code;
+mod conformance;
+mod install;
+mod spelling;
+
+use std::cell::OnceCell;
+
+pub use code::Code;
+pub use conformance::{Breach, Conformance, Standard, served_versions};
+pub use install::{CONFIG_NAME, Install, Request, is_for_every_cluster, selects_namespace};
+pub use spelling::{Speller, matched_resources};
+
+use crate::graph::Graph;
+
+#[derive(Default)]
+pub struct Policies<'a> {
+    conformance: OnceCell<Conformance<'a>>,
+    code: OnceCell<Code>,
+    install: OnceCell<Install<'a>>,
+}
+
+impl<'a> Policies<'a> {
+    pub fn conformance(&self, graph: &Graph<'a>) -> &Conformance<'a> {
+        self.conformance.get_or_init(|| Conformance::new(graph))
+    }
+
+    pub fn code(&self, graph: &Graph<'a>) -> &Code {
+        self.code.get_or_init(|| Code::new(graph))
+    }
+
+    pub fn install(&self, graph: &Graph<'a>) -> &Install<'a> {
+        self.install.get_or_init(|| Install::new(graph))
+    }
+}

@@ -1,0 +1,127 @@
+//! Policy that can keep a cluster from starting the Pods that it needs in order to recover.
+
+use crate::admission::{self, Hook};
+use crate::engine::{Root, Step};
+use crate::finding::{Findings, RuleId, counted};
+use crate::gatekeeper::action::{Action, Point, takes};
+use crate::gatekeeper::labels::{NAME_LABEL, Requirement, glob_matches};
+use crate::gatekeeper::workload::Workload;
+use crate::gatekeeper::{self, Class};
+use crate::krm::{GroupKind, ObjectId, ObjectIx};
+use crate::policy::{Request, selects_namespace};
+use crate::rules::Context;
+use crate::schema::placeholder;
+use crate::yaml::Path;
+
+const SYSTEM: &str = "kube-system";
+const NEW_POD: Request<'_> = Request { operation: Some("CREATE"), resource: Some(("", "pods")) };
+
+pub fn run(cx: &Context<'_>, out: &mut Findings) {
+    let is_heeded = |ix| !cx.graph.ignores(ix, RuleId::LockOut);
+    let constraints = cx.graph.of_class(Class::Constraint).map(|(ix, _)| ix);
+    let denying: Vec<_> =
+        constraints.filter(|&ix| is_heeded(ix) && denies_system_pods(cx, ix)).collect();
+    if let Some(&first) = denying.first().filter(|_| is_system_watched(cx)) {
+        let others = match denying.len() - 1 {
+            0 => String::new(),
+            more => format!(", like {} in this package,", counted(more, "other")),
+        };
+        let message = format!(
+            "this constraint{others} can deny Pods in {SYSTEM}, such as those of DNS and networking"
+        );
+        let help = format!(
+            "add {SYSTEM} to excludedNamespaces, or exclude it for all policies in Gatekeeper's Config"
+        );
+        out.warning((first, Path::of(&["spec", "match"])), message, help);
+    }
+    let hooks = admission::hooks(&cx.graph);
+    let mut blocking = hooks
+        .iter()
+        .filter(|hook| is_heeded(hook.object))
+        .filter_map(|hook| Some((hook, blocked_home(cx, hook)?)));
+    if let Some((hook, namespace)) = blocking.next() {
+        let message = format!(
+            "{} fails closed and covers its own namespace, so once its Pods are gone none can start",
+            hook.describe()
+        );
+        let help =
+            format!("exclude {namespace} in its namespaceSelector, by the label {NAME_LABEL}");
+        out.warning((hook.object, hook.field.key("failurePolicy")), message, help);
+    }
+}
+
+fn is_system_watched(cx: &Context<'_>) -> bool {
+    let install = cx.install();
+    install.is_sent(NEW_POD)
+        && !install.skips(&cx.graph, SYSTEM)
+        && !install.webhooks.iter().any(|hook| is_exempted_by_rewrite(cx, hook, SYSTEM))
+}
+
+fn is_exempted_by_rewrite(cx: &Context<'_>, hook: &Hook<'_>, namespace: &str) -> bool {
+    let mut own = cx
+        .rewrites
+        .all
+        .iter()
+        .filter(|each| (each.hook.object, each.hook.name) == (hook.object, hook.name));
+    own.any(|each| each.skipped.iter().any(|name| name == namespace))
+}
+
+fn denies_system_pods(cx: &Context<'_>, ix: ObjectIx) -> bool {
+    let constraint = &cx.package[ix];
+    let pod = GroupKind::new("", "Pod");
+    let selectors = gatekeeper::selectors(constraint, Class::Constraint);
+    let mut selecting = selectors.iter().filter(|selector| selector.selects(pod)).peekable();
+    // One that takes every kind is about Pods only if its code is.
+    let reads_pods = || {
+        let reads = cx
+            .code()
+            .reads_for(&cx.graph, ix)
+            .into_iter()
+            .flat_map(|reads| reads.under(Root::Object));
+        reads
+            .filter_map(|read| read.steps.get(1).and_then(Step::key))
+            .any(|field| Workload::with_field(field) == Some(Workload::Pod))
+    };
+    let is_on_pods = selecting.peek().is_some()
+        && (selecting.any(|selector| !selector.kinds.is_empty()) || reads_pods());
+    let covers_system = constraint.node.dig(&["spec", "match"]).is_none_or(|criteria| {
+        let lists = |key| criteria.texts_at(&[key]).iter().any(|glob| glob_matches(glob, SYSTEM));
+        let is_unset = |key| criteria.get(key).is_none_or(|value| value.is_empty());
+        (is_unset("namespaces") || lists("namespaces"))
+            && !lists("excludedNamespaces")
+            && is_unset("name")
+            && Requirement::all_of(criteria.get("labelSelector"))
+                .iter()
+                .all(|each| each.allows(None))
+            && criteria.text_at(&["scope"]) != Some("Cluster")
+            && criteria.text_at(&["source"]) != Some("Generated")
+            && selects_namespace(&cx.graph, criteria, SYSTEM)
+            && !placeholder::is_in(criteria)
+    });
+    is_on_pods && covers_system && takes(constraint.node, Action::Deny, Point::Webhook)
+}
+
+/// The namespace of the service behind a webhook, if the webhook would refuse new Pods there.
+fn blocked_home<'a>(cx: &Context<'_>, hook: &Hook<'a>) -> Option<&'a str> {
+    let name = hook.node.text_at(&["clientConfig", "service", "namespace"])?;
+    let is_wide = hook.serves_gatekeeper()
+        || hook
+            .rules()
+            .any(|rule| rule.texts_at(&["resources"]).iter().any(|name| name.starts_with('*')));
+    let is_narrowed = ["objectSelector", "matchConditions"]
+        .iter()
+        .any(|key| hook.node.get(key).is_some_and(|value| !value.is_empty()));
+    // Of a Namespace that is not in the package, only the name is known.
+    let are_labels_known = cx
+        .graph
+        .find(ObjectId { group_kind: GroupKind::NAMESPACE, namespace: None, name })
+        .is_some()
+        || Requirement::all_of(hook.node.get("namespaceSelector"))
+            .iter()
+            .all(|each| each.key == NAME_LABEL);
+    let is_skipped = is_exempted_by_rewrite(cx, hook, name);
+    let fails_closed = hook.node.text_at(&["failurePolicy"]).is_none_or(|policy| policy == "Fail");
+    let is_covered =
+        are_labels_known && selects_namespace(&cx.graph, hook.node, name) && !is_skipped;
+    (fails_closed && is_wide && !is_narrowed && NEW_POD.reaches(hook) && is_covered).then_some(name)
+}

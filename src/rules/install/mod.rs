@@ -1,0 +1,8 @@
+//! How Gatekeeper itself is set up, and what that means for the policies.
+
+pub mod ignore_label;
+pub mod invalid_provider;
+pub mod inventory_sync;
+pub mod lock_out;
+pub mod never_sent;
+pub mod unread_config;

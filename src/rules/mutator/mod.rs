@@ -1,0 +1,6 @@
+//! Mutators, and the expansion templates that work with them.
+
+pub mod expansion_source;
+pub mod invalid_expansion;
+pub mod invalid_mutator;
+pub mod mutator_conflict;
