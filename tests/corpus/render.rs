@@ -58,7 +58,10 @@ fn kpt_renders_both_packages_and_a_second_render_changes_no_byte() {
 fn render_mends_what_check_finds_and_keeps_every_template_as_it_is() {
     let scratch = copy_of("library");
     let before = scratch.files(".");
-    scratch.run("gatefold check .").exits(1).says("0 errors, 65 pending changes, 0 warnings");
+    scratch
+        .run("gatefold check . --ignore inventory-sync,lock-out")
+        .exits(1)
+        .says("0 errors, 65 pending changes, 0 warnings");
     scratch.run("gatefold render .").ok();
     scratch.run("gatefold check .").ok();
     assert_split(&scratch, 49, 64);

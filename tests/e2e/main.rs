@@ -12,5 +12,7 @@ mod git;
 mod image;
 mod kpt;
 mod kustomize;
+mod rego;
+mod schema;
 mod server;
 mod yaml;
