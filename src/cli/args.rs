@@ -24,7 +24,7 @@ use crate::workspace::Settings;
 Examples:
   gatefold render policies        Link and split a folder in place
   gatefold check policies         Fail if that would change anything
-  gatefold apply policies         Apply pre, wait for Gatekeeper, apply the rest
+  gatefold apply policies         Put the policy in force, then apply the rest
   kpt fn eval policies --exec gatefold -- webhooks=strict
 
 Exit codes: 0 done; 1 an error finding, pending changes or a failed deploy; 2 unusable input."
@@ -59,10 +59,11 @@ Examples:
         after_help = "Example:\n  kubectl apply --server-side -R -f policies/pre && gatefold wait policies"
     )]
     Wait(Wait),
-    /// Apply pre, wait for Gatekeeper, then apply the rest; changes no file
+    /// Put the policy in force with no gap, then apply the rest; changes no file
     #[command(after_help = "\
 Examples:
   gatefold apply policies --context staging --dry-run
+  gatefold apply policies --set policies --prune
   kustomize build overlays/prod | gatefold apply -")]
     Apply(Apply),
     /// Print a completion script for a shell
@@ -143,9 +144,21 @@ pub struct Wait {
 
 #[derive(Args)]
 pub struct Apply {
-    /// The tool to apply with [default: kpt if the package has an inventory, else kubectl]
+    /// kubectl is server-side apply, and needs no kubectl [default: kpt if the package has an inventory, else kubectl]
     #[arg(long, value_name = "TOOL", value_parser = appliers_without_a_controller())]
     pub with: Option<ApplierName>,
+    /// Take over fields that someone else has set
+    #[arg(long)]
+    pub force_conflicts: bool,
+    /// Record what is applied under this name, and report what has left the package
+    #[arg(long, value_name = "NAME")]
+    pub set: Option<String>,
+    /// Delete what has left the package, once the new policy is enforced
+    #[arg(long, requires = "set")]
+    pub prune: bool,
+    /// Change live templates with no trial: constraints can then misjudge for seconds, and broken Rego reaches the live template
+    #[arg(long)]
+    pub direct: bool,
     /// Print the steps and run none of them
     #[arg(long)]
     pub dry_run: bool,

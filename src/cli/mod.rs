@@ -6,6 +6,7 @@ mod console;
 mod deploy;
 pub mod function;
 mod plan;
+mod progress;
 mod render;
 mod verdict;
 

@@ -1,13 +1,9 @@
-//! Talks to a cluster, only ever by running the user's own `kubectl` and `kpt`.
+//! The way to a cluster: the API server's client, and kpt as a child process.
 
-mod apply;
-mod failure;
-mod program;
-mod progress;
-mod tool;
-mod wait;
+mod client;
+mod errors;
+mod kpt;
+mod kubeconfig;
 
-pub use apply::run;
-pub use failure::Failure;
-use program::Tool;
-pub use tool::Cluster;
+pub use client::Cluster;
+pub use kubeconfig::Destination;

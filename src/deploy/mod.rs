@@ -6,12 +6,13 @@ mod omission;
 mod plan;
 mod recipe;
 mod refusal;
+pub mod run;
 mod shell;
 mod steps;
 mod waves;
 
 pub use omission::Omission;
-pub use plan::Plan;
+pub use plan::{Inventory, Plan};
 pub use recipe::Recipe;
 pub use shell::Invocation;
-pub use steps::DeployStep;
+pub use steps::{DeployStep, Options};

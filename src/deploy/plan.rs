@@ -9,6 +9,7 @@ use crate::gatekeeper::Class;
 use crate::graph::{Graph, Role};
 use crate::krm::{GroupKind, ObjectIx, RelPath};
 use crate::layout::Layout;
+use crate::policy::Install;
 
 pub struct Plan<'p> {
     pub graph: &'p Graph<'p>,
@@ -121,6 +122,11 @@ impl<'p> Plan<'p> {
     pub fn inventory_of(&self, ix: ObjectIx) -> Option<Inventory> {
         let mut inventories = self.inventories.iter().copied();
         inventories.find(|found| found.stage.is_none_or(|stage| stage == self.stage(ix)))
+    }
+
+    /// Where Gatekeeper's pods are looked for, besides by their label.
+    pub fn gatekeeper_namespace(&self) -> &'p str {
+        Install::new(self.graph).namespace
     }
 
     pub fn sent_of(&self, class: Class) -> impl Iterator<Item = ObjectIx> {

@@ -2,20 +2,42 @@
 
 use std::fmt;
 
+use foldhash::HashSet;
+
 use super::Plan;
 use super::plan::Inventory;
 use super::waves::{Phase, Wave};
 use crate::finding::{counted, listing};
 use crate::gatekeeper::Class;
-use crate::krm::ObjectIx;
+use crate::krm::{ObjectIx, annotations};
 
+/// How `apply` was asked to go about it.
+#[derive(Default)]
+pub struct Options {
+    pub force_conflicts: bool,
+    /// Whether changed templates skip the trial.
+    pub is_direct: bool,
+    /// The name of the ApplySet.
+    pub set: Option<String>,
+    pub prunes: bool,
+}
+
+/// Those for a trial and for pruning are taken only if the cluster calls for them.
 pub enum DeployStep {
+    Preflight,
+    Trial(Vec<ObjectIx>),
+    NoTrial(Vec<ObjectIx>),
     Send(Wave),
     AwaitTemplates(Vec<ObjectIx>),
     /// Constraints, mutators and expansion templates.
     AwaitPolicy(Vec<(ObjectIx, Class)>),
+    /// What a depends-on names, which kpt would wait for.
+    AwaitNeeds(Vec<ObjectIx>),
+    PrunePolicy,
+    EndTrial,
     /// Even with no objects: kpt then prunes.
     Kpt(Inventory, Vec<ObjectIx>),
+    Prune,
 }
 
 impl DeployStep {
@@ -23,39 +45,110 @@ impl DeployStep {
 }
 
 impl Plan<'_> {
-    pub fn steps(&self) -> Vec<DeployStep> {
-        let mut steps = Vec::new();
-        let waves = self.waves();
-        let in_order: Vec<_> = waves.iter().flat_map(|wave| wave.objects.clone()).collect();
-        for mut wave in waves {
-            // kpt cannot wait for Gatekeeper, so policy goes ahead of it, and it then adopts that.
-            if wave.phase == Phase::Workloads {
-                wave.objects.retain(|&ix| self.inventory_of(ix).is_none());
-            }
-            let classes = wave.objects.iter().filter_map(|&ix| Some((ix, self.graph.class(ix)?)));
-            let templates: Vec<_> = classes
-                .clone()
-                .filter(|found| found.1 == Class::Template)
-                .map(|(ix, _)| ix)
-                .collect();
-            let policy: Vec<_> = classes.filter(|(_, class)| class.is_policy()).collect();
-            steps.extend((!wave.objects.is_empty()).then_some(DeployStep::Send(wave)));
-            steps.extend((!templates.is_empty()).then_some(DeployStep::AwaitTemplates(templates)));
-            steps.extend((!policy.is_empty()).then_some(DeployStep::AwaitPolicy(policy)));
+    /// What gatefold sends itself. kpt cannot wait for Gatekeeper, so policy goes ahead of it.
+    pub fn direct_waves(&self) -> Vec<Wave> {
+        let mut waves = self.waves();
+        for Wave { phase, objects } in &mut waves {
+            objects.retain(|&ix| {
+                self.inventory_of(ix).is_none()
+                    || (*phase != Phase::Workloads && !self.is_filled_in_by_kpt(ix))
+            });
         }
-        steps.extend(self.inventories.iter().map(|&inventory| {
-            let is_in_it = |ix: &ObjectIx| {
-                self.inventory_of(*ix).is_some_and(|own| own.stage == inventory.stage)
-            };
-            DeployStep::Kpt(inventory, in_order.iter().copied().filter(is_in_it).collect())
-        }));
+        waves.retain(|wave| !wave.objects.is_empty());
+        waves
+    }
+
+    fn is_filled_in_by_kpt(&self, ix: ObjectIx) -> bool {
+        self.graph.package[ix].annotation(annotations::APPLY_TIME_MUTATION).is_some()
+    }
+
+    pub fn steps(&self, options: &Options) -> Vec<DeployStep> {
+        let (early, late): (Vec<_>, Vec<_>) =
+            self.direct_waves().into_iter().partition(|wave| wave.phase != Phase::Workloads);
+        let needed = self.awaited_needs(&early);
+        let mut steps = vec![DeployStep::Preflight];
+        for wave in early {
+            let templates = self.templates_among(&wave.objects);
+            if !templates.is_empty() {
+                steps.push(if options.is_direct {
+                    DeployStep::NoTrial(templates)
+                } else {
+                    DeployStep::Trial(templates)
+                });
+            }
+            let needs: Vec<_> =
+                wave.objects.iter().copied().filter(|ix| needed.contains(ix)).collect();
+            let waits = self.waits_for(&wave.objects);
+            steps.push(DeployStep::Send(wave));
+            steps.extend((!needs.is_empty()).then_some(DeployStep::AwaitNeeds(needs)));
+            steps.extend(waits);
+        }
         steps
+            .extend((options.prunes || self.uses_inventories()).then_some(DeployStep::PrunePolicy));
+        steps.push(DeployStep::EndTrial);
+        steps.extend(late.into_iter().map(DeployStep::Send));
+        steps.extend(self.kpt_steps());
+        steps.extend(options.prunes.then_some(DeployStep::Prune));
+        steps
+    }
+
+    fn kpt_steps(&self) -> Vec<DeployStep> {
+        let mut steps = Vec::new();
+        for &inventory in &self.inventories {
+            let mut objects: Vec<_> =
+                self.waves().into_iter().flat_map(|wave| wave.objects).collect();
+            objects.retain(|&ix| {
+                self.inventory_of(ix).is_some_and(|own| own.stage == inventory.stage)
+            });
+            let filled_in: Vec<_> =
+                objects.iter().copied().filter(|&ix| self.is_filled_in_by_kpt(ix)).collect();
+            steps.push(DeployStep::Kpt(inventory, objects));
+            steps.extend(self.waits_for(&filled_in));
+        }
+        steps
+    }
+
+    fn templates_among(&self, objects: &[ObjectIx]) -> Vec<ObjectIx> {
+        objects
+            .iter()
+            .copied()
+            .filter(|&ix| self.graph.class(ix) == Some(Class::Template))
+            .collect()
+    }
+
+    fn waits_for(&self, objects: &[ObjectIx]) -> impl Iterator<Item = DeployStep> + use<> {
+        let classes = objects.iter().filter_map(|&ix| Some((ix, self.graph.class(ix)?)));
+        let policy: Vec<_> = classes.filter(|(_, class)| class.is_policy()).collect();
+        let templates = self.templates_among(objects);
+        let templates = (!templates.is_empty()).then_some(DeployStep::AwaitTemplates(templates));
+        templates.into_iter().chain((!policy.is_empty()).then_some(DeployStep::AwaitPolicy(policy)))
+    }
+
+    /// Under kpt an edge also means "wait until it is up". Server-side apply only orders.
+    fn awaited_needs(&self, waves: &[Wave]) -> HashSet<ObjectIx> {
+        let objects = waves
+            .iter()
+            .flat_map(|wave| &wave.objects)
+            .filter(|&&ix| self.inventory_of(ix).is_some());
+        let needs = objects.flat_map(|&ix| self.graph.needs(ix)).copied();
+        needs
+            .filter(|&need| self.graph.class(need).is_some_and(|class| !class.is_gatekeepers()))
+            .collect()
     }
 }
 
 impl fmt::Display for DeployStep {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Preflight => out.write_str("check against the cluster: dry runs, rights and the owners of fields"),
+            Self::Trial(_) => out.write_str("put each changed template in force under a temporary kind"),
+            Self::NoTrial(_) => out.write_str(
+                "skip the trial, at a risk: a changed template's constraints can misjudge until they follow it, and broken Rego reaches the live template",
+            ),
+            Self::AwaitNeeds(needs) => write!(out, "wait for {} that policy depends on", counted(needs.len(), "object")),
+            Self::PrunePolicy => out.write_str("prune the constraints and mutators that have left the package"),
+            Self::EndTrial => out.write_str("remove any trial"),
+            Self::Prune => out.write_str("prune the rest of what has left the package"),
             Self::Send(Wave { phase, objects }) => {
                 write!(out, "apply {phase} ({})", counted(objects.len(), "object"))
             }

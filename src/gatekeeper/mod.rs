@@ -63,7 +63,14 @@ pub enum Class {
 
 impl Class {
     pub fn of(object: &Object<'_>) -> Self {
-        match (object.group_kind, object.group()) {
+        match Self::of_kind(object.group_kind) {
+            Self::Other if has_install_label(object) => Self::Install,
+            class => class,
+        }
+    }
+
+    pub fn of_kind(group_kind: GroupKind<'_>) -> Self {
+        match (group_kind, group_kind.group) {
             (TEMPLATE, _) => Self::Template,
             (GroupKind::CRD, _) => Self::Crd,
             (GroupKind::NAMESPACE, _) => Self::Namespace,
@@ -71,7 +78,6 @@ impl Class {
             (_, MUTATIONS) => Self::Mutator,
             (_, EXPANSION) => Self::Expansion,
             (_, group) if group.ends_with(".gatekeeper.sh") => Self::Setting,
-            _ if has_install_label(object) => Self::Install,
             _ => Self::Other,
         }
     }
@@ -89,6 +95,7 @@ impl Class {
             Self::Constraint => "constraint",
             Self::Mutator => "mutator",
             Self::Expansion => "expansion template",
+            Self::Setting => "setting",
             _ => "object",
         }
     }

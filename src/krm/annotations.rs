@@ -2,6 +2,7 @@
 
 use crate::yaml::Path;
 
+pub const APPLY_TIME_MUTATION: &str = "config.kubernetes.io/apply-time-mutation";
 pub const DEPENDS_ON: &str = "config.kubernetes.io/depends-on";
 pub const FUNCTION: &str = "config.kubernetes.io/function";
 pub const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";

@@ -6,6 +6,7 @@ use crate::yaml::{Node, Path};
 pub const FILE_NAME: &str = "Kptfile";
 pub const KIND: GroupKind<'static> = GroupKind::new("kpt.dev", "Kptfile");
 pub const RESOURCE_GROUP: GroupKind<'static> = GroupKind::new("kpt.dev", "ResourceGroup");
+pub const INVENTORY_ID: &str = "cli-utils.sigs.k8s.io/inventory-id";
 
 /// One function of a pipeline.
 pub struct PipelineStep<'a> {
@@ -51,7 +52,7 @@ pub fn holds_inventory(object: &Object<'_>) -> bool {
     match object.group_kind {
         RESOURCE_GROUP => true,
         KIND => object.node.get("inventory").is_some_and(|inventory| !inventory.is_empty()),
-        GroupKind::CONFIG_MAP => object.label("cli-utils.sigs.k8s.io/inventory-id").is_some(),
+        GroupKind::CONFIG_MAP => object.label(INVENTORY_ID).is_some(),
         _ => false,
     }
 }

@@ -60,6 +60,11 @@ impl<'a> Object<'a> {
         }
     }
 
+    /// One that is in no package, as when it comes from a cluster.
+    pub fn detached(node: Node<'a>) -> Self {
+        Self::new(node, Address { source: 0, document: 0, item: None }, None)
+    }
+
     pub fn group(&self) -> &'a str {
         self.group_kind.group
     }

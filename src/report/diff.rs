@@ -84,7 +84,7 @@ fn mode(version: &Version) -> &'static str {
 fn blob_id(version: Option<&Version>) -> String {
     let Some(Version { bytes, .. }) = version else { return "0".repeat(40) };
     let digest = Sha1::new_with_prefix(format!("blob {}\0", bytes.len())).chain_update(bytes);
-    data_encoding::HEXLOWER.encode(&digest.finalize())
+    digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// Compressed, in lines of base 85 that each start with a letter for their length.

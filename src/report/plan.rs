@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::diagnostic::ObjectRef;
 use super::printable;
 use crate::config::Stage;
-use crate::deploy::{DeployStep, Omission, Plan, Recipe};
+use crate::deploy::{DeployStep, Omission, Options, Plan, Recipe};
 use crate::finding::counted;
 use crate::graph::Graph;
 use crate::krm::{ObjectIx, RelPath};
@@ -64,7 +64,7 @@ impl<'p> PlanReport<'p> {
         let Recipe { commands, by_hand, refusal } = &self.recipe;
         let refusal: Vec<_> = refusal.iter().map(ToString::to_string).collect();
         for (title, section) in [
-            ("Steps of gatefold apply:", &numbered(&self.plan.steps())),
+            ("Steps of gatefold apply:", &numbered(&self.plan.steps(&Options::default()))),
             ("It cannot be deployed as it is:", &refusal),
             ("Deploy with:", commands),
             ("Or by hand:", by_hand),
@@ -121,7 +121,7 @@ impl<'p> PlanReport<'p> {
         super::json::document(&json!({
             "stages": stages,
             "omitted": omitted.collect::<Value>(),
-            "steps": self.plan.steps().iter().map(ToString::to_string).collect::<Value>(),
+            "steps": self.plan.steps(&Options::default()).iter().map(ToString::to_string).collect::<Value>(),
             "commands": self.recipe.commands,
             "byHand": self.recipe.by_hand,
             "refusal": self.recipe.refusal.as_ref().map(ToString::to_string),

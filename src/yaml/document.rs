@@ -3,9 +3,14 @@
 use std::ops::Range;
 
 use super::tree::DocumentSpan;
-use super::{Node, Tree, text};
+use super::{Error, Node, Tree, text};
 
 impl Tree {
+    /// A tree of one document.
+    pub fn of_json(value: &serde_json::Value) -> Result<Self, Error> {
+        Self::parse(value.to_string()).map_err(|(error, _)| error)
+    }
+
     pub fn document(&self, index: usize) -> Document<'_> {
         Document { tree: self, index }
     }

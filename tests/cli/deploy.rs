@@ -1,20 +1,11 @@
-//! `apply` and `wait` against a shell script that stands in for kubectl. `tests/e2e` has the real one.
+//! `apply` and `wait` as far as they need no cluster. `tests/e2e` has the rest.
 
 use crate::support::Scratch;
 use crate::support::manifests::*;
 
-const STAND_IN: &str = r#"echo "$*" >> calls
-case "$1 $2" in
-  "config "*) echo staging ;;
-  "get custom"*) echo '{"items": [{"metadata": {"name": "labels.constraints.gatekeeper.sh"}, "status": {"conditions": [{"type": "Established", "status": "True"}]}}]}' ;;
-  "get constraintt"*) echo '{"items": [{"metadata": {"name": "labels", "generation": 1}, "status": {"created": true, "byPod": [{"observedGeneration": 1}]}}]}' ;;
-  "get "*) echo "{\"items\": [{\"kind\": \"Labels\", \"metadata\": {\"name\": \"owner\"}, \"status\": {\"byPod\": [{\"id\": \"pod\", \"enforced\": ${ENFORCED:-true}}]}}]}" ;;
-  *) cat >> sent; if [ -f fail-once ]; then cat fail-once >&2; rm fail-once; exit 1; fi ;;
-esac"#;
-
 fn package() -> Scratch {
     let suite = "kind: Suite\napiVersion: test.gatekeeper.sh/v1alpha1\ntests: [{cases: [{object: fixture.yaml}]}]\n";
-    let mut scratch = Scratch::with(&[
+    Scratch::with(&[
         ("p/policy.yaml", &policy()),
         (
             "p/rest.yaml",
@@ -22,53 +13,7 @@ fn package() -> Scratch {
         ),
         ("p/suite.yaml", suite),
         ("p/fixture.yaml", &config_map("fixture")),
-    ]);
-    scratch.write_program("bin/kubectl", STAND_IN);
-    scratch.put_first_on_path(&scratch.path("bin"));
-    scratch
-}
-
-#[test]
-fn it_sends_only_what_is_deployed_in_order_and_passes_flags_as_words() {
-    let scratch = package();
-    scratch.write("p/resourcegroup.yaml", INVENTORY);
-    scratch
-        .run("gatefold apply p --with kubectl --kubeconfig '$(x) y'")
-        .ok()
-        .says("context: staging");
-    let sent = crate::support::objects(&scratch.read("sent"));
-    assert_eq!(
-        sent.iter().map(|object| &object["metadata"]["name"]).collect::<Vec<_>>(),
-        ["labels", "owner", "team"]
-    );
-    insta::assert_snapshot!(scratch.read("calls"));
-}
-
-#[test]
-fn it_retries_only_what_passes() {
-    let scratch = package();
-    scratch.write(
-        "fail-once",
-        "Error from server (InternalError): failed calling webhook \"w\": no endpoints available\n",
-    );
-    scratch.run("gatefold apply p").ok().says("a webhook is not answering yet; trying again");
-    scratch.write(
-        "fail-once",
-        "Error from server (Forbidden): admission webhook \"w\" denied the request: \u{1b}[2J\n",
-    );
-    scratch
-        .run("gatefold apply p")
-        .exits(1)
-        .says("denied the request: \\u{1b}[2J")
-        .never_says("trying again");
-}
-
-#[test]
-fn it_succeeds_only_once_the_constraints_are_enforced() {
-    package()
-        .run("env ENFORCED=false gatefold apply p --timeout 1s")
-        .exits(1)
-        .says("Labels/owner: pod has not taken in");
+    ])
 }
 
 #[test]
@@ -87,19 +32,40 @@ fn it_applies_nothing_after_an_error_or_in_a_dry_run() {
         .run("gatefold apply p --split=false")
         .exits(2)
         .says("kustomize build | gatefold apply -");
-    assert!(!scratch.path("calls").exists());
 }
 
 #[test]
-fn a_missing_tool_is_named_before_anything_is_applied() {
+fn a_missing_kpt_is_named_before_the_cluster_is_asked_anything() {
     let (scratch, gatefold) = (package(), crate::support::GATEFOLD);
-    scratch
-        .run(&format!("env PATH=nowhere '{gatefold}' wait p"))
-        .exits(1)
-        .says("cannot run kubectl");
     scratch.write("p/resourcegroup.yaml", INVENTORY);
-    scratch.run(&format!("env PATH=bin '{gatefold}' apply p")).exits(1).says("cannot run kpt");
-    assert!(!scratch.read("calls").contains("apply"));
+    let cluster = "clusters: [{name: c, cluster: {server: 'http://127.0.0.1:1'}}]";
+    scratch.write(
+        "../kubeconfig",
+        format!(
+            "current-context: c\ncontexts: [{{name: c, context: {{cluster: c}}}}]\n{cluster}\n"
+        ),
+    );
+    scratch.run(&format!("env PATH=nowhere '{gatefold}' apply p")).exits(1).says("cannot run kpt");
+}
+
+#[test]
+fn a_cluster_that_is_not_configured_is_said_at_once() {
+    let scratch = package();
+    scratch.run("gatefold wait p").exits(1).says("no context is set");
+    scratch.run("gatefold wait p --context typo").exits(1).says("typo");
+    scratch.run("gatefold apply p --kubeconfig gone").exits(1).says("cannot read gone");
+}
+
+#[test]
+fn the_dry_run_shows_what_each_flag_changes() {
+    let scratch = package();
+    let steps = |flags: &str| scratch.run(&format!("gatefold apply p --dry-run {flags}"));
+    steps("").ok().says("under a temporary kind").never_says("prune");
+    steps("--direct").ok().says("broken Rego reaches the live template").never_says("temporary");
+    steps("--set a --prune").ok().says("prune the constraints").says("prune the rest");
+    steps("--prune").exits(2).says("--set");
+    scratch.write("p/resourcegroup.yaml", INVENTORY);
+    steps("--set a").exits(2).says("kpt keeps its own inventory");
 }
 
 #[test]
@@ -126,17 +92,6 @@ fn kpt_is_not_given_a_set_that_would_prune_by_accident() {
         "--with kubectl",
         "needs building (gone.yaml)",
     );
-}
-
-#[test]
-fn an_object_that_kpt_skips_is_a_failure_even_if_a_helper_keeps_the_pipe_open() {
-    let scratch = package();
-    scratch.write("p/resourcegroup.yaml", INVENTORY);
-    scratch.write_program("bin/kpt", "[ $1 = version ] && exit; cat > /dev/null; sleep 6 > /dev/null & echo 'labels/owner apply skipped: inventory policy'");
-    scratch
-        .run("gatefold apply p --timeout 1s")
-        .exits(1)
-        .says("kpt failed:\n  labels/owner apply skipped");
 }
 
 #[test]

@@ -1,9 +1,10 @@
 //! `DEPLOY_RUNS=10` repeats each first deploy, every time on a new cluster.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crate::shared;
 use crate::support::cluster::Cluster;
+use crate::support::gatekeeper::real_gatekeeper;
 
 fn cluster_with(package: &str) -> Cluster {
     let cluster = Cluster::with_gatekeeper();
@@ -35,28 +36,45 @@ fn the_landing_zone_deploys_on_the_first_try_with_kpt() {
     first_deploys("landing-zone", "kpt live init; gatefold apply . --with kpt", 4);
 }
 
+fn median(mut seconds: Vec<f64>) -> f64 {
+    seconds.sort_by(f64::total_cmp);
+    println!("{seconds:.2?}");
+    seconds[seconds.len() / 2]
+}
+
+fn seconds(cluster: &Cluster, command: &str) -> f64 {
+    let start = Instant::now();
+    cluster.run(command).ok();
+    start.elapsed().as_secs_f64()
+}
+
 #[test]
-#[ignore = "a measurement, which depends on the machine"]
-fn a_repeated_deploy_is_faster_than_a_script_with_kubectl_wait() {
-    let cluster = cluster_with("library");
-    cluster.shell("gatefold render . --applier kubectl; gatefold apply .").ok();
-    let script = "kubectl apply --server-side -R -f pre
-        kubectl wait --for=jsonpath='{.status.created}'=true --timeout=2m -R -f pre
-        kubectl apply --server-side -R -f post";
-    let seconds = |script| {
-        let start = Instant::now();
-        cluster.shell(script).ok();
-        start.elapsed().as_secs_f64()
-    };
-    let (mut ours, mut theirs): (Vec<_>, Vec<_>) =
-        (0..5).map(|_| (seconds("gatefold apply ."), seconds(script))).unzip();
-    ours.sort_by(f64::total_cmp);
-    theirs.sort_by(f64::total_cmp);
+#[ignore = "a measurement, which needs a release build and the real Gatekeeper"]
+fn a_first_deploy_costs_little_over_bare_calls_and_a_repeated_one_almost_nothing() {
+    assert!(real_gatekeeper().is_some() && !cfg!(debug_assertions));
+    let [mut bare, mut first, mut kubectl, mut repeated] = [const { Vec::new() }; 4];
+    for _ in 0..5 {
+        let cluster = cluster_with("library");
+        let mut objects: Vec<_> = cluster.objects_by_file(".").into_values().flatten().collect();
+        objects.retain(|object| object["kind"] != "Kptfile");
+        let run = cluster.pipe(
+            serde_json::to_vec(&objects).unwrap(),
+            &cluster.script("bare_deploy", "--pods 2"),
+        );
+        bare.push(run.ok().stdout.trim().parse().unwrap());
+        drop(cluster);
+        let cluster = cluster_with("library");
+        first.push(seconds(&cluster, "gatefold apply ."));
+        // Gatekeeper goes on writing status for a while.
+        std::thread::sleep(Duration::from_secs(10));
+        repeated.push(seconds(&cluster, "gatefold apply ."));
+        kubectl.push(seconds(&cluster, "kubectl apply --server-side -R -f ."));
+    }
+    let [bare, first, kubectl, repeated] = [bare, first, kubectl, repeated].map(median);
+    println!("first: {first:.2} s, bare calls {bare:.2} s, {:.2} times as long", first / bare);
     println!(
-        "medians of 5: gatefold apply {:.1} s, the script {:.1} s, {:.2} times",
-        ours[2],
-        theirs[2],
-        theirs[2] / ours[2]
+        "repeated: {repeated:.2} s, kubectl {kubectl:.2} s, {:.1} times as fast",
+        kubectl / repeated
     );
-    assert!(theirs[2] / ours[2] >= 1.5);
+    assert!(first / bare <= 1.2 && kubectl / repeated >= 10.0);
 }

@@ -1,4 +1,4 @@
-//! First the failures, then the cures: real kubectl, kpt and API server, and the Gatekeeper stand-in.
+//! First the failures, then the cures: real kubectl, kpt and API server, and Gatekeeper or its stand-in.
 
 use std::time::{Duration, Instant};
 
@@ -39,7 +39,7 @@ fn assert_removed_and_destroyed(cluster: &Cluster, destroy: &[&str]) {
 
 #[test]
 fn neither_depends_on_nor_a_split_is_enough() {
-    let cluster = Cluster::with_gatekeeper_flags("--delay 30");
+    let cluster = Cluster::with_stand_in("--delay 30");
     write_package(&cluster);
     cluster.run("kpt live init").ok();
     cluster.run("kpt live apply").exits(1).says("resource types could not be found");
@@ -53,7 +53,7 @@ fn neither_depends_on_nor_a_split_is_enough() {
 
 #[test]
 fn apply_with_kubectl() {
-    let cluster = Cluster::with_gatekeeper_flags("--lag 3");
+    let cluster = Cluster::with_stand_in("--lag 3");
     write_package(&cluster);
     let before = cluster.files(".");
     // A pod that has not reported yet denies the constraint, which is worth a retry.
@@ -61,7 +61,7 @@ fn apply_with_kubectl() {
         .run("gatefold apply .")
         .ok()
         .says("context: test")
-        .says("has not taken in a template yet")
+        .says("has not ingested a template yet")
         .says("1 of 1 constraints enforced");
     assert!(cluster.files(".") == before);
     deploy_through_changes(&cluster, "labels.yaml", || drop(cluster.run("gatefold apply .").ok()));
@@ -69,7 +69,7 @@ fn apply_with_kubectl() {
 
 #[test]
 fn apply_with_one_kpt_inventory() {
-    let cluster = Cluster::with_gatekeeper_flags("--lag 1.5");
+    let cluster = Cluster::with_stand_in("--lag 1.5");
     write_package(&cluster);
     cluster.run("kpt live init").ok();
     let deploy = || drop(cluster.run("gatefold apply .").ok().says("kpt live apply"));
@@ -134,7 +134,7 @@ fn a_package_that_is_live_under_kpt_adopts_gatefold_with_nothing_pruned() {
 /// to do. It still denies a constraint that arrives before its template.
 #[test]
 fn stand_in_crds_let_one_plain_kpt_live_apply_work() {
-    let cluster = Cluster::with_gatekeeper_flags("--delay 0 --spacing 0 --lag 0");
+    let cluster = Cluster::with_stand_in("--delay 0 --spacing 0 --lag 0");
     write_package(&cluster);
     cluster.run("kpt live init").ok();
     let deploy = || drop(cluster.shell("gatefold render . --emit-crds; kpt live apply").ok());
@@ -159,7 +159,7 @@ fn apply_installs_gatekeeper_too_and_finishes_after_an_interruption() {
         .exits(1)
         .says("labels: the cluster does not serve ConstraintTemplates");
     cluster
-        .run("gatefold apply . --context gone")
+        .run("gatefold apply . --context gone --timeout 1s")
         .exits(1)
         .says("context: gone")
         .says("cannot reach the cluster");
@@ -168,7 +168,7 @@ fn apply_installs_gatekeeper_too_and_finishes_after_an_interruption() {
         .exits(1)
         .says("the cluster denied the request");
     cluster
-        .run("gatefold apply . --timeout 15s")
+        .run("gatefold apply . --timeout 8s")
         .exits(1)
         .says("labels: no Gatekeeper pod has reported on it");
     cluster.start_stand_in("");
@@ -179,7 +179,7 @@ fn apply_installs_gatekeeper_too_and_finishes_after_an_interruption() {
 
 #[test]
 fn wait_follows_an_update_and_fails_at_once_on_broken_rego() {
-    let cluster = Cluster::with_gatekeeper();
+    let cluster = Cluster::with_stand_in("--delay 3");
     write_package(&cluster);
     cluster.shell("gatefold render . --applier kubectl; gatefold apply .").ok();
     let update = |old: &str, new: &str| {
@@ -197,4 +197,27 @@ fn wait_follows_an_update_and_fails_at_once_on_broken_rego() {
     update("{ 1 == 2 }", "{ 1 == 2").exits(1).says("labels: ingest_error: rego_parse_error");
     assert!(start.elapsed() < Duration::from_secs(30));
     update("{ 1 == 2", "{ false }").ok();
+}
+
+#[test]
+fn the_printed_commands_work_as_printed() {
+    let cluster = Cluster::with_gatekeeper();
+    let pinned = annotated(&constraint("Labels", "pinned"), "gatefold/ignore: split");
+    cluster.write("a,b/policy.yaml", policy());
+    cluster.write("a,b/pinned.yaml", pinned);
+    let said = cluster.run("gatefold render a,b --applier kubectl").ok().stdout;
+    let by_hand = said.trim_end().rsplit('`').nth(1).unwrap();
+    // A pod that has not reported yet may deny the last step once.
+    cluster.until("the commands by hand work", || cluster.shell(by_hand).code == 0);
+    assert_eq!(cluster.constraints(), ["owner", "pinned"]);
+
+    let patch = "patches: [{target: {kind: Limits}, patch: '[{op: add, path: /spec/enforcementAction, value: warn}]'}]";
+    cluster.write("p/kustomization.yaml", format!("resources: [policy.yaml]\n{patch}\n"));
+    cluster.write("p/policy.yaml", policy().replace("abels", "imits"));
+    let said = cluster.run("gatefold render p --split=false").ok().stdout;
+    cluster.shell(said.trim_end().rsplit('`').nth(1).unwrap()).ok().says("deployed");
+    assert_eq!(
+        cluster.get("limits.constraints.gatekeeper.sh")[0]["spec"]["enforcementAction"],
+        "warn"
+    );
 }

@@ -10,7 +10,7 @@ const RENDER: &str = "gatefold render . --applier flux --flux-path policy";
 
 #[test]
 fn a_dry_run_of_each_stage_passes_only_after_the_split() {
-    let cluster = Cluster::with_gatekeeper();
+    let cluster = Cluster::with_stand_in("--delay 3");
     cluster.write("policy.yaml", policy());
     cluster.dry_run(&policy()).exits(1).says("no matches for kind");
     cluster.run(RENDER).ok();

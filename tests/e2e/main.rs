@@ -6,13 +6,19 @@
 mod support;
 
 mod argocd;
+mod connection;
+mod day_two;
 mod deploy;
 mod flux;
 mod git;
 mod image;
 mod kpt;
 mod kustomize;
+mod leftovers;
+mod preflight;
+mod readiness;
 mod rego;
 mod schema;
 mod server;
+mod trial;
 mod yaml;

@@ -1,9 +1,10 @@
-//! A real etcd and kube-apiserver on loopback, with the Gatekeeper stand-in. Dropping it stops them.
+//! A real etcd and kube-apiserver on loopback. Dropping it stops all that it started.
 
 use std::fs::File;
-use std::net::TcpListener;
+use std::net::{TcpListener, TcpStream};
 use std::ops::Deref;
-use std::process::{Child, Command};
+use std::process::Child;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -15,9 +16,9 @@ const TOKEN: &str = "test-only";
 
 pub struct Cluster {
     scratch: Scratch,
-    processes: Vec<Child>,
-    port: u16,
-    webhook_port: u16,
+    processes: Vec<(String, Child)>,
+    pub port: u16,
+    pub(super) webhook_port: u16,
 }
 
 impl Deref for Cluster {
@@ -30,18 +31,25 @@ impl Deref for Cluster {
 
 impl Drop for Cluster {
     fn drop(&mut self) {
-        for mut process in self.processes.drain(..).rev() {
+        for (_, mut process) in self.processes.drain(..).rev() {
             let _ = process.kill().and_then(|()| process.wait());
         }
     }
 }
 
+/// Below the range that outgoing connections take theirs from, so none takes it before it is bound.
+pub fn free_port() -> u16 {
+    static TAKEN: AtomicU32 = AtomicU32::new(0);
+    let next =
+        || 10_000 + (std::process::id() * 499 + TAKEN.fetch_add(1, Ordering::Relaxed)) % 20_000;
+    let mut ports = std::iter::repeat_with(|| u16::try_from(next()).unwrap());
+    ports.find(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok()).unwrap()
+}
+
 impl Cluster {
     /// With no Gatekeeper.
     pub fn empty() -> Self {
-        let listeners = [(); 4].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-        let [etcd, peer, port, webhook_port] =
-            listeners.map(|listener| listener.local_addr().unwrap().port());
+        let [etcd, peer, port, webhook_port] = [(); 4].map(|()| free_port());
         let mut cluster =
             Self { scratch: Scratch::new(), processes: Vec::new(), port, webhook_port };
         cluster.write(
@@ -49,14 +57,16 @@ impl Cluster {
             format!("{TOKEN},admin,admin,system:masters\nnobody,nobody,nobody\n"),
         );
         cluster.run("openssl genrsa -out ../accounts.key 2048").ok();
+        // It signs itself, so it is both the client's certificate and the server's authority for clients.
+        cluster.run("openssl req -x509 -key ../accounts.key -subj /O=system:masters/CN=admin -out ../client.crt").ok();
         let (etcd, peer) = (format!("http://127.0.0.1:{etcd}"), format!("http://127.0.0.1:{peer}"));
-        cluster.start(&format!(
+        cluster.start("etcd", &format!(
             "etcd --data-dir etcd --listen-client-urls {etcd} --advertise-client-urls {etcd} \
              --listen-peer-urls {peer} --initial-advertise-peer-urls {peer} --initial-cluster default={peer}"
         ));
-        cluster.start(&format!(
+        cluster.start("kube-apiserver", &format!(
             "kube-apiserver --etcd-servers {etcd} --bind-address 127.0.0.1 --advertise-address 127.0.0.1 \
-             --secure-port {port} --cert-dir certs --token-auth-file tokens.csv --authorization-mode RBAC \
+             --secure-port {port} --cert-dir certs --client-ca-file client.crt --token-auth-file tokens.csv --authorization-mode RBAC \
              --service-account-key-file accounts.key --service-account-signing-key-file accounts.key \
              --service-account-issuer https://127.0.0.1 --endpoint-reconciler-type none \
              --service-cluster-ip-range 127.100.0.0/16 --disable-admission-plugins ServiceAccount"
@@ -82,58 +92,46 @@ contexts:
         cluster
     }
 
-    pub fn with_gatekeeper() -> Self {
-        Self::with_gatekeeper_flags("")
+    /// It runs beside the work folder, and logs to `name.log` there.
+    pub fn start(&mut self, name: &str, command: &str) {
+        let log = File::create(self.path(&format!("../{name}.log"))).unwrap();
+        let mut process = self.command(command);
+        process.current_dir(self.path("..")).stdout(log.try_clone().unwrap()).stderr(log);
+        let process =
+            process.spawn().unwrap_or_else(|error| panic!("cannot run {command}: {error}"));
+        self.processes.push((name.to_owned(), process));
     }
 
-    pub fn with_gatekeeper_flags(flags: &str) -> Self {
-        let mut cluster = Self::empty();
-        cluster.start_stand_in(flags);
-        cluster.apply(&cluster.install_manifests()).ok();
-        cluster.until("templates are served", || {
-            cluster.run("kubectl get constrainttemplates").code == 0
-        });
-        cluster
+    pub fn stop(&mut self, name: &str) {
+        for (_, mut process) in self.processes.extract_if(.., |(own, _)| own == name) {
+            process.kill().and_then(|()| process.wait()).unwrap();
+        }
     }
 
-    fn start(&mut self, command: &str) {
-        let words = shlex::split(command).unwrap();
-        let log = File::create(self.path(&format!("../{}.log", words[0]))).unwrap();
-        let mut process = Command::new(&words[0]);
-        process
-            .args(&words[1..])
-            .current_dir(self.path(".."))
-            .stdout(log.try_clone().unwrap())
-            .stderr(log);
-        self.processes.push(
-            process.spawn().unwrap_or_else(|error| {
-                panic!("this test needs {} on the PATH: {error}", words[0])
-            }),
-        );
+    /// The command for one of the programs in `tests/stand_in`.
+    pub fn script(&self, name: &str, flags: &str) -> String {
+        let (script, certs) =
+            (repository().join(format!("tests/stand_in/{name}.py")), self.path("../certs"));
+        let [script, certs] =
+            [&script, &certs].map(|path| shlex::try_quote(path.to_str().unwrap()).unwrap());
+        format!("python3 {script} --api-port {} --token {TOKEN} --certs {certs} {flags}", self.port)
     }
 
-    /// It idles until its CRD is installed.
-    pub fn start_stand_in(&mut self, flags: &str) {
-        let script = repository().join("tests/stand_in/gatekeeper.py");
-        let script = shlex::try_quote(script.to_str().unwrap()).unwrap();
-        let (port, webhook_port) = (self.port, self.webhook_port);
-        self.start(&format!("python3 {script} --api-port {port} --port {webhook_port} --token {TOKEN} --certs certs {flags}"));
-        self.until("the stand-in listens", || {
-            std::net::TcpStream::connect(("127.0.0.1", webhook_port)).is_ok()
-        });
+    pub fn until_it_listens(&self, port: u16) {
+        self.until("it listens", || TcpStream::connect(("127.0.0.1", port)).is_ok());
     }
 
-    /// What installs the stand-in: the template CRD, and a webhook that fails closed.
-    pub fn install_manifests(&self) -> String {
-        let bundle = self.run("openssl base64 -A -in ../certs/apiserver.crt").ok().stdout;
-        let crd =
-            manifests::crd("templates.gatekeeper.sh", "ConstraintTemplate", "constrainttemplates")
-                + "      subresources: {status: {}}\n";
-        let webhook = manifests::webhook("Validating", "[constraints.gatekeeper.sh]", "['*']")
-            .replace("[CREATE]", "[CREATE, UPDATE]")
-            .replace(":1/\"", &format!(":{}/\", caBundle: {}", self.webhook_port, bundle.trim()))
-            .replace("metadata:\n", "metadata:\n  labels: {gatekeeper.sh/system: \"yes\"}\n");
-        manifests::stream(&[&crd, &webhook])
+    /// Adds the context `relay`, whose requests are logged to `../relay.log`.
+    pub fn start_relay(&mut self, flags: &str) {
+        let port = free_port();
+        self.stop("relay");
+        self.start("relay", &self.script("relay", &format!("--port {port} {flags}")));
+        self.shell(&format!(
+            "kubectl config set-cluster relay --server http://127.0.0.1:{port}
+             kubectl config set-context relay --cluster relay --user admin"
+        ))
+        .ok();
+        self.until_it_listens(port);
     }
 
     pub fn apply(&self, manifests: &str) -> Run {

@@ -3,9 +3,11 @@
 
 pub mod cluster;
 pub mod example;
+pub mod gatekeeper;
 pub mod generate;
 pub mod lenient;
 pub mod manifests;
+pub mod policies;
 pub mod rego;
 pub mod schemas;
 
@@ -84,6 +86,7 @@ impl Scratch {
         let env = BTreeMap::from([
             ("PATH", std::env::var_os("PATH").unwrap()),
             ("HOME", folder.path().join("home").into()),
+            ("PYTHONDONTWRITEBYTECODE", "1".into()),
             ("KUBECONFIG", folder.path().join("kubeconfig").into()),
         ]);
         let mut scratch = Self { folder, env };
@@ -175,6 +178,14 @@ impl Scratch {
             stdout: text(&output.stdout),
             stderr: text(&output.stderr),
         }
+    }
+
+    /// For a process that the test ends itself.
+    pub fn command(&self, command: &str) -> std::process::Command {
+        let words = shlex::split(command).unwrap();
+        let mut process = std::process::Command::new(&words[0]);
+        process.args(&words[1..]).envs(&self.env).current_dir(self.path("."));
+        process
     }
 
     pub fn shell(&self, script: &str) -> Run {

@@ -1,0 +1,131 @@
+//! One object of the plan, as it should be and as it is.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::live::{self, ApiKind, LiveId, same};
+use super::session::try_concurrently;
+use super::{ApiError, Session};
+use crate::deploy::Plan;
+use crate::gatekeeper::Class;
+use crate::krm::ObjectIx;
+use crate::krm::builtin::{Resource, Scope};
+
+pub type Items = BTreeMap<ObjectIx, Item>;
+
+pub struct Item {
+    pub id: LiveId,
+    pub class: Class,
+    pub desired: Value,
+    /// As the preflight found it.
+    pub before: Option<Value>,
+    /// As it was last seen.
+    pub live: Option<Value>,
+    /// Its template or its CRD, if that is in the plan.
+    pub definer: Option<ObjectIx>,
+    pub work: Work,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Work {
+    None,
+    /// A dry run found it unchanged. Under new policy that dry run is repeated, so that this deploy
+    /// gives the verdict that the next one would.
+    Recheck,
+    Apply,
+    /// Its whole `spec` is replaced first, to be rid of fields that others set.
+    Replace,
+}
+
+impl Item {
+    pub fn is_changed(&self) -> bool {
+        matches!(self.work, Work::Apply | Work::Replace)
+    }
+
+    /// Whether this is a live template whose code or schema is to change.
+    pub fn is_changed_template(&self) -> bool {
+        self.class == Class::Template
+            && self.before.as_ref().is_some_and(|before| !is_same_template(before, &self.desired))
+    }
+
+    /// Whether this template or CRD is new, or changes what it defines.
+    pub fn is_redefinition(&self) -> bool {
+        match self.class {
+            Class::Template => self.before.is_none() || self.is_changed_template(),
+            _ => self.is_changed(),
+        }
+    }
+}
+
+pub fn is_same_template(a: &Value, b: &Value) -> bool {
+    let [a, b] = [a, b].map(|template| {
+        let (mut spec, flag) =
+            (template["spec"].clone(), ["crd", "spec", "validation", "legacySchema"]);
+        let is_legacy = flag.iter().fold(&spec, |at, key| &at[*key]).as_bool();
+        let default = template["apiVersion"] != ApiKind::templates().api_version;
+        live::set(&mut spec, &flag, is_legacy.unwrap_or(default));
+        spec
+    });
+    same(&a, &b)
+}
+
+/// Each sent object, with the namespace that it will have.
+pub async fn items(plan: &Plan<'_>, session: &Session<'_>) -> Result<Items, ApiError> {
+    let (graph, package) = (plan.graph, plan.graph.package);
+    let mut versions: Vec<_> = plan.sent.iter().map(|&ix| package[ix].api_version).collect();
+    versions.sort_unstable();
+    versions.dedup();
+    try_concurrently(versions, |version| session.discover(version)).await?;
+    let item = |&ix: &ObjectIx| {
+        let object = &package[ix];
+        let crd = graph.implicit_needs(ix).find(|&need| graph.class(need) == Some(Class::Crd));
+        let definer =
+            graph.template_of(ix).or(crd).filter(|ix| plan.sent.binary_search(ix).is_ok());
+        let kind = ApiKind::new(object.api_version, object.kind());
+        let is_namespaced = match session.known(&kind) {
+            Some(endpoint) => endpoint.is_namespaced,
+            None => match crd.and_then(|crd| Resource::defined_by(&package[crd])) {
+                Some(defined) => defined.scope == Scope::Namespaced,
+                None => graph.id(ix).namespace.is_some(),
+            },
+        };
+        let namespace = if object.namespace.is_empty() {
+            session.api.default_namespace()
+        } else {
+            object.namespace
+        };
+        let id = kind.named(is_namespaced.then_some(namespace), object.name);
+        let mut desired = object.node.to_json();
+        tidy(&mut desired, plan.uses_inventories());
+        match &id.namespace {
+            Some(namespace) => {
+                live::set(&mut desired, &["metadata", "namespace"], namespace.as_str())
+            }
+            None => live::remove(&mut desired, &["metadata", "namespace"]),
+        }
+        let class = graph.class(ix).unwrap_or(Class::Other);
+        (ix, Item { id, class, desired, before: None, live: None, definer, work: Work::Apply })
+    };
+    Ok(plan.sent.iter().map(item).collect())
+}
+
+/// kubectl sends `1.0` as `1`. kpt also drops null fields, which server-side apply would refuse.
+fn tidy(value: &mut Value, drops_nulls: bool) {
+    const LARGEST_EXACT: f64 = (1_u64 << 53) as f64;
+    match value {
+        Value::Object(map) => {
+            map.retain(|_, field| !(drops_nulls && field.is_null()));
+            map.values_mut().for_each(|field| tidy(field, drops_nulls));
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| tidy(item, drops_nulls)),
+        Value::Number(number) if number.is_f64() => {
+            if let Some(whole) =
+                number.as_f64().filter(|n| n.fract() == 0.0 && n.abs() < LARGEST_EXACT)
+            {
+                *value = (whole as i64).into();
+            }
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,39 @@
+//! Carries out a plan against a cluster. It reaches that only through [`Api`], emits [`Event`]s and
+//! prints nothing.
+
+mod api;
+mod apply_set;
+mod compatibility;
+mod enforcement;
+mod error;
+mod event;
+mod execute;
+mod failure;
+mod fields;
+mod inventory;
+mod item;
+mod kpt;
+mod leftovers;
+mod live;
+mod other_trials;
+mod overrides;
+mod pause;
+mod pods;
+mod preflight;
+mod prepare;
+mod ready;
+mod rights;
+mod send;
+mod session;
+mod survey;
+mod trial;
+mod trial_objects;
+mod update;
+mod wait;
+
+pub use api::{Answer, Api, Endpoint, KptExit, Page, Request, Right, Selection, Verb, Watched};
+pub use error::{ApiError, Cause, FieldConflict, Passing};
+pub use event::{Event, Waiting};
+pub use execute::{deploy, wait_for_templates};
+pub use failure::Failure;
+pub use session::Session;

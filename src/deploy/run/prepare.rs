@@ -1,0 +1,114 @@
+//! Everything that is settled before anything live changes.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::apply_set::ApplySet;
+use super::item::{self, Items, Work};
+use super::leftovers::Leftovers;
+use super::live::{self, ApiKind};
+use super::other_trials::DeadTrials;
+use super::preflight::Preflight;
+use super::rights::Needs;
+use super::survey::survey;
+use super::{Failure, Session, Verb, compatibility, inventory};
+use crate::deploy::{Options, Plan};
+use crate::gatekeeper::Class;
+
+pub struct Prepared {
+    pub items: Items,
+    pub set: Option<ApplySet>,
+    pub leftovers: Leftovers,
+    /// The leftover constraints that do not fit their template's new schema.
+    pub unfit: Vec<Value>,
+    pub dead_trials: DeadTrials,
+}
+
+/// Fails with all the problems that can be found.
+pub async fn prepare(
+    session: &Session<'_>,
+    plan: &Plan<'_>,
+    options: &Options,
+) -> Result<Prepared, Failure> {
+    let (mut items, mut problems) = (item::items(plan, session).await?, Vec::new());
+    let mut kinds: BTreeSet<_> =
+        items.values().filter_map(|item| policy_kind(&item.desired)).collect();
+    let set = match &options.set {
+        Some(name) => Some(ApplySet::open(session, name).await?),
+        None => None,
+    };
+    let members = match &set {
+        Some(set) => set.members(session).await?,
+        None => inventory::former_policy(session, plan, &items).await?,
+    };
+    kinds.extend(members.iter().filter_map(policy_kind));
+    let dead_trials = DeadTrials::find(session, &kinds).await?;
+    if dead_trials.was_waited_for {
+        // The other run may have added kinds.
+        items = item::items(plan, session).await?;
+    }
+    let others = survey(session, &mut items, &mut problems).await?;
+    let leftovers = Leftovers::new(members, plan, &items);
+    let prunes = options.prunes || plan.uses_inventories();
+    ApplySet::enlist(set.as_ref(), &mut items, options.force_conflicts, &mut problems);
+    inventory::enlist(plan, &mut items, &mut problems);
+
+    let removes_policy = !dead_trials.is_empty()
+        || (prunes && leftovers.doomed().any(|(id, _)| id.class().is_policy()));
+    let deferred = Preflight { session, plan, options, removes_policy }
+        .check(&mut items, &mut problems)
+        .await?;
+    let mut unfit = Vec::new();
+    for (constraint, problem) in compatibility::broken_constraints(&items, &others) {
+        if prunes && leftovers.is_doomed(constraint) {
+            unfit.push(constraint.clone());
+        } else {
+            problems.push(problem);
+        }
+    }
+    problems.extend(compatibility::mutator_conflicts(&items, &others));
+    if let Some(set) = &set {
+        problems.extend(set.check(session, &items).await);
+    } else {
+        problems.extend(leftovers.check_templates(session).await?);
+    }
+
+    let mut needs = Needs::default();
+    for item in deferred.iter().map(|ix| &items[ix]) {
+        needs.add(session, &item.id, &[Verb::Patch]);
+        needs.add(session, &item.id, if item.live.is_none() { &[Verb::Create] } else { &[] });
+        needs.add(session, &item.id, if item.class.is_policy() { &[Verb::List] } else { &[] });
+    }
+    let is_tried = |ix| !options.is_direct && items[&ix].is_changed_template();
+    for item in items.values().filter(|item| item.live.is_some()) {
+        if item.work == Work::Replace || item.definer.is_some_and(is_tried) {
+            needs.add(session, &item.id, &[Verb::Update]);
+        }
+    }
+    if items.keys().copied().any(is_tried) {
+        needs.add_trial(session);
+    }
+    leftovers
+        .doomed()
+        .filter(|_| prunes)
+        .for_each(|(id, _)| needs.add(session, id, &[Verb::Delete]));
+    problems.extend(needs.missing(session).await);
+
+    if problems.is_empty() {
+        return Ok(Prepared { items, set, leftovers, unfit, dead_trials });
+    }
+    problems.sort();
+    problems.dedup();
+    Err(Failure::Preflight(problems))
+}
+
+/// The kind of a constraint, or the one that a template defines.
+fn policy_kind(object: &Value) -> Option<String> {
+    let kind = ApiKind::new(live::text(&object["apiVersion"]), live::text(&object["kind"]));
+    match Class::of_kind(kind.group_kind()) {
+        Class::Template => Some(live::defined_kind(object).to_owned()),
+        Class::Constraint => Some(kind.kind),
+        _ => None,
+    }
+}

@@ -1,0 +1,180 @@
+//! What `apply` finds before it changes anything.
+
+use crate::day_two::With;
+use crate::support::cluster::Cluster;
+use crate::support::manifests::*;
+use crate::support::policies::Version::{Key, Renamed};
+use crate::support::policies::{pod, shop};
+
+#[test]
+fn all_that_is_wrong_is_reported_together_and_nothing_is_applied() {
+    for with in [With::Kubectl, With::Kpt] {
+        let cluster = Cluster::with_live_policy(with);
+        cluster.run(r#"kubectl patch needlabel team --type merge -p '{"spec": {"parameters": {"key": "x"}}}'"#).ok();
+        cluster.write(
+            "p/rest.yaml",
+            stream(&[
+                &config_map("fine"),
+                &(config_map("typo") + "date: {a: b}\n"),
+                &(config_map("lost") + "  namespace: nowhere\n"),
+                &object("apps/v1beta1", "ReplicaSet", "old"),
+                &constraint("Absent", "orphan"),
+            ]),
+        );
+        cluster
+            .deploy(&Key.policy(), "")
+            .exits(1)
+            .says("found 5 problems, and nothing was applied")
+            .says("NeedLabel/team: conflict: .spec.parameters.key is owned by \"kubectl-patch\"")
+            .says(".date: field not declared in schema")
+            .says("namespaces \"nowhere\" not found")
+            .says("does not serve ReplicaSet in apps/v1beta1")
+            .says("add its template to the package");
+        assert!(!cluster.live("configmaps").contains(&"fine".to_owned()));
+    }
+}
+
+#[test]
+fn a_field_that_someone_set_and_the_package_omits_is_not_passed_off_as_enforced() {
+    let cluster = Cluster::with_live_policy(With::Kubectl);
+    for (patch, said) in [
+        (r#"{"enforcementAction": "dryrun"}"#, "has set .spec.enforcementAction to \"dryrun\""),
+        (
+            r#"{"match": {"excludedNamespaces": ["shop"]}}"#,
+            "has set .spec.match.excludedNamespaces",
+        ),
+    ] {
+        cluster
+            .run(&format!("kubectl patch needlabel team --type merge -p '{{\"spec\": {patch}}}'"))
+            .ok();
+        cluster.until("the policy is off", || !cluster.denies_the_bad_pod());
+        cluster
+            .deploy(&Key.policy(), "")
+            .exits(1)
+            .says(said)
+            .says("kubectl-patch")
+            .never_says("deployed");
+        cluster.deploy(&Key.policy(), "--force-conflicts").ok();
+        assert!(cluster.denies_the_bad_pod());
+        cluster.deploy(&Key.policy(), "").ok().never_says("  changed");
+    }
+}
+
+#[test]
+fn what_an_earlier_client_side_apply_set_is_taken_over_and_can_leave() {
+    let cluster = Cluster::with_gatekeeper().deploying(With::Kubectl, &Key.template());
+    let exempting =
+        Key.constraint("team").replace("{namespaces", "{excludedNamespaces: [shop], namespaces");
+    cluster.until("the constraint is accepted", || {
+        cluster.pipe(exempting.clone(), "kubectl apply -f -").code == 0
+    });
+    cluster.deploy(&(Key.policy() + "  enforcementAction: warn\n"), "").ok();
+    assert!(cluster.constraint("team")["spec"]["match"]["excludedNamespaces"].is_null());
+    cluster.write("p/pod.yaml", pod("web"));
+    cluster.run("gatefold apply p").ok().says("warning: Pod/shop/web: [team]");
+    cluster.deploy(&Key.policy(), "").ok();
+    assert!(cluster.denies_the_bad_pod());
+}
+
+#[test]
+fn a_misspelt_match_field_never_goes_cluster_wide_under_kpt() {
+    let cluster = Cluster::with_gatekeeper();
+    cluster.write("p/Kptfile", KPTFILE);
+    cluster.run("kpt live init p").ok();
+    let typo = Key.policy().replace("{namespaces:", "{namespace:");
+    cluster.deploy(&typo, "").exits(1).says("namespace").says("nothing was applied");
+    assert!(cluster.live("constrainttemplates").is_empty());
+    // kpt drops a null, so a package that has one works today.
+    cluster
+        .deploy(&Key.policy().replace("{namespaces:", "{excludedNamespaces: null, namespaces:"), "")
+        .ok();
+    let unheard_of = Key.policy().replace("{namespaces:", "{colour: red, namespaces:");
+    cluster.deploy(&unheard_of, "").exits(1).says("colour").says("nothing was applied");
+}
+
+#[test]
+fn missing_rights_are_named_and_few_are_needed() {
+    let cluster = Cluster::with_live_policy(With::Kubectl);
+    cluster.remove("p/shop.yaml");
+    let grant = |name: &str, rule: &str| {
+        cluster
+            .apply(
+                &(object("rbac.authorization.k8s.io/v1", "ClusterRole", name)
+                    + &format!("rules: [{rule}]\n")),
+            )
+            .ok();
+        cluster
+            .run(&format!(
+                "kubectl create clusterrolebinding {name} --clusterrole {name} --user nobody"
+            ))
+            .ok();
+    };
+    let groups = "apiGroups: [templates.gatekeeper.sh, constraints.gatekeeper.sh]";
+    grant("read", &format!("{{{groups}, resources: ['*'], verbs: [get, list]}}"));
+    cluster.deploy(&Key.policy(), "--context nobody").ok();
+    grant(
+        "write",
+        &format!(
+            "{{{groups}, resources: [constrainttemplates, needlabel], verbs: [create, patch, update]}}"
+        ),
+    );
+    cluster.write("p/more.yaml", stream(&[&policy(), &config_map("a")]));
+    cluster
+        .deploy(&Renamed.policy(), "--context nobody")
+        .exits(1)
+        .says("cannot patch resource \"configmaps\"")
+        .says("labels.constraints.gatekeeper.sh: you lack the right to create it")
+        .says("constrainttemplates.templates.gatekeeper.sh: you lack the right to delete it")
+        .says("or give --direct");
+    assert_eq!(cluster.live("constrainttemplates"), ["needlabel"]);
+    // Still none for CRDs, for pods, or to watch.
+    grant("trial", &format!("{{{groups}, resources: ['*'], verbs: [create, patch, delete]}}"));
+    cluster.write("p/more.yaml", policy());
+    cluster
+        .probed(|| drop(cluster.deploy(&Renamed.policy(), "--context nobody").ok()))
+        .were_all_right();
+}
+
+#[test]
+fn policy_goes_first_so_every_run_gives_the_same_verdict() {
+    for with in [With::Kubectl, With::Kpt] {
+        let on_namespaces = |exempt: &str| {
+            Key.policy()
+                .replace(
+                    "namespaces: [shop]",
+                    &format!("excludedNamespaces: [shop, default, {exempt}]"),
+                )
+                .replace("[Pod]", "[Namespace]")
+        };
+        let cluster = Cluster::with_gatekeeper().deploying(with, &on_namespaces("other"));
+        cluster.write("p/vendor.yaml", object("v1", "Namespace", "vendor"));
+        cluster
+            .deploy(&on_namespaces("other"), "")
+            .exits(1)
+            .says("denied the request")
+            .says("nothing was applied");
+        cluster.deploy(&on_namespaces("vendor"), "").ok();
+        cluster.write("p/app.yaml", pod("web"));
+        for _ in 0..2 {
+            cluster
+                .deploy(&Key.policy(), "")
+                .exits(1)
+                .says("denied the request")
+                .never_says("deployed");
+        }
+        assert!(cluster.live("pods --namespace shop").is_empty());
+    }
+}
+
+#[test]
+fn an_object_of_another_inventory_is_left_alone() {
+    let cluster = Cluster::with_live_policy(With::Kpt);
+    cluster.write("q/Kptfile", KPTFILE);
+    cluster.write("q/all.yaml", stream(&[&Renamed.policy(), &shop()]));
+    let before = cluster.generations();
+    cluster
+        .shell("kpt live init q; gatefold apply q")
+        .exits(1)
+        .says("owns it, so kpt would skip it");
+    assert_eq!(cluster.generations(), before);
+}

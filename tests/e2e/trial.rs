@@ -1,0 +1,241 @@
+//! A live template changes while a prober tries a good and a bad Pod. First the faults, then the cure.
+
+use std::process::Child;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+use crate::day_two::With;
+use crate::support::cluster::Cluster;
+use crate::support::manifests::*;
+use crate::support::policies::Version::{self, Key, Renamed, Retyped, Strict};
+use crate::support::policies::cel_policy;
+
+fn broken() -> String {
+    Key.policy().replace("labels[key] }", "labels[key]")
+}
+
+#[test]
+fn without_a_trial_a_renamed_parameter_misjudges_and_broken_rego_ends_the_policy() {
+    let mut cluster = Cluster::with_live_policy(With::Kubectl);
+    let change_the_template = |version: Version| {
+        cluster.probed(|| {
+            cluster.deploy(&version.template(), "--direct").exits(1).says("NeedLabel/team");
+            cluster.apply(&version.template()).ok();
+            cluster.run("gatefold wait p").ok();
+            sleep(Duration::from_secs(2));
+            cluster.deploy(&version.policy(), "").ok();
+        })
+    };
+    assert!(change_the_template(Renamed).bad_admitted > 0);
+    assert!(change_the_template(Strict).good_denied > 0);
+    cluster
+        .deploy(&Retyped.policy(), "--direct")
+        .ok()
+        .says("at a risk")
+        .never_says("trying NeedLabel");
+    cluster.deploy(&Key.policy(), "--direct").ok();
+    cluster.deploy(&broken(), "--direct").exits(1).says("ingest_error");
+    assert!(cluster.denies_the_bad_pod());
+    cluster.restart_gatekeeper();
+    sleep(Duration::from_secs(4));
+    assert!(!cluster.denies_the_bad_pod());
+}
+
+fn no_change_gives_a_wrong_verdict(with: With) {
+    let cluster = Cluster::with_live_policy(with);
+    let uid = cluster.constraint("team")["metadata"]["uid"].clone();
+    let probes = cluster.probed(|| {
+        for version in [Renamed, Strict, Key, Retyped, Key] {
+            cluster.deploy(&version.policy(), "").ok().says("trying NeedLabel as NeedLabelTrial");
+            cluster.assert_tidy();
+            cluster.deploy(&version.policy(), "").ok().never_says("  changed").never_says("trying");
+        }
+        let before = cluster.generations();
+        cluster
+            .deploy(&broken(), "")
+            .exits(1)
+            .says("the trial failed")
+            .says("needlabel: ingest_error");
+        let patch = r#"{"spec": {"match": {"namespaces": ["shop", "more"]}}}"#;
+        cluster.run(&format!("kubectl patch needlabel team --type merge -p '{patch}'")).ok();
+        let patched = cluster.generations();
+        cluster
+            .deploy(&Renamed.policy(), "")
+            .exits(1)
+            .says(".spec.match.namespaces is owned by \"kubectl-patch\"");
+        assert!(before[0] == patched[0] && cluster.generations() == patched);
+        cluster.assert_tidy();
+        cluster.deploy(&Renamed.policy(), "--force-conflicts").ok();
+        // Only the code changes, so the constraint needs no pause.
+        let reworded = Renamed.policy().replace("\"no\"", "\"never\"");
+        cluster.deploy(&reworded, "").ok().says("trying").never_says("dryrun");
+    });
+    probes.were_all_right();
+    let constraint = cluster.constraint("team");
+    assert_eq!(constraint["metadata"]["uid"], uid);
+    assert_eq!(constraint["spec"]["match"]["namespaces"], serde_json::json!(["shop"]));
+    assert_eq!(cluster.constraints(), ["team"]);
+}
+
+#[test]
+fn no_change_gives_a_wrong_verdict_with_kubectl() {
+    no_change_gives_a_wrong_verdict(With::Kubectl);
+}
+
+#[test]
+fn no_change_gives_a_wrong_verdict_with_kpt() {
+    no_change_gives_a_wrong_verdict(With::Kpt);
+}
+
+/// `KILLS=20` makes it a longer trial. After a kill, the next run is at times for another version.
+fn kills_give_no_wrong_verdict(with: With) {
+    let kills = std::env::var("KILLS").map_or(3, |kills| kills.parse().unwrap());
+    let (cluster, mut random) = (Cluster::with_live_policy(with), fastrand::Rng::with_seed(1));
+    let mut versions = [Renamed, Retyped, Strict, Key].into_iter().cycle();
+    let probes = cluster.probed(|| {
+        let start = Instant::now();
+        cluster.deploy(&versions.next().unwrap().policy(), "").ok();
+        let (length, mut landed) = (start.elapsed(), 0);
+        for _ in 0..kills * 3 {
+            let mut version = versions.next().unwrap();
+            cluster.write("p/policy.yaml", version.policy());
+            let mut apply = cluster.start_apply("p", "log");
+            sleep(length.mul_f64(random.f64()));
+            landed += usize::from(apply.try_wait().unwrap().is_none());
+            apply.kill().and_then(|()| apply.wait()).unwrap();
+            println!("killed after: {}", cluster.read("log").lines().last().unwrap_or_default());
+            if random.bool() {
+                version = versions.next().unwrap();
+            }
+            cluster.deploy(&version.policy(), "").ok();
+            cluster.assert_tidy();
+            if landed == kills {
+                return;
+            }
+        }
+        panic!("only {landed} kills landed");
+    });
+    probes.were_all_right();
+}
+
+#[test]
+fn kills_give_no_wrong_verdict_with_kubectl() {
+    kills_give_no_wrong_verdict(With::Kubectl);
+}
+
+#[test]
+fn kills_give_no_wrong_verdict_with_kpt() {
+    kills_give_no_wrong_verdict(With::Kpt);
+}
+
+fn signal_after(cluster: &Cluster, words: &str, signal: Signal) -> Child {
+    let mut apply = cluster.start_apply("p", "log");
+    while !cluster.read("log").contains(words) {
+        assert!(apply.try_wait().unwrap().is_none(), "{}", cluster.read("log"));
+        sleep(Duration::from_millis(2));
+    }
+    kill(Pid::from_raw(apply.id().try_into().unwrap()), signal).unwrap();
+    apply
+}
+
+#[test]
+fn a_signal_leaves_no_constraint_paused_and_a_revert_after_a_kill_restores_it() {
+    let cluster = Cluster::with_live_policy(With::Kubectl);
+    let probes = cluster.probed(|| {
+        for (version, words, signal) in [
+            (Strict, "trying NeedLabel", Signal::SIGINT),
+            (Strict, "is in dryrun", Signal::SIGTERM),
+            (Retyped, "changed ConstraintTemplate", Signal::SIGINT),
+        ] {
+            cluster.write("p/policy.yaml", version.policy());
+            assert_eq!(signal_after(&cluster, words, signal).wait().unwrap().code(), Some(1));
+            assert!(cluster.read("log").contains("error: interrupted"));
+            cluster.assert_tidy();
+        }
+        for words in ["is in dryrun", "changed ConstraintTemplate"] {
+            cluster.write("p/policy.yaml", Strict.policy());
+            signal_after(&cluster, words, Signal::SIGKILL).wait().unwrap();
+            assert_eq!(cluster.constraint("team")["spec"]["enforcementAction"], "dryrun");
+            cluster.deploy(&Retyped.policy(), "").ok().says("another apply has NeedLabel on trial");
+            cluster.assert_tidy();
+        }
+    });
+    probes.were_all_right();
+}
+
+#[test]
+fn two_applies_at_once_take_turns() {
+    let cluster = Cluster::with_live_policy(With::Kubectl);
+    let probes = cluster.probed(|| {
+        for (ours, theirs, head_start) in [(Renamed, Strict, 0), (Key, Retyped, 400)] {
+            cluster.write("a/policy.yaml", ours.policy());
+            cluster.write("b/policy.yaml", theirs.policy());
+            let first = cluster.start_apply("a", "a.log");
+            sleep(Duration::from_millis(head_start));
+            for (mut apply, log) in [(first, "a.log"), (cluster.start_apply("b", "b.log"), "b.log")]
+            {
+                assert!(apply.wait().unwrap().success(), "{}", cluster.read(log));
+            }
+            for log in ["a.log", "b.log"].map(|log| cluster.read(log)) {
+                let removed = log
+                    .lines()
+                    .filter_map(|line| line.strip_prefix("  removed ConstraintTemplate/"));
+                assert!(
+                    removed.clone().count() > 0
+                        && removed
+                            .into_iter()
+                            .all(|name| log.to_lowercase().contains(&format!("as {name}"))),
+                    "{log}"
+                );
+            }
+            cluster.assert_tidy();
+        }
+    });
+    probes.were_all_right();
+}
+
+#[test]
+fn a_schema_change_is_refused_while_someone_elses_constraint_needs_the_old_one() {
+    let cluster = Cluster::with_gatekeeper();
+    cluster.write("p/shop.yaml", crate::support::policies::shop());
+    cluster.deploy(&stream(&[&Key.policy(), &Key.constraint("old")]), "--set p").ok();
+    cluster.apply(&Key.constraint("theirs")).ok();
+    let before = cluster.generations();
+    for (version, why) in
+        [(Renamed, "would lose spec.parameters.key"), (Retyped, "must be of type array")]
+    {
+        cluster
+            .deploy(&version.policy(), "--set p --prune")
+            .exits(1)
+            .says("NeedLabel/theirs")
+            .says(why)
+            .never_says("NeedLabel/old");
+    }
+    assert_eq!(cluster.generations(), before);
+    let wider = Key.policy().replace("properties: {", "properties: {more: {type: string}, ");
+    cluster.deploy(&wider, "--set p").ok();
+    cluster.run("kubectl delete needlabel theirs").ok();
+    cluster.deploy(&Strict.policy(), "--set p").exits(1).says("NeedLabel/old");
+    cluster
+        .probed(|| drop(cluster.deploy(&Strict.policy(), "--set p --prune").ok()))
+        .were_all_right();
+    assert_eq!(cluster.constraints(), ["team"]);
+}
+
+#[test]
+fn a_policy_that_only_a_binding_enforces_goes_through_the_trial_too() {
+    let policy = cel_policy("CelTeam", true) + crate::support::policies::ONLY_VAP;
+    let cluster = Cluster::with_gatekeeper().deploying(With::Kubectl, &policy);
+    let changed = policy
+        .replace("has(", "true && has(")
+        .replace("namespaces: [shop]", "namespaces: [shop, more]");
+    let probes = cluster.probed(|| {
+        cluster.deploy(&changed, "").ok().says("is in dryrun");
+        sleep(Duration::from_secs(3));
+    });
+    probes.were_all_right();
+    assert_eq!(cluster.live("constrainttemplates"), ["celteam"]);
+}

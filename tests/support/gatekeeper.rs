@@ -1,0 +1,186 @@
+//! Gatekeeper for a test cluster: the stand-in, or the real controller if `GATEKEEPER` names it.
+
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::{env, fs};
+
+use serde_json::{Value, json};
+
+use super::cluster::{Cluster, free_port};
+use super::{manifests, objects, repository};
+
+pub fn real_gatekeeper() -> Option<String> {
+    env::var("GATEKEEPER").ok()
+}
+
+/// The real controller's pods, and their operations.
+const REAL_PODS: [(&str, &[&str]); 2] = [
+    ("gatekeeper-audit", &["status", "mutation-status", "generate"]),
+    ("gatekeeper-0", &["webhook", "mutation-webhook"]),
+];
+
+impl Cluster {
+    pub fn with_gatekeeper() -> Self {
+        let Some(program) = real_gatekeeper() else { return Self::with_stand_in("") };
+        let interfaces = fs::read_to_string("/proc/net/dev").unwrap();
+        assert!(
+            interfaces.matches(':').count() == 1,
+            "Gatekeeper's metrics listener takes every address, so run this in a network namespace that has only lo"
+        );
+        let mut cluster = Self::empty();
+        let install = env::var_os("GATEKEEPER_MANIFEST").map_or_else(
+            || repository().join("../shared/corpus/install/gatekeeper-v3.23.0.yaml"),
+            PathBuf::from,
+        );
+        let mut crds = objects(&fs::read_to_string(install).unwrap());
+        crds.retain(|object| object["kind"] == "CustomResourceDefinition");
+        cluster.apply(&json!({"apiVersion": "v1", "kind": "List", "items": crds}).to_string()).ok();
+        cluster.run("kubectl wait --for=condition=established crd --all").ok();
+        cluster.shell("cp ../certs/apiserver.crt ../certs/tls.crt; cp ../certs/apiserver.key ../certs/tls.key").ok();
+        cluster.register_pods(&REAL_PODS);
+        cluster.start_real(&program);
+        cluster.apply(&cluster.webhook("Validating", "['*']", "['*']", "v1/admit")).ok();
+        cluster.apply(&cluster.webhook("Mutating", "['']", "[pods]", "v1/mutate")).ok();
+        cluster
+    }
+
+    fn start_real(&mut self, program: &str) {
+        for (pod, operations) in REAL_PODS {
+            let operations: String =
+                operations.iter().map(|name| format!(" --operation {name}")).collect();
+            let (health, metrics, port) = (free_port(), free_port(), self.webhook_port);
+            self.start(pod, &format!(
+                "env KUBECONFIG=kubeconfig POD_NAME={pod} POD_NAMESPACE=gatekeeper-system '{program}'{operations} \
+                 --cert-dir certs --disable-cert-rotation --host 127.0.0.1 --port {port} \
+                 --health-addr 127.0.0.1:{health} --prometheus-port {metrics}"
+            ));
+            let ready = format!("kubectl --server http://127.0.0.1:{health} get --raw /readyz");
+            self.until("Gatekeeper is ready", || self.run(&ready).code == 0);
+        }
+    }
+
+    /// Whatever `GATEKEEPER` says, for a test that sets the timing.
+    pub fn with_stand_in(flags: &str) -> Self {
+        let mut cluster = Self::empty();
+        cluster.start_stand_in(flags);
+        cluster.apply(&cluster.install_manifests()).ok();
+        cluster.run("kubectl wait --for=condition=established crd --all").ok();
+        cluster
+    }
+
+    /// It idles until its CRDs are installed.
+    pub fn start_stand_in(&mut self, flags: &str) {
+        let port = self.webhook_port;
+        self.start("stand-in", &self.script("gatekeeper", &format!("--port {port} {flags}")));
+        self.until_it_listens(port);
+    }
+
+    /// Makes it lose what it holds only in memory.
+    pub fn restart_gatekeeper(&mut self) {
+        match real_gatekeeper() {
+            Some(program) => {
+                REAL_PODS.iter().for_each(|(pod, _)| self.stop(pod));
+                self.start_real(&program);
+            }
+            None => {
+                self.stop("stand-in");
+                self.start_stand_in("");
+            }
+        }
+    }
+
+    /// Makes ready Pod objects with these names and operations. Nothing runs them.
+    pub fn register_pods(&self, pods: &[(&str, &[&str])]) {
+        self.apply(&manifests::object("v1", "Namespace", "gatekeeper-system")).ok();
+        for (name, operations) in pods {
+            let arguments: Vec<_> =
+                operations.iter().map(|name| format!("--operation={name}")).collect();
+            let metadata = json!({"name": name, "namespace": "gatekeeper-system", "labels": {"gatekeeper.sh/system": "yes"}});
+            let spec =
+                json!({"containers": [{"name": "manager", "image": "none", "args": arguments}]});
+            self.apply(
+                &json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
+                    .to_string(),
+            )
+            .ok();
+            self.set_pod_status(
+                name,
+                json!({"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}),
+            );
+        }
+    }
+
+    pub fn set_pod_status(&self, name: &str, status: Value) {
+        let patch = json!({"status": status});
+        self.run(&format!(
+            "kubectl -n gatekeeper-system patch pod {name} --subresource status -p '{patch}'"
+        ))
+        .ok();
+    }
+
+    /// It fails closed, so that a slow answer is never taken for a verdict.
+    fn webhook(&self, kind: &str, groups: &str, resources: &str, path: &str) -> String {
+        let bundle = self.run("openssl base64 -A -in ../certs/apiserver.crt").ok().stdout;
+        manifests::webhook(kind, groups, resources)
+            .replace("[CREATE]", "[CREATE, UPDATE]")
+            .replace(
+                ":1/\"",
+                &format!(":{}/{path}\", caBundle: {}", self.webhook_port, bundle.trim()),
+            )
+            .replace("    rules:", OUTSIDE_ITS_NAMESPACE)
+            .replace("metadata:\n", "metadata:\n  labels: {gatekeeper.sh/system: \"yes\"}\n")
+    }
+
+    /// What installs the stand-in: its CRDs and its webhook.
+    pub fn install_manifests(&self) -> String {
+        let crd = |group: &str, kind, plural, version: &str| {
+            let crd = manifests::crd(&format!("{group}.gatekeeper.sh"), kind, plural);
+            crd.replace("name: v1", &format!("name: {version}"))
+                + "      subresources: {status: {}}\n"
+        };
+        // It learns of a deleted constraint from the request.
+        let constraints = "      - {apiGroups: [constraints.gatekeeper.sh], apiVersions: ['*'], operations: ['*'], resources: ['*']}\n";
+        manifests::stream(&[
+            &crd("templates", "ConstraintTemplate", "constrainttemplates", "v1"),
+            &crd("mutations", "Assign", "assign", "v1"),
+            &crd("expansion", "ExpansionTemplate", "expansiontemplate", "v1beta1"),
+            &(self.webhook("Validating", "['']", "[pods, namespaces]", "") + constraints),
+        ])
+    }
+
+    /// Tries a good and a bad Pod in the namespace `shop` for as long as `work` takes.
+    pub fn probed(&self, work: impl FnOnce()) -> Probes {
+        let mut prober = self.command(&self.script("prober", ""));
+        let prober = prober.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        work();
+        let probes: Probes =
+            serde_json::from_slice(&prober.wait_with_output().unwrap().stdout).unwrap();
+        println!("{probes:?}");
+        probes
+    }
+}
+
+/// As in the real install, which could not otherwise start its own pods.
+const OUTSIDE_ITS_NAMESPACE: &str = "    namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, values: [gatekeeper-system, kube-system]}]}\n    rules:";
+
+#[derive(Debug, Default, serde::Deserialize)]
+#[serde(default)]
+pub struct Probes {
+    pub right: usize,
+    #[serde(rename = "good denied")]
+    pub good_denied: usize,
+    #[serde(rename = "bad admitted")]
+    pub bad_admitted: usize,
+    #[serde(rename = "no verdict")]
+    pub unanswered: usize,
+}
+
+impl Probes {
+    #[track_caller]
+    pub fn were_all_right(&self) {
+        assert!(
+            self.right > 0 && self.good_denied + self.bad_admitted + self.unanswered == 0,
+            "{self:?}"
+        );
+    }
+}
