@@ -141,7 +141,8 @@ impl Api for Cluster {
         name: &str,
         request: Request<'_>,
     ) -> Result<Answer, ApiError> {
-        let (requests, name) = (requests(endpoint, namespace), &segment(name));
+        // `kube` checks and escapes the name.
+        let requests = requests(endpoint, namespace);
         self.send(match request {
             Request::Get => requests.get(name, &GetParams::default()),
             Request::Apply { object, manager, force, is_dry_run } => {

@@ -77,6 +77,8 @@ contexts:
             .says("cannot reach the cluster")
             .never_says("trying again");
     }
+    let role = object("rbac.authorization.k8s.io/v1", "ClusterRole", "'system:a b?é'");
+    cluster.pipe(role, "gatefold apply -").ok().says("created ClusterRole/system:a b?é");
     apply("'../../secrets/e?f'", "").exits(1).says("nothing was applied");
 }
 
@@ -95,7 +97,7 @@ fn the_image_deploys_with_the_service_account_of_its_pod() {
     cluster
         .pipe(
             policy(),
-            &format!("env HOME='{home}' podman run --rm -i {pod} localhost/gatefold:dev apply -"),
+            &format!("env HOME='{home}' podman run --pull never --rm -i {pod} localhost/gatefold:dev apply -"),
         )
         .ok()
         .says("deployed");

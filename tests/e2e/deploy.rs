@@ -211,7 +211,7 @@ fn the_printed_commands_work_as_printed() {
     cluster.until("the commands by hand work", || cluster.shell(by_hand).code == 0);
     assert_eq!(cluster.constraints(), ["owner", "pinned"]);
 
-    let patch = "patches: [{target: {kind: Limits}, patch: '[{op: add, path: /spec/enforcementAction, value: warn}]'}]";
+    let patch = "patches: [{target: {kind: Limits}, patch: '- {op: add, path: /spec/enforcementAction, value: warn}'}]";
     cluster.write("p/kustomization.yaml", format!("resources: [policy.yaml]\n{patch}\n"));
     cluster.write("p/policy.yaml", policy().replace("abels", "imits"));
     let said = cluster.run("gatefold render p --split=false").ok().stdout;

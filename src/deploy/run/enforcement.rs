@@ -19,6 +19,9 @@ pub async fn confirm(
     items: &Items,
     policy: &[(ObjectIx, Class)],
 ) -> Result<(), Failure> {
+    if policy.iter().any(|(ix, _)| items[ix].is_changed()) {
+        waiter.learn_pods_anew().await;
+    }
     // Mutators go first: while one conflicts, a live one is stopped too.
     for class in [Class::Mutator, Class::Expansion, Class::Constraint] {
         let group: Vec<_> =

@@ -9,6 +9,8 @@ use crate::gatekeeper::Class;
 pub const APPLIER: &str = "kubectl";
 /// For the writes that are no apply. The next apply adopts them.
 pub const HELPER: &str = "gatefold";
+/// The server's name for the owner of fields that had none.
+const NO_ONE: &str = "before-first-apply";
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 fn entries(object: &Value) -> &[Value] {
@@ -27,7 +29,7 @@ fn last_applied_field() -> String {
 fn is_adoptable(object: &Value, entry: &Value) -> bool {
     let annotations = &entry["fieldsV1"]["f:metadata"]["f:annotations"];
     // Replacing a constraint whose type has changed can make the server forget its owners.
-    let is_forgotten = entry["manager"] == "before-first-apply"
+    let is_forgotten = entry["manager"] == NO_ONE
         && live::LiveId::of(object).class() == Class::Constraint;
     entry["operation"] == "Update"
         && entry["subresource"].is_null()
@@ -157,7 +159,10 @@ fn selects(key: &str, item: &Value) -> bool {
 pub fn is_same_state(dry_run: &Value, object: &Value) -> bool {
     let [a, b] = [dry_run, object].map(|object| {
         let mut object = object.clone();
-        let owners = entries(&object).iter().filter(|entry| entry["subresource"].is_null());
+        // The server makes up an owner for an object that was applied with no field at all.
+        let owners = entries(&object)
+            .iter()
+            .filter(|entry| entry["subresource"].is_null() && entry["manager"] != NO_ONE);
         let owners = owners.map(|entry| {
             (format!("{}{}", entry["manager"], entry["operation"]), entry["fieldsV1"].clone())
         });

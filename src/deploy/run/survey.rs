@@ -37,8 +37,8 @@ pub async fn survey(
     });
     for (found, item) in found.await.into_iter().zip(items.values_mut()) {
         item.live = match found {
-            // Applying needs no right to read.
-            Err(error) if error.cause == Cause::Forbidden => None,
+            // Applying needs no right to read, and its dry run reports a name that is invalid.
+            Err(error) if matches!(error.cause, Cause::Forbidden | Cause::Invalid) => None,
             found => found?,
         };
         item.before = item.live.clone();

@@ -75,6 +75,15 @@ impl<'w> Waiter<'w> {
         self.roster.borrow_mut().learn(&Reports::of(template));
     }
 
+    /// Where pods cannot be listed, the templates name them. By the time that constraints have been
+    /// admitted, more pods may have reported there than when the templates were waited for.
+    pub async fn learn_pods_anew(&self) {
+        if self.roster.borrow().pods.is_empty() {
+            let templates = self.session.list(&ApiKind::templates(), Selection::default()).await;
+            templates.iter().flatten().for_each(|template| self.learn_pods_from(template));
+        }
+    }
+
     /// A failure counts once it has lasted for `patience`.
     pub async fn wait(
         &self,
