@@ -15,7 +15,7 @@ pub fn real_gatekeeper() -> Option<String> {
 
 /// The real controller's pods, and their operations.
 const REAL_PODS: [(&str, &[&str]); 2] = [
-    ("gatekeeper-audit", &["status", "mutation-status", "generate"]),
+    ("gatekeeper-audit", &["audit", "status", "mutation-status", "generate"]),
     ("gatekeeper-0", &["webhook", "mutation-webhook"]),
 ];
 
@@ -51,7 +51,7 @@ impl Cluster {
             let (health, metrics, port) = (free_port(), free_port(), self.webhook_port);
             self.start(pod, &format!(
                 "env KUBECONFIG=kubeconfig POD_NAME={pod} POD_NAMESPACE=gatekeeper-system '{program}'{operations} \
-                 --cert-dir certs --disable-cert-rotation --host 127.0.0.1 --port {port} \
+                 --audit-interval 0 --cert-dir certs --disable-cert-rotation --host 127.0.0.1 --port {port} \
                  --health-addr 127.0.0.1:{health} --prometheus-port {metrics}"
             ));
             let ready = format!("kubectl --server http://127.0.0.1:{health} get --raw /readyz");
