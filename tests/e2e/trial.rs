@@ -44,6 +44,33 @@ fn without_a_trial_a_renamed_parameter_misjudges_and_broken_rego_ends_the_policy
     assert!(!cluster.denies_the_bad_pod());
 }
 
+#[test]
+fn a_constraint_that_follows_its_schema_at_once_is_off_for_good_unless_one_waits() {
+    let cluster = Cluster::with_live_policy(With::Kubectl);
+    let stays_enforced = || {
+        sleep(Duration::from_secs(4));
+        cluster.denies_the_bad_pod()
+    };
+    cluster.write("new/template.yaml", Renamed.template());
+    cluster.write("new/constraint.yaml", Renamed.constraint("team"));
+    let send =
+        |file: &str| format!("kubectl apply --server-side --force-conflicts -f new/{file}.yaml");
+    let (template, constraint) = (send("template"), send("constraint"));
+    cluster.shell(&format!("{template}; until {constraint}; do :; done")).ok();
+    assert!(!stays_enforced());
+    cluster.write("new/template.yaml", Key.template());
+    cluster.write("new/constraint.yaml", Key.constraint("team"));
+    cluster
+        .shell(&format!("{template}; gatefold wait new; {constraint}"))
+        .ok()
+        .says("the old schema");
+    assert!(stays_enforced());
+    for (version, flags) in [(Renamed, ""), (Key, "--direct")] {
+        cluster.deploy(&version.policy(), flags).ok();
+        assert!(stays_enforced(), "{flags}");
+    }
+}
+
 fn no_change_gives_a_wrong_verdict(with: With) {
     let cluster = Cluster::with_live_policy(with);
     let uid = cluster.constraint("team")["metadata"]["uid"].clone();

@@ -26,6 +26,8 @@ class Rollout:
     start: float = 0.0
     reports: dict[str, Json] = field(default_factory=dict)
     held: dict[str, Json] = field(default_factory=dict)
+    # The old schema that this version of a constraint came through, and stays pruned by.
+    pruned_by: Json | None = None
 
 
 @dataclass
@@ -36,6 +38,9 @@ class Kind:
     first_seen: float = field(default_factory=time.monotonic)
     busy_until: float = 0.0
     bound: set[str] = field(default_factory=set)
+    schema: Json | None = None
+    old_schema: Json | None = None
+    old_watch_until: float = 0.0
 
 
 def version_of(item: Json) -> tuple[str, int]:
@@ -143,6 +148,8 @@ class Controller:
             if self.api.call("POST", CRDS, crd) is None:
                 self.api.call("PATCH", f"{CRDS}/{name}.{GROUP}", crd)
             kind.crd_version, kind.busy_until = rollout.version, now + 2
+            kind.old_schema, kind.schema = kind.schema, verdicts.schema_of(item)
+            kind.old_watch_until = now + 1.5
         error = {"code": "ingest_error", "message": "rego_parse_error: unexpected eof"}
         for pod in self.reached(
             rollout, item, "templateUID", {"errors": [error]} if is_broken else {}
@@ -159,8 +166,11 @@ class Controller:
         kind.constraints = {name: kind.constraints.get(name, Rollout()) for name in live}
         for name, item in live.items():
             rollout = kind.constraints[name]
+            if rollout.version != version_of(item):
+                is_early = time.monotonic() < kind.old_watch_until
+                rollout.pruned_by = kind.old_schema if is_early else None
             pods = self.reached(rollout, item, "constraintUID", {"enforced": True})
-            rollout.held |= dict.fromkeys(pods, item)
+            rollout.held |= dict.fromkeys(pods, verdicts.pruned(item, rollout.pruned_by))
             binding, is_settled = self.bind(kind, template, item)
             if PODS[0] in pods:
                 rollout.reports[PODS[0]] |= binding

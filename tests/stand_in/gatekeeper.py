@@ -5,6 +5,7 @@ stored constraints by their current schema. Three pods ingest each object one af
 pod is missing from `byPod` until it has. A constraint is denied until every pod has its template.
 Rego with unbalanced braces is an ingest error, and the old code then lives on until a restart.
 Bindings come late or never, conflicting mutators both stop, and an evicted pod's report stays.
+A constraint that is written just after a schema change stays pruned by the old schema.
 Soon after a template is deleted, so is its CRD, as the garbage collector would do.
 """
 

@@ -34,16 +34,29 @@ def is_broken(template: Json) -> bool:
     return rego(template).count("{") != rego(template).count("}")
 
 
+def schema_of(template: Json) -> Json:
+    validation = template["spec"]["crd"]["spec"].get("validation", {})
+    return dict(validation.get("openAPIV3Schema", OPEN))
+
+
+def pruned(constraint: Json, schema: Json | None) -> Json:
+    """Without the parameters that the schema lacks."""
+    if schema is None or "properties" not in schema:
+        return constraint
+    spec = constraint.get("spec", {})
+    known = {k: v for k, v in spec.get("parameters", {}).items() if k in schema["properties"]}
+    return constraint | {"spec": spec | {"parameters": known}}
+
+
 def crd_for(template: Json) -> Json:
     """Its schema makes the API server prune stored constraints, as the real one's does."""
-    declared = template["spec"]["crd"]["spec"]
-    kind, validation = declared["names"]["kind"], declared.get("validation", {})
+    kind = template["spec"]["crd"]["spec"]["names"]["kind"]
     anything = {"x-kubernetes-preserve-unknown-fields": True}
     spec = {
         "enforcementAction": {"type": "string", "default": "deny"},
         "scopedEnforcementActions": {"type": "array", "items": OPEN},
         "match": {"type": "object", "properties": dict.fromkeys(MATCH, anything)},
-        "parameters": validation.get("openAPIV3Schema", OPEN),
+        "parameters": schema_of(template),
     }
     properties = {"spec": {"type": "object", "properties": spec}, "status": OPEN}
     version = {

@@ -4,11 +4,10 @@ use std::time::Duration;
 
 use super::failure::Problem;
 use super::item::{Item, Items};
-use super::live::{self, ApiKind, LiveId, text};
 use super::session::try_concurrently;
 use super::trial::PATIENCE;
 use super::wait::{Awaited, Waiter};
-use super::{ApiError, Cause, Event, Failure, Selection, Session, Waiting, send};
+use super::{ApiError, Event, Failure, Session, Waiting, bindings, send};
 use crate::gatekeeper::Class;
 use crate::gatekeeper::status::relies_on_vap;
 use crate::krm::ObjectIx;
@@ -22,19 +21,28 @@ pub async fn confirm(
     if policy.iter().any(|(ix, _)| items[ix].is_changed()) {
         waiter.learn_pods_anew().await;
     }
+    let reliant =
+        policy.iter().map(|(ix, _)| &items[ix]).filter(|item| relies_on_vap(&item.desired));
+    let reliant: Vec<_> = reliant.collect();
     // Mutators go first: while one conflicts, a live one is stopped too.
     for class in [Class::Mutator, Class::Expansion, Class::Constraint] {
         let group: Vec<_> =
             policy.iter().filter(|found| found.1 == class).map(|(ix, _)| &items[ix]).collect();
-        let awaited: Vec<_> =
-            group.iter().map(|item| Awaited::new(&item.id, item.live.as_ref())).collect();
+        let awaited = group.iter().map(|item| Awaited {
+            is_just_written: item.is_changed(),
+            ..Awaited::new(&item.id, item.live.as_ref())
+        });
+        let awaited: Vec<_> = awaited.collect();
         let changed: Vec<_> = group.iter().copied().filter(|item| item.is_changed()).collect();
         // Two that change together can disagree on the way.
         let patience =
             if class == Class::Constraint || changed.len() > 1 { PATIENCE } else { Duration::ZERO };
         let mut result = not_weakened(&group);
         if result.is_ok() {
-            result = waiter.wait(Waiting::For(class), &awaited, patience).await;
+            result = tokio::select! {
+                result = waiter.wait(Waiting::For(class), &awaited, patience) => result,
+                failure = bindings::taken(session, &reliant), if class == Class::Constraint => Err(failure),
+            };
         }
         if let Err(Failure::Refused(refused)) = &result {
             // A constraint fails alone, and its old version may not fit a new template.
@@ -50,7 +58,7 @@ pub async fn confirm(
         }
         result?;
     }
-    has_bindings(session, items, policy).await
+    bindings::confirm(session, items, &reliant).await
 }
 
 /// A mutating webhook, or a field that nobody owns, can leave another action than was sent.
@@ -79,47 +87,4 @@ async fn take_back(session: &Session<'_>, item: &Item) -> Result<(), ApiError> {
     }
     session.tell(Event::TakenBack(&item.id));
     Ok(())
-}
-
-/// Gatekeeper 3.21 names a binding after its constraint alone. Two constraints of one name then
-/// overwrite or delete each other's, while both report it as generated.
-async fn has_bindings(
-    session: &Session<'_>,
-    items: &Items,
-    policy: &[(ObjectIx, Class)],
-) -> Result<(), Failure> {
-    let reliant: Vec<_> = policy
-        .iter()
-        .map(|(ix, _)| &items[ix])
-        .filter(|item| relies_on_vap(&item.desired))
-        .collect();
-    if reliant.is_empty() {
-        return Ok(());
-    }
-    let kind = ApiKind::new("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicyBinding");
-    let bindings = match session.list(&kind, Selection::default()).await {
-        Err(error) if error.cause == Cause::Forbidden => return Ok(()),
-        bindings => bindings?,
-    };
-    let lost = |id: &LiveId| {
-        let named =
-            bindings.iter().filter(|binding| binding["spec"]["paramRef"]["name"] == id.name);
-        let policies: Vec<_> = named.map(|binding| text(&binding["spec"]["policyName"])).collect();
-        let has_namesake = items.values().any(|other| {
-            other.class == Class::Constraint && other.id.name == id.name && other.id != *id
-        });
-        (has_namesake || !policies.is_empty())
-            && !policies.contains(&&*format!("gatekeeper-{}", id.kind.kind.to_lowercase()))
-    };
-    let problems = reliant.iter().filter(|item| lost(&item.id)).map(|item| {
-        let text = format!(
-            "another constraint named {:?} has taken its binding, so it is not enforced",
-            live::name(&item.desired)
-        );
-        Problem::new(&item.id, text, "give the two constraints different names")
-    });
-    match problems.collect::<Vec<_>>() {
-        problems if problems.is_empty() => Ok(()),
-        problems => Err(Failure::NotApplied(problems)),
-    }
 }

@@ -31,6 +31,7 @@ pub enum Event<'e> {
         as_kind: &'e str,
     },
     Paused(&'e LiveId),
+    OutlastingSchema,
     Recovering,
     TrialRemoved(&'e LiveId),
     /// It stays, for this reason.
@@ -86,6 +87,9 @@ impl fmt::Display for Event<'_> {
             ),
             Self::Trying { kind, as_kind } => write!(out, "  trying {kind} as {as_kind}"),
             Self::Paused(id) => write!(out, "  {id} is in dryrun while its trial enforces it"),
+            Self::OutlastingSchema => {
+                out.write_str("  waiting until the API server has dropped the old schema")
+            }
             Self::Recovering => out.write_str("end the trial in a state that enforces"),
             Self::TrialRemoved(id) => write!(out, "  removed {id}"),
             Self::TrialKept(id, why) => write!(out, "warning: the trial {id} stays: {why}"),

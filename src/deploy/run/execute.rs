@@ -12,7 +12,9 @@ use super::prepare::{Prepared, prepare};
 use super::session::{Retry, concurrently};
 use super::trial::Trial;
 use super::wait::{Awaited, Waiter};
-use super::{Cause, Event, Failure, Session, Waiting, enforcement, kpt, send};
+use super::{
+    Cause, Event, Failure, Selection, Session, Waiting, enforcement, kpt, schema_change, send,
+};
 use crate::deploy::{DeployStep, Options, Plan};
 use crate::gatekeeper::Class;
 use crate::krm::ObjectIx;
@@ -33,7 +35,13 @@ pub async fn wait_for_templates(session: &Session<'_>, plan: &Plan<'_>) -> Resul
     let awaited: Vec<_> = awaited.collect();
     session.tell(Event::Step(&DeployStep::AwaitTemplates(templates)));
     let waiter = Waiter::new(session, plan.gatekeeper_namespace());
-    waiter.wait(Waiting::For(Class::Template), &awaited, Duration::ZERO).await
+    waiter.wait(Waiting::For(Class::Template), &awaited, Duration::ZERO).await?;
+    let mut live = session.list(&ApiKind::templates(), Selection::default()).await?;
+    live.retain(|template| awaited.iter().any(|one| one.id.name == live::name(template)));
+    if live.iter().any(schema_change::may_be_recent) {
+        schema_change::outlast(session).await;
+    }
+    Ok(())
 }
 
 /// The first of `interruptions` ends the deploy safely, and the second at once.
@@ -118,6 +126,19 @@ impl Run<'_> {
         templates.iter().copied().filter(|ix| self.state.items[ix].is_changed_template()).collect()
     }
 
+    /// Whether a constraint is about to be written whose template has a new schema.
+    fn could_meet_old_schema(&self, templates: &[ObjectIx]) -> bool {
+        let items = &self.state.items;
+        let definers =
+            items.values().filter(|item| item.is_changed()).filter_map(|item| item.definer);
+        definers.filter(|ix| templates.contains(ix)).map(|ix| &items[&ix]).any(|template| {
+            template.before.as_ref().is_some_and(|before| {
+                schema_change::is_between(before, &template.desired)
+                    || (!template.is_changed() && schema_change::may_be_recent(before))
+            })
+        })
+    }
+
     /// The plan has these steps in case the cluster calls for them.
     fn has_work(&self, step: &DeployStep) -> bool {
         let mut doomed = self.state.leftovers.doomed();
@@ -143,7 +164,12 @@ impl Run<'_> {
                 self.trial.begin(&templates, items, unfit, dead_trials).await?;
             }
             DeployStep::Send(wave) => self.send(&wave.objects).await?,
-            DeployStep::AwaitTemplates(objects) => self.wait(Class::Template, objects).await?,
+            DeployStep::AwaitTemplates(objects) => {
+                self.wait(Class::Template, objects).await?;
+                if self.could_meet_old_schema(objects) {
+                    schema_change::outlast(session).await;
+                }
+            }
             DeployStep::AwaitNeeds(objects) => self.wait(Class::Other, objects).await?,
             DeployStep::AwaitPolicy(policy) => {
                 enforcement::confirm(session, self.waiter, &self.state.items, policy).await?;

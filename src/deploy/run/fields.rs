@@ -29,8 +29,8 @@ fn last_applied_field() -> String {
 fn is_adoptable(object: &Value, entry: &Value) -> bool {
     let annotations = &entry["fieldsV1"]["f:metadata"]["f:annotations"];
     // Replacing a constraint whose type has changed can make the server forget its owners.
-    let is_forgotten = entry["manager"] == NO_ONE
-        && live::LiveId::of(object).class() == Class::Constraint;
+    let is_forgotten =
+        entry["manager"] == NO_ONE && live::LiveId::of(object).class() == Class::Constraint;
     entry["operation"] == "Update"
         && entry["subresource"].is_null()
         && (entry["manager"] == HELPER

@@ -60,11 +60,8 @@ impl Item {
 
 pub fn is_same_template(a: &Value, b: &Value) -> bool {
     let [a, b] = [a, b].map(|template| {
-        let (mut spec, flag) =
-            (template["spec"].clone(), ["crd", "spec", "validation", "legacySchema"]);
-        let is_legacy = flag.iter().fold(&spec, |at, key| &at[*key]).as_bool();
-        let default = template["apiVersion"] != ApiKind::templates().api_version;
-        live::set(&mut spec, &flag, is_legacy.unwrap_or(default));
+        let (mut spec, flag) = (template["spec"].clone(), live::is_legacy(template));
+        live::set(&mut spec, &["crd", "spec", "validation", "legacySchema"], flag);
         spec
     });
     same(&a, &b)

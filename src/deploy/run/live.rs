@@ -101,6 +101,12 @@ pub fn defined_kind(template: &Value) -> &str {
     text(&template["spec"]["crd"]["spec"]["names"]["kind"])
 }
 
+/// Before `v1`, a template's schema is a legacy one unless it says otherwise.
+pub fn is_legacy(template: &Value) -> bool {
+    let flag = &template["spec"]["crd"]["spec"]["validation"]["legacySchema"];
+    flag.as_bool().unwrap_or(template["apiVersion"] != ApiKind::templates().api_version)
+}
+
 /// Sets a value, and makes mappings of whatever else is on the way to it.
 pub fn set(object: &mut Value, keys: &[&str], value: impl Into<Value>) {
     let place = keys.iter().fold(object, |parent, key| {

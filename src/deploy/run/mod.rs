@@ -3,6 +3,7 @@
 
 mod api;
 mod apply_set;
+mod bindings;
 mod compatibility;
 mod enforcement;
 mod error;
@@ -23,6 +24,7 @@ mod preflight;
 mod prepare;
 mod ready;
 mod rights;
+mod schema_change;
 mod send;
 mod session;
 mod survey;

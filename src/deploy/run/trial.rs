@@ -20,7 +20,9 @@ use super::other_trials::{DeadTrials, HEARTBEAT_INTERVAL};
 use super::session::{Retry, concurrently, try_concurrently};
 use super::trial_objects::{self, HEARTBEAT, RunId};
 use super::wait::{ADMISSION_POLICY_DELAY, Awaited, Waiter};
-use super::{ApiError, Cause, Event, Failure, Request, Session, Waiting, pause, send};
+use super::{
+    ApiError, Cause, Event, Failure, Request, Session, Waiting, pause, schema_change, send,
+};
 use crate::gatekeeper::Class;
 use crate::krm::ObjectIx;
 
@@ -157,7 +159,7 @@ impl<'t> Trial<'t> {
         let results = concurrently(objects, async |(real, copy)| {
             let name = Awaited::new(&LiveId::of(real), None).name;
             match send::apply(self.session, &copy, true).await {
-                Ok(live) => Ok(Awaited { id: LiveId::of(&copy), name, known: Some(live) }),
+                Ok(live) => Ok(Awaited { name, ..Awaited::written(&live) }),
                 Err(error) => Err(Problem::of(name, &error)),
             }
         });
@@ -177,8 +179,7 @@ impl<'t> Trial<'t> {
             result => result,
         });
         let paused: Vec<_> = paused.await?.into_iter().flatten().filter(pause::is_paused).collect();
-        let awaited: Vec<_> =
-            paused.iter().map(|live| Awaited::new(&LiveId::of(live), Some(live))).collect();
+        let awaited: Vec<_> = paused.iter().map(Awaited::written).collect();
         awaited.iter().for_each(|one| self.session.tell(Event::Paused(&one.id)));
         self.waiter.wait(Waiting::ForPause, &awaited, Duration::ZERO).await?;
         if cases.iter().any(|case| !case.paused.is_empty() && trial_objects::has_cel(&case.real)) {
@@ -226,21 +227,18 @@ impl<'t> Trial<'t> {
     }
 
     async fn go_forward(&self, case: &Case) -> Result<(), Failure> {
-        let (session, id) = (self.session, LiveId::of(&case.real));
+        let session = self.session;
         // The preflight has settled whose fields these are.
         let template = send::converge(session, &case.real, None, false, true).await?;
         self.waiter
-            .wait(
-                Waiting::For(Class::Template),
-                &[Awaited::new(&id, Some(&template))],
-                Duration::ZERO,
-            )
+            .wait(Waiting::For(Class::Template), &[Awaited::written(&template)], Duration::ZERO)
             .await?;
+        schema_change::outlast(session).await;
         let resume = async |real: &Value| {
             let attempt = async || send::converge(session, real, None, true, true).await;
             let live =
                 send::outlasting(Cause::Invalid, Some(send::schema_deadline()), attempt).await?;
-            Ok::<_, ApiError>(Awaited::new(&LiveId::of(real), Some(&live)))
+            Ok::<_, ApiError>(Awaited::written(&live))
         };
         let resumed = try_concurrently(&case.constraints, resume).await?;
         self.waiter.wait(Waiting::For(Class::Constraint), &resumed, PATIENCE).await?;
@@ -259,7 +257,8 @@ impl<'t> Trial<'t> {
         let mut resumed = Vec::new();
         for id in &case.paused {
             if self.session.get(id).await?.is_some_and(|live| pause::is_paused(&live)) {
-                resumed.push(Awaited::new(id, pause::unpause(self.session, id).await?.as_ref()));
+                resumed
+                    .extend(pause::unpause(self.session, id).await?.as_ref().map(Awaited::written));
             }
         }
         self.waiter.wait(Waiting::For(Class::Constraint), &resumed, PATIENCE).await

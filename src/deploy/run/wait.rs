@@ -32,12 +32,18 @@ pub struct Awaited {
     pub name: String,
     /// As this run wrote or found it.
     pub known: Option<Value>,
+    pub is_just_written: bool,
 }
 
 impl Awaited {
     pub fn new(id: &LiveId, known: Option<&Value>) -> Self {
         let name = if id.class() == Class::Template { id.name.clone() } else { id.to_string() };
-        Self { id: id.clone(), name, known: known.cloned() }
+        Self { id: id.clone(), name, known: known.cloned(), is_just_written: false }
+    }
+
+    /// Takes the server's answer to a write.
+    pub fn written(live: &Value) -> Self {
+        Self { is_just_written: true, ..Self::new(&LiveId::of(live), Some(live)) }
     }
 }
 
@@ -112,10 +118,10 @@ impl<'w> Waiter<'w> {
                 groups.entry((&one.id.kind, None)).or_default().insert(&*one.id.name, at);
             }
         }
-        let is_slow_to_load = groups
-            .values()
-            .flat_map(BTreeMap::values)
-            .any(|&at| awaited[at].known.as_ref().is_some_and(relies_on_vap));
+        let is_slow_to_load = awaited.iter().zip(&progress).any(|(one, progress)| {
+            (one.is_just_written || *progress != Progress::Done)
+                && one.known.as_ref().is_some_and(relies_on_vap)
+        });
         let (sender, mut receiver) = mpsc::unbounded();
         let follow = |((kind, namespace), names)| self.follow(kind, namespace, names, &sender);
         let following = async {
