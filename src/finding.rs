@@ -55,6 +55,8 @@ pub enum RuleId {
     LockOut,
     Unjudged,
     UnreadableFile,
+    NotBuilt,
+    NothingChecked,
     InvalidDependency,
     DependencyCycle,
     StageOrder,
@@ -87,7 +89,7 @@ pub enum RuleId {
     Deploy,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Display, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Severity {

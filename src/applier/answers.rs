@@ -2,11 +2,13 @@
 
 use super::Listing;
 use crate::finding::RuleId;
-use crate::krm::{RelPath, Visibility};
+use crate::krm::{Object, RelPath, Visibility};
 
 pub struct Applier {
     /// How a sentence names it.
     pub title: &'static str,
+    /// Whether a package shows that it is meant for this applier.
+    pub is_evident: fn(&Evidence<'_>) -> bool,
     /// Whether it sends the object to the cluster.
     pub sends: fn(&Candidate<'_>) -> bool,
     /// The extensions of the files that it opens when it walks a folder.
@@ -15,6 +17,8 @@ pub struct Applier {
     pub how_to_hide: &'static str,
     /// Whether it sends even local configuration from `pre/` and `post/`, so none may be put there.
     pub needs_bare_stages: bool,
+    /// Whether annotations can keep an object to some clusters.
+    pub selects_clusters: bool,
     pub ordering: Ordering,
     pub pruning: Pruning,
     pub delivery: Delivery,
@@ -22,6 +26,13 @@ pub struct Applier {
     pub own_rules: &'static [RuleId],
     pub splits_by_default: bool,
     pub normalizes_by_default: bool,
+}
+
+/// What a package with no configuration shows of its applier.
+pub struct Evidence<'e> {
+    pub objects: Vec<&'e Object<'e>>,
+    /// Whether it has a Kptfile of the user's, or an inventory.
+    pub is_kpt_package: bool,
 }
 
 /// An object that an applier may come across.
@@ -64,6 +75,8 @@ pub enum Pruning {
     Never,
     /// It is deleted if a kpt inventory lists it.
     ByInventory,
+    /// It is deleted if the last revision of a Helm release holds it.
+    ByRelease,
     /// It is deleted if the controller has it on record.
     ByController,
 }
@@ -73,6 +86,7 @@ pub enum Pruning {
 pub enum Delivery {
     ServerSideApply,
     KptLive,
+    HelmUpgrade,
     /// A controller pulls it. These commands publish it and follow the sync.
     Controller(&'static [&'static str]),
 }

@@ -2,13 +2,16 @@
 
 use super::{Applier, Delivery, Ordering, Pruning};
 use crate::finding::RuleId;
+use crate::krm::argocd;
 
 pub static ARGOCD: Applier = Applier {
     title: "an Argo CD directory application",
+    is_evident: |package| package.objects.iter().any(|object| argocd::is_annotated(object)),
     sends: |object| !object.listing.is_kept_by_user || object.is_built(),
     extensions: &["json", "yaml", "yml"],
     how_to_hide: "exclude the file in the Application's source.directory, or list the others in a kustomization.yaml",
     needs_bare_stages: false,
+    selects_clusters: false,
     ordering: Ordering::SyncWaves,
     pruning: Pruning::ByController,
     delivery: Delivery::Controller(&["git push", "argocd app sync APPLICATION"]),

@@ -1,13 +1,20 @@
 //! The applier that a configuration names, and the defaults that follow from it.
 
+use strum::IntoEnumIterator;
+
 use super::argocd::ARGOCD;
 use super::config_sync::CONFIG_SYNC;
 use super::flux::FLUX;
-use super::{Applier, KPT, KUBECTL, Ordering};
+use super::{Applier, Evidence, KPT, KUBECTL, Ordering};
 use crate::config::{ApplierName, Config};
 use crate::finding::RuleId;
 
 impl ApplierName {
+    /// The others also deploy kpt packages, so kpt comes last.
+    pub fn evident(evidence: &Evidence<'_>) -> Option<Self> {
+        Self::iter().rev().find(|name| (name.applier().is_evident)(evidence))
+    }
+
     pub fn applier(self) -> &'static Applier {
         match self {
             Self::Kpt => &KPT,

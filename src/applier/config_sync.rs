@@ -2,13 +2,18 @@
 
 use super::{Applier, Delivery, Ordering, Pruning};
 use crate::finding::RuleId;
+use crate::krm::config_sync;
 
 pub static CONFIG_SYNC: Applier = Applier {
     title: "Config Sync",
+    is_evident: |package| {
+        !package.objects.iter().all(|object| config_sync::is_for_every_cluster(object))
+    },
     sends: |object| !object.is_local_config && !object.listing.leaves_out(object.file),
     extensions: &["json", "yaml", "yml"],
     how_to_hide: "annotate it with config.kubernetes.io/local-config: \"true\"",
     needs_bare_stages: false,
+    selects_clusters: true,
     ordering: Ordering::DependsOn,
     pruning: Pruning::ByInventory,
     delivery: Delivery::Controller(&["git push", "nomos status"]),

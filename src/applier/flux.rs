@@ -2,14 +2,19 @@
 //! each folder that has a kustomization as a unit.
 
 use super::{Applier, Candidate, Delivery, Ordering, Pruning};
+use crate::config::marks::Generated;
 use crate::finding::RuleId;
 
 pub static FLUX: Applier = Applier {
     title: "Flux",
+    is_evident: |package| {
+        package.objects.iter().any(|object| Generated::of(object) == Some(Generated::FluxPre))
+    },
     sends,
     extensions: &["yaml", "yml"],
     how_to_hide: "annotate it with config.kubernetes.io/local-config: \"true\"",
     needs_bare_stages: false,
+    selects_clusters: false,
     ordering: Ordering::FluxKustomizations,
     pruning: Pruning::ByController,
     delivery: Delivery::Controller(&["git push", "flux get kustomizations --watch"]),

@@ -6,10 +6,12 @@ use crate::config::Stage;
 
 pub static KUBECTL: Applier = Applier {
     title: "kubectl apply -R",
+    is_evident: |_| false,
     sends,
     extensions: &["json", "yaml", "yml"],
     how_to_hide: "move the file out of the folders that kubectl applies",
     needs_bare_stages: true,
+    selects_clusters: false,
     ordering: Ordering::Commands,
     pruning: Pruning::Never,
     delivery: Delivery::ServerSideApply,

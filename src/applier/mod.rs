@@ -6,11 +6,13 @@ mod argocd;
 mod choice;
 mod config_sync;
 mod flux;
+mod helm;
 mod kpt;
 mod kubectl;
 mod listing;
 
-pub use answers::{Applier, Candidate, Delivery, Ordering, Pruning};
+pub use answers::{Applier, Candidate, Delivery, Evidence, Ordering, Pruning};
+pub use helm::HELM;
 pub use kpt::KPT;
 pub use kubectl::KUBECTL;
 pub use listing::Listing;

@@ -3,12 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
-use strum::IntoEnumIterator;
 
-use crate::applier::Delivery;
-use crate::config::ApplierName;
 use crate::workspace::Settings;
 
 /// Makes an OPA Gatekeeper policy package deploy on the first try.
@@ -22,6 +18,7 @@ use crate::workspace::Settings;
     args_conflicts_with_subcommands = true,
     after_help = "\
 Examples:
+  gatefold lint                   Find the faults in this repository
   gatefold render policies        Link and split a folder in place
   gatefold check policies         Fail if that would change anything
   gatefold apply policies         Put the policy in force, then apply the rest
@@ -38,6 +35,12 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Find the faults in a whole repository, however it is laid out
+    #[command(after_help = "\
+Examples:
+  gatefold lint
+  gatefold lint policies charts --format github")]
+    Lint(Lint),
     /// Link, split and rewrite a package
     #[command(after_help = "\
 Examples:
@@ -64,11 +67,24 @@ Examples:
 Examples:
   gatefold apply policies --context staging --dry-run
   gatefold apply policies --set policies --prune
-  kustomize build overlays/prod | gatefold apply -")]
+  gatefold apply overlays/prod
+  gatefold apply charts/policies --with helm --release policies -f prod.yaml")]
     Apply(Apply),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(gatefold completions bash)")]
     Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct Lint {
+    /// Folders or files; - is stdin
+    #[arg(default_value = ".", value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// How to print the findings
+    #[arg(long, value_enum, default_value_t)]
+    pub format: CheckFormat,
+    #[command(flatten)]
+    pub settings: Settings,
 }
 
 #[derive(Args)]
@@ -144,9 +160,9 @@ pub struct Wait {
 
 #[derive(Args)]
 pub struct Apply {
-    /// kubectl is server-side apply, and needs no kubectl [default: kpt if the package has an inventory, else kubectl]
-    #[arg(long, value_name = "TOOL", value_parser = appliers_without_a_controller())]
-    pub with: Option<ApplierName>,
+    /// [default: kpt if the package has an inventory, else kubectl]
+    #[arg(long, value_name = "TOOL", value_enum)]
+    pub with: Option<With>,
     /// Take over fields that someone else has set
     #[arg(long)]
     pub force_conflicts: bool,
@@ -164,10 +180,30 @@ pub struct Apply {
     pub dry_run: bool,
     #[command(flatten)]
     pub common: Wait,
+    #[command(flatten)]
+    pub helm: Helm,
 }
 
-fn appliers_without_a_controller() -> impl TypedValueParser<Value = ApplierName> {
-    let names = ApplierName::iter()
-        .filter(|name| !matches!(name.applier().delivery, Delivery::Controller(_)));
-    PossibleValuesParser::new(names.map(|name| name.to_string())).try_map(|name| name.parse())
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum With {
+    /// Policy goes ahead, and `kpt live apply` then applies, records and prunes
+    Kpt,
+    /// Server-side apply, which needs no kubectl
+    Kubectl,
+    /// Policy goes ahead, and `helm upgrade --install` then makes the release
+    Helm,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Helm")]
+pub struct Helm {
+    /// The name of the release
+    #[arg(long, value_name = "NAME", required_if_eq("with", "helm"), conflicts_with = "set")]
+    pub release: Option<String>,
+    /// Its namespace, which is created if it is missing [default: that of the context]
+    #[arg(short, long, requires = "release")]
+    pub namespace: Option<String>,
+    /// A file of values [default: those in gatefold.toml, else those of the last revision]
+    #[arg(short = 'f', long, value_name = "FILE", requires = "release")]
+    pub values: Vec<PathBuf>,
 }

@@ -1,13 +1,14 @@
 //! The standard streams.
 
 use std::io::{self, IsTerminal, Write};
+use std::path::Path;
 
 use anstream::{AutoStream, ColorChoice};
 use anyhow::Context;
 
-use crate::finding::Severity;
+use crate::finding::{Severity, counted};
 use crate::report::{Diagnostic, printable, text};
-use crate::workspace::{Analysis, Loaded, Target};
+use crate::workspace::{Analysis, Loaded, Member, Target};
 
 /// Writes to stdout. A reader that has gone, as `head` does, is no error.
 pub fn print(bytes: &[u8]) -> anyhow::Result<()> {
@@ -40,6 +41,16 @@ pub fn stdout_has_colour() -> bool {
 /// Writes one line to stderr, as text whatever it holds.
 pub fn say(line: &str) {
     log(&format!("{}\n", printable(line)));
+}
+
+/// Says so if `path` stands for the packages that `gatefold.toml` lists below it.
+pub fn log_listed(path: &Path, members: &[Member]) {
+    if members.iter().all(|member| member.path != path) {
+        let packages = counted(members.len(), "package");
+        say(&format!(
+            "taking the {packages} that gatefold.toml lists; only `gatefold lint` reads the rest"
+        ));
+    }
 }
 
 pub fn log_skipped(target: &Target) {

@@ -3,35 +3,66 @@
 use anyhow::bail;
 use futures::{Stream, stream};
 
-use super::args::{Apply, Wait};
-use super::progress::Progress;
-use super::{Verdict, console};
-use crate::cluster::{Cluster, Destination};
-use crate::config::{ApplierName, Mode};
-use crate::deploy::Options;
-use crate::deploy::run::{self, Event, Failure, Session};
+use super::args::{Apply, Wait, With};
+use super::connection::{Connection, verdict};
+use super::{Verdict, console, helm};
+use crate::applier::{Applier, HELM, KPT, KUBECTL};
+use crate::config::Mode;
+use crate::deploy::{Options, Release, run};
 use crate::gatekeeper::Class;
-use crate::report::{self, printable};
-use crate::workspace::Target;
+use crate::report;
+use crate::workspace::{self, Network, Target};
 
 pub fn wait(arguments: &Wait) -> anyhow::Result<Verdict> {
-    let target = Target::read(&arguments.path)?;
+    let target = Target::to_deploy(&arguments.path, &arguments.settings, None, Network::On)?;
     console::log_skipped(&target);
     target.load(&arguments.settings)?.plan(None, |plan| {
         if plan.sent_of(Class::Template).next().is_none() {
             console::say("there is no template to wait for");
             return Ok(Verdict::Done);
         }
-        in_session(arguments, "every template is ready", async |session| {
-            run::wait_for_templates(session, plan).await
-        })
+        let work = async |session: &run::Session<'_>| run::wait_for_templates(session, plan).await;
+        Ok(verdict(Connection::new(arguments).session(None, work)?, "every template is ready"))
     })
 }
 
 pub fn apply(arguments: &Apply) -> anyhow::Result<Verdict> {
+    let (common, mut connection) = (&arguments.common, Connection::new(&arguments.common));
+    let with = match (arguments.with, &arguments.helm.release) {
+        (None | Some(With::Helm), Some(name)) => {
+            let Some(built) = helm::build(name, arguments, &mut connection)? else {
+                return Ok(Verdict::Failed);
+            };
+            return deploy(
+                &built.target,
+                Some(&HELM),
+                Some(built.release.clone()),
+                arguments,
+                connection,
+            );
+        }
+        (_, Some(_)) => bail!("--release is for --with helm"),
+        (with, None) => with.map(|with| if with == With::Kpt { &KPT } else { &KUBECTL }),
+    };
+    if workspace::is_chart(&common.path) {
+        bail!(
+            "this is a Helm chart: give --with helm --release NAME, or pipe `helm template` into `gatefold apply -`"
+        );
+    }
+    let target =
+        Target::to_deploy(&common.path, &common.settings, with, Network::On)?.into_files()?;
+    deploy(&target, with, None, arguments, connection)
+}
+
+fn deploy(
+    target: &Target,
+    with: Option<&'static Applier>,
+    release: Option<Release>,
+    arguments: &Apply,
+    mut connection: Connection<'_>,
+) -> anyhow::Result<Verdict> {
     let common = &arguments.common;
-    let target = Target::read(&common.path)?.into_files()?;
-    console::log_skipped(&target);
+    console::log_skipped(target);
     let loaded = target.load(&common.settings)?;
     if loaded.config.mode == Mode::Check {
         bail!(
@@ -48,8 +79,9 @@ pub fn apply(arguments: &Apply) -> anyhow::Result<Verdict> {
         is_direct: arguments.direct,
         set: arguments.set.clone(),
         prunes: arguments.prune,
+        release,
     };
-    analysis.render_for_planning()?.load()?.plan(arguments.with.map(ApplierName::applier), |plan| {
+    analysis.render_for_planning()?.load()?.plan(with, |plan| {
         let omissions = report::plan::omissions(plan.graph, &plan.omitted);
         if let Some(refusal) = plan.refusal() {
             console::log(&omissions);
@@ -60,44 +92,15 @@ pub fn apply(arguments: &Apply) -> anyhow::Result<Verdict> {
         }
         if arguments.dry_run {
             let steps = report::plan::printed(report::plan::numbered(&plan.steps(&options)));
-            console::print((context_line(&destination(common)) + &omissions + &steps).as_bytes())?;
+            console::print((connection.context_line() + &omissions + &steps).as_bytes())?;
             return Ok(Verdict::Done);
         }
         console::log(&omissions);
-        in_session(common, "deployed", async |session| {
+        let done = connection.session(options.release.as_ref(), async |session| {
             run::deploy(session, plan, &options, Box::pin(interruptions())).await
-        })
+        })?;
+        Ok(verdict(done, "deployed"))
     })
-}
-
-fn destination(arguments: &Wait) -> Destination {
-    Destination::new(arguments.kubeconfig.clone(), arguments.context.clone())
-}
-
-fn context_line(destination: &Destination) -> String {
-    format!("context: {}\n", printable(destination.context.as_deref().unwrap_or("none is set")))
-}
-
-fn in_session(
-    arguments: &Wait,
-    success: &str,
-    work: impl AsyncFnOnce(&Session<'_>) -> Result<(), Failure>,
-) -> anyhow::Result<Verdict> {
-    let destination = destination(arguments);
-    console::log(&context_line(&destination));
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let result = runtime.block_on(async {
-        let (cluster, progress) = (Cluster::new(destination).await?, Progress::default());
-        work(&Session::new(&cluster, arguments.timeout, &|event: Event<'_>| progress.show(&event)))
-            .await
-    });
-    // A name look-up that hangs must not hold up the exit.
-    runtime.shutdown_background();
-    console::log(&match &result {
-        Ok(()) => format!("{success}\n"),
-        Err(failure) => format!("error: {failure}\n"),
-    });
-    Ok(Verdict::failed_if(result.is_err()))
 }
 
 /// One item for each SIGINT or SIGTERM.

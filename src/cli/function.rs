@@ -41,7 +41,7 @@ pub fn answer(bytes: Vec<u8>, settings: &Settings) -> anyhow::Result<Answer> {
     if verdict == Verdict::Done && cx.config.mode == Mode::Fix && package.resource_list.is_some() {
         let root = Path::new(if package.has_files() { "." } else { "-" });
         let plan = Plan::new(&cx.graph, &cx.layout, None);
-        if let Some(hint) = Recipe::finding(&plan, &settings.invocation(package, root)) {
+        if let Some(hint) = Recipe::finding(&plan, &settings.invocation(package, root, &[])) {
             outcome.note(hint);
         }
     }

@@ -2,9 +2,12 @@
 
 mod args;
 mod check;
+mod connection;
 mod console;
 mod deploy;
 pub mod function;
+mod helm;
+mod lint;
 mod plan;
 mod progress;
 mod render;
@@ -33,6 +36,7 @@ pub fn run() -> ExitCode {
 fn dispatch(arguments: Arguments) -> anyhow::Result<Verdict> {
     match arguments.command {
         None => function::run(&arguments.settings),
+        Some(Command::Lint(arguments)) => lint::run(&arguments),
         Some(Command::Render(arguments)) => render::run(&arguments),
         Some(Command::Check(arguments)) => check::run(&arguments),
         Some(Command::Plan(arguments)) => plan::run(&arguments),

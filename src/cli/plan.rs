@@ -8,12 +8,13 @@ use crate::config::Mode;
 use crate::deploy::Recipe;
 use crate::krm::{Form, Package};
 use crate::report::plan::PlanReport;
-use crate::workspace::Target;
+use crate::workspace::{Network, Target};
 
 pub fn run(arguments: &args::Plan) -> anyhow::Result<Verdict> {
-    let (mut target, mut root) = (Target::read(&arguments.path)?, arguments.path.as_path());
+    let mut root = arguments.path.as_path();
+    let mut target = Target::to_deploy(root, &arguments.settings, None, Network::Off)?;
     console::log_skipped(&target);
-    let mut has_files = true;
+    let mut has_files = target.built_as().is_none();
     if target.input.form == Form::Stream {
         let package = Package::read(&target.input)?;
         has_files = package.has_files();
@@ -28,9 +29,10 @@ pub fn run(arguments: &args::Plan) -> anyhow::Result<Verdict> {
     if analysis.outcome.has_failed() {
         return Ok(Verdict::Failed);
     }
-    let mut invocation = arguments.settings.invocation(&loaded.package, root);
+    let mut invocation = arguments.settings.invocation(&loaded.package, root, &target.member.keys);
+    invocation.build = target.built_as().cloned();
     invocation.is_pending = analysis.outcome.has_fixes();
-    let text = analysis.render_for_planning()?.load()?.plan(None, |plan| {
+    let text = analysis.render_for_planning()?.load()?.plan(target.own_applier(), |plan| {
         let report = PlanReport::new(plan, Recipe::new(plan, &invocation), has_files);
         match arguments.format {
             PlanFormat::Text => report.text(),

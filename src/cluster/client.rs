@@ -13,10 +13,10 @@ use kube::api::{
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::{Destination, errors, kpt};
+use super::{Destination, errors, tool};
 use crate::deploy::run::{
-    Answer, Api, ApiError, Cause, Endpoint, KptExit, Page, Passing, Request, Right, Selection,
-    Watched,
+    Answer, Api, ApiError, Cause, Endpoint, Page, Passing, Request, Right, Selection, Served, Tool,
+    ToolExit, Watched,
 };
 
 const PAGE_SIZE: u32 = 500;
@@ -227,12 +227,23 @@ impl Api for Cluster {
         Ok(answer.object["status"]["allowed"] == true)
     }
 
-    async fn kpt(
+    async fn served(&self) -> Result<Served, ApiError> {
+        let (version, groups) = (self.get("/version").await?, self.get("/apis").await?);
+        let versions = list_of(&groups, "groups").flat_map(|group| list_of(group, "versions"));
+        let names = versions.filter_map(|version| version["groupVersion"].as_str()).chain(["v1"]);
+        Ok(Served {
+            kube_version: version["gitVersion"].as_str().unwrap_or_default().to_owned(),
+            api_versions: names.map(str::to_owned).collect(),
+        })
+    }
+
+    async fn run(
         &self,
+        tool: Tool,
         arguments: &[String],
         input: &str,
         on_line: &dyn for<'l> Fn(&'l str),
-    ) -> io::Result<KptExit> {
-        kpt::run(&self.destination, arguments, input, on_line).await
+    ) -> io::Result<ToolExit> {
+        tool::run(tool, &self.destination, arguments, input, on_line).await
     }
 }

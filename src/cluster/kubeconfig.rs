@@ -22,6 +22,13 @@ impl Destination {
         Self { file, context: context.or_else(current), kubeconfig }
     }
 
+    /// The namespace of the context, if it has one.
+    pub fn namespace(&self) -> Option<String> {
+        let contexts = &self.kubeconfig.as_ref().ok()?.contexts;
+        let context = contexts.iter().find(|found| Some(&found.name) == self.context.as_ref())?;
+        context.context.as_ref()?.namespace.clone().filter(|name| !name.is_empty())
+    }
+
     pub(super) async fn config(&mut self) -> anyhow::Result<Config> {
         let kubeconfig = std::mem::replace(&mut self.kubeconfig, Ok(Kubeconfig::default()))?;
         let Some(name) = &self.context else {

@@ -1,9 +1,10 @@
-//! The way to a cluster: the API server's client, and kpt as a child process.
+//! The way to a cluster: the API server's client, and the user's tools as child processes.
 
 mod client;
 mod errors;
-mod kpt;
 mod kubeconfig;
+pub mod program;
+mod tool;
 
 pub use client::Cluster;
 pub use kubeconfig::Destination;

@@ -99,7 +99,9 @@ impl Key {
             Self::Normalize => {
                 "Write values as the API server stores them [default: true for argocd]"
             }
-            Self::ExternalTemplates => "Constraint kinds whose templates are installed elsewhere",
+            Self::ExternalTemplates => {
+                "Constraint kinds whose templates are installed elsewhere; * for all"
+            }
             Self::ForbidKinds => "Kinds that must not appear",
             Self::Ignore => "Rules to skip",
             Self::FailOn => "Rules whose warnings are errors; `warnings` stands for all",
@@ -115,6 +117,6 @@ impl Key {
     }
 }
 
-pub(super) fn choices<T: IntoEnumIterator + Display>(separator: &str) -> String {
+pub fn choices<T: IntoEnumIterator + Display>(separator: &str) -> String {
     T::iter().map(|choice| choice.to_string()).collect::<Vec<_>>().join(separator)
 }

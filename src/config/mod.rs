@@ -6,7 +6,7 @@ mod read;
 mod set;
 mod values;
 
-pub use key::Key;
+pub use key::{Key, choices};
 pub use read::{KIND, is_own_step, own_step};
 pub use values::{
     ApplierName, FailOn, FluxSourceKind, GroupResource, Inventory, KindPattern, Mode, Stage,
@@ -15,6 +15,8 @@ pub use values::{
 
 use crate::finding::{Finding, RuleId, Severity};
 use crate::krm::RelPath;
+
+const EVERY_TEMPLATE: &str = "*";
 
 /// `None` stands for a default that depends on other keys, or on what the package already says.
 #[derive(Clone, Debug, Default)]
@@ -42,6 +44,10 @@ pub struct Config {
 }
 
 impl Config {
+    pub fn is_given(&self, key: Key) -> bool {
+        self.given.iter().any(|(given, _)| *given == key)
+    }
+
     pub fn exempt_namespaces(&self) -> Vec<&str> {
         match &self.exempt_namespaces {
             Some(namespaces) => namespaces.iter().map(String::as_str).collect(),
@@ -51,19 +57,29 @@ impl Config {
 
     /// Whether `failOn` makes an error of this finding. What is unjudged counts only by name.
     pub fn fails_on(&self, finding: &Finding) -> bool {
-        let is_named = self.fail_on.contains(&FailOn::Rule(finding.rule));
-        match finding.severity {
-            Severity::Warning => is_named || self.fail_on.contains(&FailOn::Warnings),
-            _ => is_named && finding.rule == RuleId::Unjudged,
+        match (finding.severity, finding.rule) {
+            (Severity::Warning, rule) => self.fails_on_warning(rule),
+            (_, rule) => rule == RuleId::Unjudged && self.fail_on.contains(&FailOn::Rule(rule)),
         }
     }
 
-    pub fn external_templates(&self) -> impl Iterator<Item = &str> {
-        self.external_templates.iter().map(String::as_str)
+    pub fn fails_on_warning(&self, rule: RuleId) -> bool {
+        self.fail_on.contains(&FailOn::Rule(rule)) || self.fail_on.contains(&FailOn::Warnings)
     }
 
-    /// Takes a constraint's kind, or a template's name, which is that kind in lower case.
+    /// Those that are listed by name.
+    pub fn external_templates(&self) -> impl Iterator<Item = &str> {
+        self.external_templates.iter().map(String::as_str).filter(|kind| *kind != EVERY_TEMPLATE)
+    }
+
+    /// For a template that is not in the package. Takes a constraint's kind, or a template's name,
+    /// which is that kind in lower case.
     pub fn is_external(&self, kind_or_name: &str) -> bool {
+        self.external_templates.iter().any(|kind| kind == EVERY_TEMPLATE)
+            || self.is_listed_as_external(kind_or_name)
+    }
+
+    pub fn is_listed_as_external(&self, kind_or_name: &str) -> bool {
         let is_name = !kind_or_name.contains(char::is_uppercase);
         self.external_templates().any(|kind| {
             kind == kind_or_name || (is_name && kind.eq_ignore_ascii_case(kind_or_name))

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use strum::IntoEnumIterator;
 
 use super::key::choices;
-use super::{Config, FailOn, FluxSourceKind, GroupResource, Key, KindPattern};
+use super::{Config, EVERY_TEMPLATE, FailOn, FluxSourceKind, GroupResource, Key, KindPattern};
 use crate::finding::RuleId;
 use crate::krm::RelPath;
 use crate::yaml::Scalar;
@@ -17,6 +17,16 @@ impl Config {
         self.set_value(key, text.trim()).map_err(|wanted| format!("{key} {wanted}"))?;
         self.given.retain(|(earlier, _)| *earlier != key);
         self.given.push((key, text.trim().to_owned()));
+        Ok(())
+    }
+
+    /// Takes each of `defaults` that has not been set. Of two for one key, the later counts.
+    pub fn fall_back_on(&mut self, defaults: &[(Key, String)]) -> Result<(), String> {
+        for (key, text) in defaults.iter().rev() {
+            if !self.is_given(*key) {
+                self.set(*key, text)?;
+            }
+        }
         Ok(())
     }
 
@@ -33,7 +43,7 @@ impl Config {
             Key::WebhookResources => self.webhook_resources = list(text, group_resource)?,
             Key::ExemptNamespaces => self.exempt_namespaces = Some(list(text, namespace)?),
             Key::Normalize => self.normalize = Some(boolean(text)?),
-            Key::ExternalTemplates => self.external_templates = list(text, kind)?,
+            Key::ExternalTemplates => self.external_templates = list(text, kind_or_all)?,
             Key::ForbidKinds => self.forbid_kinds = list(text, kind_pattern)?,
             Key::Ignore => self.ignore = list(text, choice)?,
             Key::FailOn => self.fail_on = list(text, fail_on)?,
@@ -92,10 +102,10 @@ fn namespace(text: &str) -> Result<String, String> {
     is_label(text).then(|| text.to_owned()).ok_or_else(|| refusal(text, "a namespace's exact name"))
 }
 
-fn kind(text: &str) -> Result<String, String> {
-    is_label(&text.to_lowercase())
+fn kind_or_all(text: &str) -> Result<String, String> {
+    (text == EVERY_TEMPLATE || is_label(&text.to_lowercase()))
         .then(|| text.to_owned())
-        .ok_or_else(|| refusal(text, "kinds, such as K8sRequiredLabels"))
+        .ok_or_else(|| refusal(text, "kinds, such as K8sRequiredLabels, or *"))
 }
 
 fn kind_pattern(text: &str) -> Result<KindPattern, String> {

@@ -2,7 +2,7 @@
 
 use crate::config::Stage;
 use crate::graph::{Graph, Role};
-use crate::krm::ObjectIx;
+use crate::krm::{ObjectIx, Visibility};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
 pub enum Omission {
@@ -14,6 +14,10 @@ pub enum Omission {
     KustomizeInput,
     #[error("it belongs to a tool that no cluster serves")]
     Foreign,
+    #[error("it is part of a Helm chart")]
+    Chart,
+    #[error("it is a Helm hook, which only Helm knows when to send")]
+    Hook,
     #[error("it is for Flux, and gatefold applies the stages itself")]
     ForFlux,
     #[error("only kpt live apply needs a stand-in CRD; Gatekeeper makes the real one")]
@@ -22,6 +26,8 @@ pub enum Omission {
     OtherStage(Stage),
     #[error("a .krmignore hides it")]
     Ignored,
+    #[error("gatefold.toml excludes it")]
+    Excluded,
     #[error("it is marked as local configuration")]
     LocalConfig,
     #[error("it configures a function")]
@@ -45,6 +51,10 @@ impl Omission {
             Role::KustomizeInput => Self::KustomizeInput,
             Role::Foreign => Self::Foreign,
             Role::Flux => Self::ForFlux,
+            Role::Chart => Self::Chart,
+            Role::Ignored if graph.package.source_of(ix).visibility == Visibility::Excluded => {
+                Self::Excluded
+            }
             Role::Ignored => Self::Ignored,
             Role::LocalConfig => Self::LocalConfig,
             Role::FunctionConfig => Self::FunctionConfig,
@@ -62,6 +72,8 @@ impl Omission {
                 | Self::Incomplete
                 | Self::KustomizeInput
                 | Self::Foreign
+                | Self::Chart
+                | Self::Hook
                 | Self::ForFlux
         )
     }

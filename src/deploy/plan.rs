@@ -1,13 +1,13 @@
 //! Decides, for each object, whether it is sent.
 
 use super::Omission;
-use crate::applier::{Applier, KPT, KUBECTL, Pruning};
+use crate::applier::{Applier, Delivery, KPT, KUBECTL, Pruning};
 use crate::config::Stage;
 use crate::config::marks::Generated;
 use crate::finding::RuleId;
 use crate::gatekeeper::Class;
 use crate::graph::{Graph, Role};
-use crate::krm::{GroupKind, ObjectIx, RelPath};
+use crate::krm::{GroupKind, ObjectIx, RelPath, helm};
 use crate::layout::Layout;
 use crate::policy::Install;
 
@@ -74,12 +74,23 @@ impl<'p> Plan<'p> {
         self.with.pruning == Pruning::ByInventory
     }
 
+    pub fn is_for_helm(&self) -> bool {
+        self.with.delivery == Delivery::HelmUpgrade
+    }
+
+    /// Whether kpt or Helm sends the object in the end, whatever gatefold sends ahead of it.
+    pub fn is_handed_over(&self, ix: ObjectIx) -> bool {
+        self.is_for_helm() || self.inventory_of(ix).is_some()
+    }
+
     fn why_not(&self, ix: ObjectIx) -> Option<Omission> {
         let (graph, object) = (self.graph, &self.graph.package[ix]);
         match graph.config.stage {
             Some(stage) if stage != graph.stage(ix) && !graph.ignores(ix, RuleId::Stage) => {
                 Some(Omission::OtherStage(stage))
             }
+            // kpt has always sent the hooks that lie in its package, and would prune them.
+            _ if helm::is_hook(object) && !self.uses_inventories() => Some(Omission::Hook),
             _ if self.is_stand_in(ix) && self.inventory_of(ix).is_none() => Some(Omission::StandIn),
             _ if !self.uses_inventories()
                 && object.file.as_ref().is_some_and(|file| graph.listing.leaves_out(file)) =>

@@ -28,6 +28,9 @@ impl Recipe {
             render.into_iter().chain(commands).collect()
         };
         let only = |commands| Self { commands, ..Self::default() };
+        if let (Some(apply), None) = (invocation.building_command(config), plan.refusal()) {
+            return only(vec![apply]);
+        }
         if let Delivery::Controller(commands) = applier.delivery
             && (applier.ordering != Ordering::FluxKustomizations || layout.flux_file.is_some())
             && can_render

@@ -66,6 +66,12 @@ impl Plan<'_> {
         if graph.config.stage.is_some() {
             return Some(Refusal::Staged);
         }
+        if let Some(chart) = package.input.charts.first() {
+            return Some(Refusal::WouldPrune(format!(
+                "{} is a Helm chart, which is not sent, so kpt would prune what is live of it; list it in .krmignore",
+                package.input.label(chart)
+            )));
+        }
         self.omitted.iter().find_map(|&(ix, omission)| {
             let object = &package[ix];
             let problem = match omission {
@@ -76,6 +82,9 @@ impl Plan<'_> {
                 }
                 Omission::Ignored if object.is_complete() && !gatekeeper::is_for_gator(object) => {
                     "is hidden by a nested .krmignore, which kpt live apply does not read".to_owned()
+                }
+                Omission::Excluded if object.is_complete() && !gatekeeper::is_for_gator(object) => {
+                    "is excluded by gatefold.toml, which kpt live apply does not read".to_owned()
                 }
                 _ if omission.is_expected() => return None,
                 _ => format!("({}) is omitted, since {omission}", graph.id(ix)),

@@ -13,9 +13,26 @@ pub struct Invocation {
     pub known: Vec<(Key, String)>,
     /// Whether the files at `root` are still to be rendered.
     pub is_pending: bool,
+    /// What `root` is built as, if the plan is of a build's output.
+    pub build: Option<Build>,
+}
+
+#[derive(Clone)]
+pub enum Build {
+    Overlay,
+    Chart { release: String },
 }
 
 impl Invocation {
+    /// The one command that builds the package and deploys it.
+    pub(super) fn building_command(&self, config: &Config) -> Option<String> {
+        let apply = self.command("apply", config);
+        Some(match self.build.as_ref()? {
+            Build::Overlay => apply,
+            Build::Chart { release } => format!("{apply} --with=helm {}", flag("release", release)),
+        })
+    }
+
     /// `gatefold SUBCOMMAND ROOT` with the flags that it needs.
     pub(super) fn command(&self, subcommand: &str, config: &Config) -> String {
         format!("gatefold {subcommand} {}{}", word(&self.root), self.flags(config, &self.known))
@@ -66,11 +83,16 @@ pub(super) fn word(path: &str) -> String {
     })
 }
 
-/// The same for kubectl's `-f`, which reads its value as a row of CSV.
+/// The same for kubectl's `-f`.
 pub(super) fn kubectl_word(path: &str) -> String {
-    if path.contains([',', '"']) {
-        quoted(&format!("\"{}\"", path.replace('"', "\"\"")))
+    word(&csv_field(path))
+}
+
+/// kubectl and Helm read the value of a repeatable flag as a row of CSV.
+pub fn csv_field(text: &str) -> String {
+    if text.contains([',', '"']) {
+        format!("\"{}\"", text.replace('"', "\"\""))
     } else {
-        word(path)
+        text.to_owned()
     }
 }

@@ -4,9 +4,9 @@ use std::fmt;
 
 use foldhash::HashSet;
 
-use super::Plan;
 use super::plan::Inventory;
 use super::waves::{Phase, Wave};
+use super::{Plan, Release};
 use crate::finding::{counted, listing};
 use crate::gatekeeper::Class;
 use crate::krm::{ObjectIx, annotations};
@@ -20,6 +20,7 @@ pub struct Options {
     /// The name of the ApplySet.
     pub set: Option<String>,
     pub prunes: bool,
+    pub release: Option<Release>,
 }
 
 /// Those for a trial and for pruning are taken only if the cluster calls for them.
@@ -37,6 +38,8 @@ pub enum DeployStep {
     EndTrial,
     /// Even with no objects: kpt then prunes.
     Kpt(Inventory, Vec<ObjectIx>),
+    /// With the objects that only Helm sends.
+    Helm(Vec<ObjectIx>),
     Prune,
 }
 
@@ -45,12 +48,12 @@ impl DeployStep {
 }
 
 impl Plan<'_> {
-    /// What gatefold sends itself. kpt cannot wait for Gatekeeper, so policy goes ahead of it.
+    /// What gatefold sends itself. kpt and Helm cannot wait for Gatekeeper, so policy goes ahead.
     pub fn direct_waves(&self) -> Vec<Wave> {
         let mut waves = self.waves();
         for Wave { phase, objects } in &mut waves {
             objects.retain(|&ix| {
-                self.inventory_of(ix).is_none()
+                !self.is_handed_over(ix)
                     || (*phase != Phase::Workloads && !self.is_filled_in_by_kpt(ix))
             });
         }
@@ -59,7 +62,14 @@ impl Plan<'_> {
     }
 
     fn is_filled_in_by_kpt(&self, ix: ObjectIx) -> bool {
-        self.graph.package[ix].annotation(annotations::APPLY_TIME_MUTATION).is_some()
+        self.uses_inventories()
+            && self.graph.package[ix].annotation(annotations::APPLY_TIME_MUTATION).is_some()
+    }
+
+    /// Whether gatefold deletes the policy that has left the package, ahead of the workloads.
+    pub fn prunes_policy(&self, options: &Options) -> bool {
+        let may_differ = options.release.as_ref().is_some_and(|release| release.may_look_up);
+        options.prunes || self.uses_inventories() || (self.is_for_helm() && !may_differ)
     }
 
     pub fn steps(&self, options: &Options) -> Vec<DeployStep> {
@@ -83,11 +93,14 @@ impl Plan<'_> {
             steps.extend((!needs.is_empty()).then_some(DeployStep::AwaitNeeds(needs)));
             steps.extend(waits);
         }
-        steps
-            .extend((options.prunes || self.uses_inventories()).then_some(DeployStep::PrunePolicy));
+        steps.extend(self.prunes_policy(options).then_some(DeployStep::PrunePolicy));
         steps.push(DeployStep::EndTrial);
         steps.extend(late.into_iter().map(DeployStep::Send));
         steps.extend(self.kpt_steps());
+        if self.is_for_helm() {
+            let rest = self.waves().into_iter().filter(|wave| wave.phase == Phase::Workloads);
+            steps.push(DeployStep::Helm(rest.flat_map(|wave| wave.objects).collect()));
+        }
         steps.extend(options.prunes.then_some(DeployStep::Prune));
         steps
     }
@@ -161,6 +174,9 @@ impl fmt::Display for DeployStep {
                     (count > 0).then(|| counted(count, class.noun()))
                 });
                 write!(out, "wait for {} to be enforced", listing(counts, "and"))
+            }
+            Self::Helm(rest) => {
+                write!(out, "apply the rest ({}) and record the release: helm upgrade --install", counted(rest.len(), "object"))
             }
             Self::Kpt(inventory, objects) => {
                 let what = inventory.stage.map_or("the whole package", <&str>::from);

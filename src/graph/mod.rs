@@ -1,5 +1,6 @@
 //! The one dependency graph: what each object is, what it needs and which stage it belongs to.
 
+mod apart;
 mod order;
 mod role;
 
@@ -7,6 +8,8 @@ use std::cell::OnceCell;
 
 use foldhash::HashMap;
 
+use apart::Folders;
+pub use apart::is_split;
 pub use role::Role;
 
 use crate::applier::Listing;
@@ -27,6 +30,7 @@ pub struct Graph<'a> {
     pub kustomizations: Kustomizations<'a>,
     pub listing: Listing,
     roles: Vec<Role>,
+    rendered: Folders,
     /// The first deployed object of each identity.
     by_id: HashMap<ObjectId<'a>, ObjectIx>,
     templates: HashMap<&'a str, ObjectIx>,
@@ -61,6 +65,7 @@ impl<'a> Graph<'a> {
             kustomizations,
             listing,
             roles,
+            rendered: Folders::rendered(package),
             by_id,
             templates,
             crds,
@@ -233,7 +238,13 @@ impl<'a> Graph<'a> {
 
     pub fn ignores(&self, ix: ObjectIx, rule: RuleId) -> bool {
         self.config.ignore.contains(&rule)
+            || (rule == RuleId::Split && self.rendered_apart(ix).is_some())
             || marks::ignored(&self.package[ix]).any(|id| id == <&str>::from(rule))
+    }
+
+    /// The nested package that holds the object, if that was rendered by itself.
+    pub fn rendered_apart(&self, ix: ObjectIx) -> Option<RelPath> {
+        self.rendered.holding(&self.package[ix])
     }
 
     /// Whether this is a stand-in CRD that `emitCRDs` no longer needs.

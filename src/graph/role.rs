@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 
+use super::apart::Folders;
 use crate::applier::{Candidate, Listing};
 use crate::config::marks::Generated;
 use crate::config::{self, Config};
@@ -12,8 +13,10 @@ use crate::krm::{Object, ObjectIx, Package, RelPath, Visibility, annotations, kp
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Deployed(Class),
-    /// Hidden by a `.krmignore`.
+    /// Hidden by a `.krmignore`, or by `exclude`.
     Ignored,
+    /// In a file of a Helm chart.
+    Chart,
     /// No kustomization lists it, and the applier goes by those lists.
     Unlisted,
     Kptfile,
@@ -40,12 +43,14 @@ pub fn assign(
     listing: &Listing,
 ) -> Vec<Role> {
     let files = NamedFiles::collect(package, kustomizations);
+    let charts = Folders::charts(package);
     let is_unlisted = |file| !(config.applier().sends)(&Candidate::plain(file, listing));
     let roles = package.objects().map(|(ix, object)| {
         let is_in = |files: &HashSet<RelPath>| {
             object.file.as_ref().is_some_and(|file| files.contains(file))
         };
         match object.group_kind {
+            _ if charts.holding(object).is_some() => Role::Chart,
             _ if is_in(&files.fixtures) => Role::Fixture,
             _ if package.source_of(ix).visibility != Visibility::Visible => Role::Ignored,
             kptfile::KIND => Role::Kptfile,

@@ -1,16 +1,21 @@
 //! The annotations that Argo CD reads.
 
-use super::Object;
+use super::{Object, helm};
 
+const HOOK: &str = "argocd.argoproj.io/hook";
 pub const SYNC_WAVE: &str = "argocd.argoproj.io/sync-wave";
 pub const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
+
+pub fn is_annotated(object: &Object<'_>) -> bool {
+    [SYNC_WAVE, SYNC_OPTIONS, HOOK].iter().any(|key| object.annotation(key).is_some())
+}
 
 /// The annotation that makes the object a hook. Argo CD also runs Helm's hooks as its own.
 pub fn hook_annotation(object: &Object<'_>) -> Option<&'static str> {
     let is_hook = |key| {
         object.annotation(key).is_some_and(|kind| !matches!(kind.trim(), "Skip" | "crd-install"))
     };
-    ["argocd.argoproj.io/hook", "helm.sh/hook"].into_iter().find(|key| is_hook(key))
+    [HOOK, helm::HOOK].into_iter().find(|key| is_hook(key))
 }
 
 /// `None` if the annotation is not an integer.

@@ -74,10 +74,14 @@ impl<'a> Kustomization<'a> {
         }
         Self { object: ix, folder, entries, transform, inputs }
     }
+
+    pub fn reaches_outside(&self) -> bool {
+        self.entries.iter().any(|entry| entry.target.is_none())
+    }
 }
 
 /// kustomize also takes these forms of a git address, which have no scheme.
-fn is_remote(entry: &str) -> bool {
+pub fn is_remote(entry: &str) -> bool {
     entry.contains("://")
         || ["github.com/", "github.com:", "git@"].iter().any(|start| entry.starts_with(start))
 }
@@ -140,6 +144,27 @@ impl<'a> Kustomizations<'a> {
         entries
             .filter(|(_, entry)| entry.target.as_ref().is_some_and(|path| !exists(path)))
             .collect()
+    }
+
+    /// Those that no other includes.
+    pub fn entry_points(&self) -> Vec<&Kustomization<'a>> {
+        let named = self.iter().flat_map(|owner| {
+            let listed = owner.entries.iter().filter_map(|entry| entry.target.as_ref());
+            listed.chain(&owner.inputs).filter(|path| **path != owner.folder)
+        });
+        let named: HashSet<_> = named.collect();
+        self.iter().filter(|found| !named.contains(&found.folder)).collect()
+    }
+
+    /// Those that building `folder` reads.
+    pub fn built_with(&self, folder: &RelPath) -> Vec<&Kustomization<'a>> {
+        self.reach([folder.clone()]).iter().filter_map(|path| self.get(path)).collect()
+    }
+
+    /// Whether building `folder` gives anything else than the listed files of the package.
+    pub fn is_overlay(&self, folder: &RelPath) -> bool {
+        let built = self.built_with(folder);
+        built.iter().any(|found| found.transform.is_some() || found.reaches_outside())
     }
 
     /// The `folders`, and every file and folder that building them reads as a resource.

@@ -2,8 +2,9 @@
 
 use std::cell::OnceCell;
 use std::fmt;
+use std::sync::Arc;
 
-use super::RelPath;
+use super::{Provenance, RelPath};
 use crate::yaml::{self, Encoding, LineIndex, Position, Tree};
 
 /// Whether a `.krmignore` hides a file. `kpt live apply` honours only the root's.
@@ -13,6 +14,8 @@ pub enum Visibility {
     Visible,
     HiddenByRoot,
     HiddenByNested,
+    /// By `exclude` in `gatefold.toml`, which no applier reads.
+    Excluded,
 }
 
 #[derive(Clone, Debug)]
@@ -24,6 +27,8 @@ pub struct Source {
     pub tree: Tree,
     pub encoding: Encoding,
     pub visibility: Visibility,
+    /// Set if no person wrote this text.
+    pub provenance: Option<Arc<dyn Provenance>>,
     lines: OnceCell<LineIndex>,
 }
 
@@ -33,8 +38,8 @@ impl Source {
             Encoding::decode(bytes).and_then(|(encoding, text)| Ok((encoding, Tree::parse(text)?)));
         match parsed {
             Ok((encoding, tree)) => {
-                let visibility = Visibility::Visible;
-                Ok(Self { label, path, tree, encoding, visibility, lines: OnceCell::new() })
+                let (visibility, lines) = (Visibility::Visible, OnceCell::new());
+                Ok(Self { label, path, tree, encoding, visibility, provenance: None, lines })
             }
             Err((error, text)) => {
                 let is_foreign = !mentions_a_kind(&text);
@@ -134,6 +139,9 @@ pub struct Input {
     pub links: Vec<RelPath>,
     /// Folders that hold the package's own rendered output, and are not read.
     pub outputs: Vec<RelPath>,
+    /// Folders that hold a Helm chart. Their files are among the others, unread.
+    pub charts: Vec<RelPath>,
+    pub unbuilt: Vec<Unbuilt>,
     /// Files that look like manifests and cannot be parsed.
     pub unreadable: Vec<InputError>,
     /// The folder as messages name it; empty for the working directory.
@@ -148,6 +156,8 @@ impl Input {
             other_files: Vec::new(),
             links: Vec::new(),
             outputs: Vec::new(),
+            charts: Vec::new(),
+            unbuilt: Vec::new(),
             unreadable: Vec::new(),
             label_prefix: String::new(),
         }
@@ -161,6 +171,17 @@ impl Input {
             folder => format!("{}/{file}", folder.trim_end_matches('/')),
         }
     }
+}
+
+/// An overlay or a chart that could not be built.
+#[derive(Clone, Debug)]
+pub struct Unbuilt {
+    /// Its kustomization or its `Chart.yaml`.
+    pub file: RelPath,
+    pub reason: String,
+    pub help: &'static str,
+    /// Whether it is what the user asked about, and nothing can stand in for it.
+    pub is_fatal: bool,
 }
 
 /// Input or configuration that cannot be used at all.

@@ -6,7 +6,7 @@ use crate::applier::{Applier, Candidate, Ordering};
 use crate::config::{Config, Inventory, Stage};
 use crate::finding::RuleId;
 use crate::gatekeeper::Class;
-use crate::graph::{Graph, Role};
+use crate::graph::{self, Graph, Role};
 use crate::krm::{FileNames, ObjectIx, Package, RelPath, kptfile, kustomization};
 
 pub const FLUX_FILE: &str = "flux.yaml";
@@ -27,14 +27,13 @@ pub struct Layout {
 impl Layout {
     pub fn new(graph: &Graph<'_>) -> Self {
         let (package, config) = (graph.package, graph.config);
-        let has_pair =
-            graph.of_class(Class::Constraint).any(|(ix, _)| graph.template_of(ix).is_some());
-        let was_split =
-            || Stage::BOTH.iter().all(|stage| package.kptfile_in(&stage.folder()).is_some());
+        let has_pair = graph
+            .of_class(Class::Constraint)
+            .any(|(ix, _)| graph.template_of(ix).is_some() && graph.rendered_apart(ix).is_none());
         let is_split = config.split()
             && config.stage.is_none()
             && package.has_files()
-            && (has_pair || was_split());
+            && (has_pair || graph::is_split(package, &RelPath::default()));
         let is_per_stage = match config.inventory {
             Inventory::Shared => false,
             _ if config.stage.is_some() => true,

@@ -142,10 +142,3 @@ pub fn selects_namespace(graph: &Graph<'_>, holder: Node<'_>, name: &str) -> boo
         .iter()
         .all(|each| each.allows(label(each.key)))
 }
-
-/// Config Sync can keep an object to some clusters, where it may never meet another.
-pub fn is_for_every_cluster(object: &Object<'_>) -> bool {
-    ["configmanagement.gke.io/cluster-selector", "configsync.gke.io/cluster-name-selector"]
-        .iter()
-        .all(|selector| object.annotation(selector).is_none())
-}

@@ -10,7 +10,7 @@ use std::cell::OnceCell;
 
 pub use code::Code;
 pub use conformance::{Breach, Conformance, Standard, served_versions};
-pub use install::{CONFIG_NAME, Install, Request, is_for_every_cluster, selects_namespace};
+pub use install::{CONFIG_NAME, Install, Request, selects_namespace};
 pub use spelling::{Speller, matched_resources};
 
 use crate::graph::Graph;

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::printable;
 use crate::finding::{Finding, Place, RuleId, Severity};
-use crate::krm::{InputError, Object, ObjectIx, Package, RelPath, Source};
+use crate::krm::{InputError, Object, ObjectIx, Origin, Package, RelPath, Source, Spot};
 use crate::yaml::{Path, Position};
 
 pub struct Diagnostic {
@@ -58,12 +58,7 @@ pub struct Excerpt {
 impl Diagnostic {
     pub fn new(finding: &Finding, package: &Package<'_>) -> Self {
         let locate = |ix: ObjectIx, field: &Path, within: Option<Range<usize>>| {
-            let (source, node) = (package.source_of(ix), package[ix].node);
-            let inside = within.and_then(|part| node.find(field)?.locate_text(part));
-            Location {
-                file: source.label.clone(),
-                excerpt: Some(Excerpt::new(source, inside.unwrap_or_else(|| node.locate(field)))),
-            }
+            Location::new(package.source_of(ix), &Spot { object: &package[ix], field, within })
         };
         let (location, field) = match &finding.place {
             Place::Package => {
@@ -123,10 +118,23 @@ impl Diagnostic {
     }
 }
 
-impl Excerpt {
-    fn new(source: &Source, range: Range<usize>) -> Self {
-        const WINDOW: usize = 120;
+impl Location {
+    fn new(source: &Source, spot: &Spot<'_>) -> Self {
         let text = source.tree.text();
+        let Some(provenance) = &source.provenance else {
+            let excerpt =
+                Excerpt::new(text, spot.range_in(spot.object.node), |at| source.position(at));
+            return Self { file: source.label.clone(), excerpt: Some(excerpt) };
+        };
+        let Origin { label, text, range } = provenance.trace(spot, text);
+        let excerpt = range.map(|range| Excerpt::new(text, range, |at| Position::of(text, at)));
+        Self { file: label.to_owned(), excerpt }
+    }
+}
+
+impl Excerpt {
+    fn new(text: &str, range: Range<usize>, position: impl Fn(usize) -> Position) -> Self {
+        const WINDOW: usize = 120;
         let on_line = |c: &char| !matches!(c, '\n' | '\r');
         let width = |chars: &mut dyn Iterator<Item = char>| {
             chars.take_while(on_line).take(WINDOW).map(char::len_utf8).sum::<usize>()
@@ -137,8 +145,8 @@ impl Excerpt {
         let [before, marked, after] = [before, &text[start..end], after]
             .map(|part| printable(&part.replace('\t', " ")).into_owned());
         Self {
-            start: source.position(start),
-            end: source.position(end),
+            start: position(start),
+            end: position(end),
             highlight: before.len()..before.len() + marked.len(),
             line: before + &marked + &after,
         }

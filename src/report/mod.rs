@@ -1,15 +1,18 @@
 //! Output formats. Each is a plain function of the findings, and each escapes for its own reader.
 
+mod collection;
 mod diagnostic;
 pub mod diff;
 pub mod github;
 pub mod json;
+pub mod lint;
 pub mod plan;
 pub mod results;
 pub mod sarif;
 mod summary;
 pub mod text;
 
+pub use collection::Collection;
 pub use diagnostic::Diagnostic;
 pub use summary::summary;
 

@@ -2,6 +2,7 @@
 //! carry their edits out. Rules know nothing of each other and do no I/O.
 
 mod admission;
+mod concern;
 mod constraint;
 mod context;
 mod drift;
@@ -16,6 +17,7 @@ mod template;
 mod values;
 mod wording;
 
+pub use concern::Concern;
 pub use context::Context;
 pub use outcome::{Outcome, run};
 use values::remove_value;

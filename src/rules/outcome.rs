@@ -50,7 +50,12 @@ pub fn run(cx: &Context<'_>) -> Outcome {
         rule(cx, &mut out);
         // A refusal to split is about the whole package, so no one object can waive it.
         let is_waived = |finding: &Finding| {
-            id != RuleId::Split && finding.place.object().is_some_and(|ix| cx.graph.ignores(ix, id))
+            let is_not_ours = |ix| finding.is_fix && cx.graph.rendered_apart(ix).is_some();
+            id != RuleId::Split
+                && finding
+                    .place
+                    .object()
+                    .is_some_and(|ix| cx.graph.ignores(ix, id) || is_not_ours(ix))
         };
         findings.extend(out.found.into_iter().filter(|finding| !is_waived(finding)));
     }

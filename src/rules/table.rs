@@ -71,6 +71,8 @@ impl RuleId {
             Self::LockOut => (Checking(install::lock_out::run), "A policy or a webhook can stop the Pods that the cluster needs"),
             Self::Unjudged => (Checking(object::unjudged::run), "Something could not be judged"),
             Self::UnreadableFile => (WhileReading, "A file cannot be parsed"),
+            Self::NotBuilt => (Always(package::not_built::run), "An overlay or a chart cannot be built"),
+            Self::NothingChecked => (Checking(package::nothing_checked::run), "There is no object to check"),
             Self::InvalidDependency => (Always(order::invalid_dependency::run), "A depends-on entry is malformed or names nothing"),
             Self::DependencyCycle => (Always(order::dependency_cycle::run), "Objects wait for each other"),
             Self::StageOrder => (Always(order::stage_order::run), "An object is in a stage where it cannot work"),

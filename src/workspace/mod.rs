@@ -1,6 +1,9 @@
 //! Finds and loads packages, and takes each along the one path that every command shares: load,
 //! analyse, render, verify.
 
+mod build;
+mod building;
+mod chart;
 mod folder;
 mod krmignore;
 mod loaded;
@@ -8,13 +11,21 @@ mod manifest_file;
 mod own_output;
 mod read;
 mod rendered;
+mod repository;
+mod repository_file;
+mod scan;
 mod settings;
 mod target;
 mod unreadable;
 
+pub use build::{Chart, Network};
+pub use building::Built;
+pub use chart::{holding as chart_holding, is_at as is_chart, may_look_up};
 pub use loaded::{Analysis, Loaded};
 pub use read::{STDIN, label, read_stdin, relative};
 pub use rendered::Rendered;
+pub use repository::{Member, Repository};
+pub use scan::{Scan, Shape};
 pub use settings::Settings;
 pub use target::Target;
 pub use unreadable::take_unreadable;

@@ -23,6 +23,11 @@ pub fn label(path: &Path) -> String {
     path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }
 
+/// The label of a file that gatefold found by itself: from the working directory, if it is below.
+pub fn label_from_here(path: &Path) -> String {
+    relative(path, Path::new(".")).map_or_else(|| label(path), |inside| inside.to_string())
+}
+
 pub fn read_stdin() -> anyhow::Result<Vec<u8>> {
     read_limited(io::stdin().lock(), 0).with_context(|| format!("cannot read {STDIN}"))
 }

@@ -19,8 +19,13 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// Flags win over `--config`, which stands in for what the package itself says.
-    pub(super) fn configure(&self, package: &Package<'_>) -> anyhow::Result<Config> {
+    /// Flags win over `--config`, which stands in for what the package itself says. `defaults`
+    /// rank below all of them.
+    pub(super) fn configure(
+        &self,
+        package: &Package<'_>,
+        defaults: &[(Key, String)],
+    ) -> anyhow::Result<Config> {
         let mut config = match (&self.file, package.function_config()) {
             (Some(file), _) => from_file(file)?,
             (None, Some(object)) => Config::from_object(&package.input.sources[0], object)?,
@@ -28,6 +33,7 @@ impl Settings {
             (None, None) => Config::default(),
         };
         self.override_in(&mut config)?;
+        config.fall_back_on(defaults).map_err(anyhow::Error::msg)?;
         config.validate().map_err(|message| match package.function_config() {
             Some(object) => package.input.sources[0].error(object.range().start, message).into(),
             None => anyhow!(message),
@@ -36,13 +42,21 @@ impl Settings {
     }
 
     /// How a later command reaches `package` at `root`, and the same configuration.
-    pub fn invocation(&self, package: &Package<'_>, root: &Path) -> Invocation {
+    pub fn invocation(
+        &self,
+        package: &Package<'_>,
+        root: &Path,
+        defaults: &[(Key, String)],
+    ) -> Invocation {
         // A pipe cannot be read twice, so its keys are spelled out.
         let file = self.file.as_ref().filter(|file| file.is_file() && !file.starts_with("/dev"));
         let known = match file {
             Some(file) => from_file(file),
             None => from_kptfile(package),
         };
+        let mut known = known.unwrap_or_default();
+        // They were valid when they were read.
+        let _ = known.fall_back_on(defaults);
         // The package's own copy, which is then not taken for an object to deploy.
         let file = file.map(|file| match &package.config_file {
             Some(inside) if root.is_dir() => root.join(inside.as_str()),
@@ -51,9 +65,16 @@ impl Settings {
         Invocation {
             root: root.to_string_lossy().into_owned(),
             config_file: file.map(|file| label(&file)),
-            known: known.map(|config| config.given).unwrap_or_default(),
+            known: known.given,
             is_pending: false,
+            build: None,
         }
+    }
+
+    /// The same for a package that is not to be split, and so needs no key that a split would.
+    pub fn unsplit(&self) -> Self {
+        let off = [Key::Split, Key::EmitCrds].map(|key| (key, "false".to_owned()));
+        Self { file: self.file.clone(), flags: self.flags.iter().cloned().chain(off).collect() }
     }
 
     fn override_in(&self, config: &mut Config) -> anyhow::Result<()> {

@@ -5,8 +5,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 
+use super::folder::{self, Reading};
 use super::read::{STDIN, label, read_file, read_stdin, relative};
-use super::{Loaded, Settings, folder, krmignore, manifest_file};
+use super::repository::{Member, Repository};
+use super::{Loaded, Settings, chart, krmignore, manifest_file};
+use crate::applier::{Applier, HELM};
+use crate::config::Config;
+use crate::deploy::Build;
 use crate::krm::{self, Form, Input, Package, RelPath, Source};
 use crate::store;
 
@@ -16,41 +21,44 @@ pub struct Target {
     pub root: Option<PathBuf>,
     /// What was passed over, and why.
     pub skipped: Vec<String>,
+    pub member: Member,
+    /// For the output of a build: what was built, and the configuration of its folder.
+    pub(super) build: Option<(Build, Config)>,
 }
 
 impl Target {
-    pub fn read(path: &Path) -> anyhow::Result<Self> {
-        Self::read_without(path, None)
+    pub(super) fn new(input: Input, root: Option<PathBuf>, member: Member) -> Self {
+        Self { input, root, skipped: Vec::new(), member, build: None }
     }
 
-    /// `output` is left out if it lies inside the package.
-    pub fn read_without(path: &Path, output: Option<&Path>) -> anyhow::Result<Self> {
-        let mut target = Self::read_leniently(path, output)?;
-        match std::mem::take(&mut target.input.unreadable).into_iter().next() {
+    /// `path` with none of its files, for the sake of its configuration.
+    pub fn empty(path: &Path, repository: &Repository) -> anyhow::Result<Self> {
+        let input = Input { label_prefix: label(path), ..Input::new(Form::LooseFiles, Vec::new()) };
+        Ok(Self::new(input, None, repository.members_at(path)?.swap_remove(0)))
+    }
+
+    /// Fails if a file could not be parsed.
+    pub fn whole(mut self) -> anyhow::Result<Self> {
+        match std::mem::take(&mut self.input.unreadable).into_iter().next() {
             Some(error) => Err(error.into()),
-            None => Ok(target),
+            None => Ok(self),
         }
     }
 
-    /// A file of a folder that cannot be parsed is only noted, in [`Input::unreadable`].
-    pub fn read_leniently(path: &Path, output: Option<&Path>) -> anyhow::Result<Self> {
+    /// A file of a folder that cannot be parsed is only noted, in [`Input::unreadable`]. `output` is
+    /// left out if it lies inside the package.
+    pub fn read_leniently(member: Member, output: Option<&Path>) -> anyhow::Result<Self> {
+        let path = &member.path.clone();
         if path == Path::new("-") {
-            return Self::piped(STDIN.to_owned(), read_stdin()?);
+            return Self::piped(STDIN.to_owned(), read_stdin()?, member);
         }
         let metadata =
             fs::metadata(path).with_context(|| format!("cannot read {}", path.display()))?;
         if metadata.is_dir() {
-            store::refuse_if_interrupted(path)?;
-            let output = output.and_then(|output| relative(output, path));
-            let input = folder::read(path, output.as_ref())?;
-            let others = input.outputs.iter().filter(|folder| output.as_ref() != Some(folder));
-            let skipped = others
-                .map(|folder| format!("{}, which holds this package's output", input.label(folder)))
-                .collect();
-            return Ok(Self { input, root: Some(path.to_owned()), skipped });
+            return Self::read_folder(path, member, output);
         }
         if !metadata.is_file() {
-            return Self::piped(label(path), read_file(path)?);
+            return Self::piped(label(path), read_file(path)?, member);
         }
         let real = fs::canonicalize(path)?;
         let name = real
@@ -59,16 +67,46 @@ impl Target {
             .context("the file's name is not UTF-8")?;
         let source = Source::parse(label(path), Some(name), read_file(path)?)?;
         let folder = if path.is_symlink() { &real } else { path }.parent();
-        Ok(Self {
-            input: Input::new(Form::LooseFiles, vec![source]),
-            root: folder.map(|folder| Path::new(".").join(folder)),
-            skipped: Vec::new(),
-        })
+        let root = folder.map(|folder| Path::new(".").join(folder));
+        Ok(Self::new(Input::new(Form::LooseFiles, vec![source]), root, member))
+    }
+
+    /// `root` is the member's own folder, or a copy of it.
+    pub(super) fn read_folder(
+        root: &Path,
+        member: Member,
+        output: Option<&Path>,
+    ) -> anyhow::Result<Self> {
+        store::refuse_if_interrupted(root)?;
+        let output = output.and_then(|output| relative(output, root));
+        let is_excluded = &member.repository.exclusions_below(&member.path);
+        let reading = Reading {
+            label: label(&member.path),
+            output: output.as_ref(),
+            is_excluded,
+            skips_excluded: false,
+        };
+        let input = folder::read(root, reading)?;
+        let others = input.outputs.iter().filter(|folder| output.as_ref() != Some(folder));
+        let skipped = others
+            .map(|folder| format!("{}, which holds this package's output", input.label(folder)))
+            .collect();
+        Ok(Self { skipped, ..Self::new(input, Some(root.to_owned()), member) })
     }
 
     /// Several files as one package, for reading only. Each is taken as
     /// [`Self::read_leniently`] takes it in a folder.
     pub fn of_files(paths: &[&PathBuf]) -> anyhow::Result<Self> {
+        let first = paths.first().map_or(Path::new("."), |path| path);
+        let member = Repository::around(first)?.member(first)?;
+        let is_excluded =
+            member.repository.folder().map(|root| (root, member.repository.exclusions_below(root)));
+        let is_excluded = |path| {
+            is_excluded.as_ref().is_some_and(|(root, is_excluded)| {
+                relative(path, root)
+                    .is_some_and(|inside| is_excluded(inside.as_str().as_ref(), false))
+            })
+        };
         let (mut input, mut skipped) = (Input::new(Form::LooseFiles, Vec::new()), Vec::new());
         for path in paths {
             let label = label(path);
@@ -76,6 +114,12 @@ impl Target {
                 .or_else(|| RelPath::new(label.trim_start_matches(['/', '.'])))
                 .unwrap_or_else(|| RelPath::default().named_after(&label, "yaml"));
             match manifest_file::parse(path, label.clone(), &inside) {
+                _ if is_excluded(path) => {
+                    skipped.push(format!("{label}, which gatefold.toml excludes"))
+                }
+                _ if chart::holding(path).is_some() => {
+                    skipped.push(format!("{label}, which is part of a Helm chart"));
+                }
                 Ok(Some(source)) => input.sources.push(source),
                 Ok(None) => skipped.push(format!("{label}, which is no manifest")),
                 Err(_) if krmignore::hides(path)? => {
@@ -84,23 +128,36 @@ impl Target {
                 Err(error) => input.unreadable.push(error.downcast()?),
             }
         }
-        Ok(Self { input, root: None, skipped })
+        Ok(Self { skipped, ..Self::new(input, None, member.clone()) })
     }
 
-    /// The input of the function, which may be empty.
+    /// The input of the function, which may be empty, and has no `gatefold.toml`.
     pub fn stream(label: String, bytes: Vec<u8>) -> anyhow::Result<Self> {
         let input = Input::new(Form::Stream, vec![Source::parse(label, None, bytes)?]);
-        Ok(Self { input, root: None, skipped: Vec::new() })
+        Ok(Self::new(input, None, Member::default()))
     }
 
-    fn piped(label: String, bytes: Vec<u8>) -> anyhow::Result<Self> {
-        let target = Self::stream(label, bytes)?;
+    fn piped(label: String, bytes: Vec<u8>, member: Member) -> anyhow::Result<Self> {
+        let target = Self { member, ..Self::stream(label, bytes)? };
         let source = &target.input.sources[0];
         // A failed `helm template` prints nothing, which must not pass for an empty package.
         if source.tree.documents().all(|document| document.root().is_null()) {
             bail!("{} holds no objects; did the command before it fail?", source.label);
         }
         Ok(target)
+    }
+
+    pub fn is_chart(&self) -> bool {
+        self.input.charts.first().is_some_and(RelPath::is_root)
+    }
+
+    /// The applier that alone can deploy it, if there is one.
+    pub fn own_applier(&self) -> Option<&'static Applier> {
+        matches!(self.built_as(), Some(Build::Chart { .. })).then_some(&HELM)
+    }
+
+    pub fn built_as(&self) -> Option<&Build> {
+        self.build.as_ref().map(|(build, _)| build)
     }
 
     /// The same objects in files, so that an inventory among them has a folder.
@@ -130,7 +187,10 @@ impl Target {
             .as_ref()
             .zip(self.root.as_ref())
             .and_then(|(file, root)| relative(file, root));
-        let config = settings.configure(&package)?;
+        let config = match &self.build {
+            Some((_, config)) => config.clone(),
+            None => settings.configure(&package, &self.member.keys)?,
+        };
         Ok(Loaded { package, config })
     }
 }

@@ -44,6 +44,15 @@ impl Path {
         }
     }
 
+    /// As RFC 6901 spells it.
+    pub fn to_pointer(&self) -> String {
+        let part = |segment: &Segment| match segment {
+            Segment::Key(key) => format!("/{}", key.replace('~', "~0").replace('/', "~1")),
+            Segment::Index(index) => format!("/{index}"),
+        };
+        self.0.iter().map(part).collect()
+    }
+
     pub(super) fn segments(&self) -> &[Segment] {
         &self.0
     }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Scratch, objects, rego, repository};
+use crate::support::{Scratch, objects, rego};
 
 fn findings(scratch: &Scratch, path: &str, flags: &str) -> Vec<Value> {
     let ignore = if flags.contains("--ignore") { "" } else { "--ignore depends-on" };
@@ -14,16 +14,10 @@ fn findings(scratch: &Scratch, path: &str, flags: &str) -> Vec<Value> {
     found
 }
 
-fn copied(folder: &str) -> Scratch {
-    let scratch = Scratch::new();
-    scratch.copy_in(&repository().join("tests/cases").join(folder), ".");
-    scratch
-}
-
 /// `verdicts.tsv` has what Gatekeeper v3.21.1 did with each, and a model-labelled right result.
 #[test]
 fn what_the_cluster_refuses_is_an_error_and_what_it_accepts_is_not() {
-    let scratch = copied("verdicts");
+    let scratch = Scratch::case("verdicts");
     let table = scratch.read("verdicts.tsv");
     assert_eq!(table.lines().count(), scratch.names(".").len());
     for row in table.lines().skip(1) {
@@ -43,7 +37,7 @@ fn what_the_cluster_refuses_is_an_error_and_what_it_accepts_is_not() {
 
 #[test]
 fn policy_that_is_accepted_and_does_not_work_gets_one_warning() {
-    let scratch = copied("silent");
+    let scratch = Scratch::case("silent");
     for (name, rule) in [
         ("config-namespace", "unread-config"),
         ("delete-never-sent", "never-sent"),
@@ -62,7 +56,7 @@ fn policy_that_is_accepted_and_does_not_work_gets_one_warning() {
 
 #[test]
 fn the_sync_set_that_is_printed_ends_the_warning() {
-    let scratch = copied("silent/inventory-no-sync/pkg");
+    let scratch = Scratch::case("silent/inventory-no-sync/pkg");
     let found = findings(&scratch, ".", "");
     scratch.write("sync.yaml", found[0]["help"].as_str().unwrap().split_once(": ").unwrap().1);
     assert_eq!(findings(&scratch, ".", ""), Vec::<Value>::new());

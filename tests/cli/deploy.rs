@@ -29,7 +29,7 @@ fn it_applies_nothing_after_an_error_or_in_a_dry_run() {
     scratch.run("gatefold apply p --with kpt").exits(2).says("kpt live init");
     scratch.write("p/kustomization.yaml", "resources: [policy.yaml]\nnamePrefix: a-\n");
     scratch
-        .run("gatefold apply p --split=false")
+        .run(&format!("env PATH=nowhere '{}' apply p --split=false", crate::support::GATEFOLD))
         .exits(2)
         .says("kustomize build | gatefold apply -");
 }

@@ -315,5 +315,7 @@ fn what_gatekeeper_refuses_or_ignores() {
         "",
         &[&with_spec("expansion.gatekeeper.sh/v1beta1", "ExpansionTemplate", expansion)],
     );
+    one("nothing-checked", "", &[&annotated(&config_map("a"), LOCAL)]);
+    snapshot("not-built", "", &[("kustomization.yaml", "resources: [github.com/a/b]\n")]);
     one("unreadable-file", "", &[&config_map("{{ .Name }}")]);
 }

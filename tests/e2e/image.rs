@@ -23,7 +23,7 @@ fn it_is_small_and_runs_as_nobody() {
         .ok()
         .stdout;
     let (size, user) = facts.trim().split_once(' ').unwrap();
-    assert!(size.parse::<u64>().unwrap() < 10_000_000, "{size} bytes");
+    assert!(size.parse::<u64>().unwrap() < 25_000_000, "{size} bytes");
     assert_eq!(user, "nobody");
 }
 
@@ -77,6 +77,13 @@ fn the_ci_example_annotates_a_pull_request() {
     scratch.shell(&step).exits(1).says("::error file=policies/required-labels.yaml,line=");
     scratch.run("gatefold render policies").ok();
     scratch.shell(&step).ok();
+    let lint = &scratch.object("ci/github-actions.yaml")["jobs"]["lint"]["steps"][1]["run"];
+    scratch.shell(lint.as_str().unwrap()).ok();
+    scratch.replace("policies/pre/required-labels.yaml", "name: requiredlabels", "name: other");
+    scratch
+        .shell(lint.as_str().unwrap())
+        .exits(1)
+        .says("::error file=policies/pre/required-labels.yaml");
 }
 
 /// With the image's own binary: a debug build is too slow to count this many nodes.

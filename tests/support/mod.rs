@@ -70,6 +70,16 @@ impl Run {
     pub fn objects(&self) -> Vec<Value> {
         objects(&self.stdout)
     }
+
+    /// Each finding of a report in JSON, as `SEVERITY RULE FILE:LINE`.
+    pub fn findings(&self) -> Vec<String> {
+        let report = self.objects().remove(0);
+        let brief = |found: &Value| {
+            let (severity, rule, at) = (&found["severity"], &found["rule"], &found["location"]);
+            format!("{severity} {rule} {}:{}", at["file"], at["line"]).replace('"', "")
+        };
+        report["findings"].as_array().unwrap().iter().map(brief).collect()
+    }
 }
 
 /// A temporary working directory. Commands run in it with this build of gatefold first on the PATH,
@@ -97,6 +107,13 @@ impl Scratch {
     pub fn with(files: &[(&str, &str)]) -> Self {
         let scratch = Self::new();
         files.iter().for_each(|(path, text)| scratch.write(path, text));
+        scratch
+    }
+
+    /// A copy of a folder of `tests/cases`.
+    pub fn case(folder: &str) -> Self {
+        let scratch = Self::new();
+        scratch.copy_in(&repository().join("tests/cases").join(folder), ".");
         scratch
     }
 

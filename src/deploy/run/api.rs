@@ -44,13 +44,16 @@ pub trait Api {
 
     async fn may(&self, right: &Right) -> Result<bool, ApiError>;
 
-    /// Runs kpt against the same cluster. Dropping the future ends it.
-    async fn kpt(
+    async fn served(&self) -> Result<Served, ApiError>;
+
+    /// Runs a tool against the same cluster. Dropping the future ends it.
+    async fn run(
         &self,
+        tool: Tool,
         arguments: &[String],
         input: &str,
         on_line: &dyn for<'l> Fn(&'l str),
-    ) -> io::Result<KptExit>;
+    ) -> io::Result<ToolExit>;
 }
 
 /// Where a kind is served.
@@ -131,7 +134,19 @@ pub struct Right {
     pub verb: Verb,
 }
 
-pub struct KptExit {
+pub struct Served {
+    pub kube_version: String,
+    pub api_versions: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Tool {
+    Kpt,
+    Helm,
+}
+
+pub struct ToolExit {
     pub is_success: bool,
     pub stderr: String,
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::failure::Problem;
-use super::fields::{self, APPLIER};
+use super::fields;
 use super::item::Items;
 use super::live::{self, ApiKind, LiveId, same};
 use super::session::{Retry, try_concurrently};
@@ -115,8 +115,12 @@ impl ApplySet {
         if self.holds(&parent) {
             return Vec::new();
         }
-        let request =
-            Request::Apply { object: &parent, manager: APPLIER, force: true, is_dry_run: true };
+        let request = Request::Apply {
+            object: &parent,
+            manager: session.manager.into(),
+            force: true,
+            is_dry_run: true,
+        };
         let result = session.call(&self.parent, request, Retry::OnTheWay).await;
         result.err().map(|error| Problem::of(&self.parent, &error)).unwrap_or_default()
     }

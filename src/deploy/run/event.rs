@@ -42,7 +42,7 @@ pub enum Event<'e> {
     /// It has left the package and stays, for this reason.
     Spared(&'e LiveId, &'e str),
     KptWaiting(&'e [&'e str]),
-    KptSaid(&'e str),
+    ToolSaid(&'e str),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -107,7 +107,7 @@ impl fmt::Display for Event<'_> {
             Self::KptWaiting(names) => {
                 write!(out, "  kpt is waiting for {}", listing(*names, "and"))
             }
-            Self::KptSaid(line) => write!(out, "  {line}"),
+            Self::ToolSaid(line) => write!(out, "  {line}"),
         }
     }
 }

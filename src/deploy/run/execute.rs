@@ -13,9 +13,10 @@ use super::session::{Retry, concurrently};
 use super::trial::Trial;
 use super::wait::{Awaited, Waiter};
 use super::{
-    Cause, Event, Failure, Selection, Session, Waiting, enforcement, kpt, schema_change, send,
+    Cause, Event, Failure, Selection, Session, Waiting, enforcement, helm, kpt, release,
+    schema_change, send,
 };
-use crate::deploy::{DeployStep, Options, Plan};
+use crate::deploy::{DeployStep, Options, Plan, Release};
 use crate::gatekeeper::Class;
 use crate::krm::ObjectIx;
 
@@ -163,7 +164,18 @@ impl Run<'_> {
                 let Prepared { items, unfit, dead_trials, .. } = &mut self.state;
                 self.trial.begin(&templates, items, unfit, dead_trials).await?;
             }
-            DeployStep::Send(wave) => self.send(&wave.objects).await?,
+            DeployStep::Send(wave) => {
+                let items = &self.state.items;
+                let needs_it = |release: &&Release| {
+                    wave.objects
+                        .iter()
+                        .any(|ix| items[ix].id.namespace.as_ref() == Some(&release.namespace))
+                };
+                if let Some(release) = self.options.release.as_ref().filter(needs_it) {
+                    release::create_namespace(session, release, items).await?;
+                }
+                self.send(&wave.objects).await?;
+            }
             DeployStep::AwaitTemplates(objects) => {
                 self.wait(Class::Template, objects).await?;
                 if self.could_meet_old_schema(objects) {
@@ -186,12 +198,16 @@ impl Run<'_> {
                 }
             }
             DeployStep::Kpt(inventory, objects) => {
-                // kpt gets one try at each object, so the pods are given their time first.
-                if let Some(until) = self.denials_pass_until.take() {
-                    tokio::time::sleep_until(until).await;
-                }
+                self.outlast_denials().await;
                 kpt::apply(session, self.plan, *inventory, objects).await?;
                 self.state.items.values_mut().for_each(|item| item.live = None);
+            }
+            DeployStep::Helm(_) => {
+                let Some(release) = &self.options.release else { return Ok(()) };
+                self.outlast_denials().await;
+                release::create_namespace(session, release, &self.state.items).await?;
+                let revision = helm::upgrade(session, release).await?;
+                release::confirm(session, self.waiter, &revision).await?;
             }
             DeployStep::Prune => {
                 let Prepared { items, leftovers, set, .. } = &mut self.state;
@@ -201,6 +217,13 @@ impl Run<'_> {
             }
         }
         Ok(())
+    }
+
+    /// kpt and Helm get one try at each object, so the pods are given their time first.
+    async fn outlast_denials(&mut self) {
+        if let Some(until) = self.denials_pass_until.take() {
+            tokio::time::sleep_until(until).await;
+        }
     }
 
     async fn record_set(&mut self) -> Result<(), Failure> {

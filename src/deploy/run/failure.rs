@@ -4,7 +4,7 @@ use std::time::Duration;
 use std::{fmt, io};
 
 use super::live::LiveId;
-use super::{ApiError, Cause, FieldConflict, Passing};
+use super::{ApiError, Cause, FieldConflict, Passing, Tool};
 use crate::finding::counted;
 use crate::printable::printable;
 
@@ -23,8 +23,10 @@ pub enum Failure {
     Trial(Box<Failure>),
     #[error("timed out after {}; still pending:\n{}", humantime::format_duration(*.0), indented(.1))]
     TimedOut(Duration, Vec<String>),
-    #[error("cannot run kpt: {0}\nhelp: install kpt and put it on the PATH")]
-    NoKpt(io::Error),
+    #[error("cannot run {0}: {1}\nhelp: install {0} and put it on the PATH")]
+    NoTool(Tool, io::Error),
+    #[error("helm failed:\n{}", indented(std::slice::from_ref(.0)))]
+    Helm(String),
     #[error("kpt failed:\n{}", indented(.0))]
     Kpt(Vec<String>),
     #[error("interrupted; running this again is safe")]

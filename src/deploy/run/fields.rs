@@ -4,9 +4,18 @@ use serde_json::{Map, Value, json};
 
 use super::live::{self, items, same, text};
 use crate::gatekeeper::Class;
+use crate::krm::helm;
 
-/// kubectl's default, which alone can take over from kpt's client-side apply.
-pub const APPLIER: &str = "kubectl";
+/// The field manager of a deploy's applies.
+#[derive(Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Manager {
+    /// kubectl's default, which alone can take over from kpt's client-side apply.
+    Kubectl,
+    /// Under any other name, a plain `helm upgrade` would meet a conflict.
+    Helm,
+}
+
 /// For the writes that are no apply. The next apply adopts them.
 pub const HELPER: &str = "gatefold";
 /// The server's name for the owner of fields that had none.
@@ -17,8 +26,10 @@ fn entries(object: &Value) -> &[Value] {
     items(&object["metadata"]["managedFields"])
 }
 
-fn is_our_apply(entry: &Value) -> bool {
-    entry["manager"] == APPLIER && entry["operation"] == "Apply" && entry["subresource"].is_null()
+fn is_apply_of(manager: Manager, entry: &Value) -> bool {
+    entry["manager"] == <&str>::from(manager)
+        && entry["operation"] == "Apply"
+        && entry["subresource"].is_null()
 }
 
 fn last_applied_field() -> String {
@@ -26,7 +37,12 @@ fn last_applied_field() -> String {
 }
 
 /// Whether the entry stands for an earlier deploy: our own, or a client-side apply.
-fn is_adoptable(object: &Value, entry: &Value) -> bool {
+fn is_adoptable(manager: Manager, object: &Value, entry: &Value) -> bool {
+    if manager == Manager::Helm && is_apply_of(Manager::Kubectl, entry) {
+        // The preflight lets policy join a release only when asked to.
+        return live::annotation(object, helm::RELEASE_NAME).is_none();
+    }
+    let is_helm_3 = manager == Manager::Helm && entry["manager"] == <&str>::from(manager);
     let annotations = &entry["fieldsV1"]["f:metadata"]["f:annotations"];
     // Replacing a constraint whose type has changed can make the server forget its owners.
     let is_forgotten =
@@ -34,25 +50,28 @@ fn is_adoptable(object: &Value, entry: &Value) -> bool {
     entry["operation"] == "Update"
         && entry["subresource"].is_null()
         && (entry["manager"] == HELPER
+            || is_helm_3
             || is_forgotten
             || !annotations[last_applied_field()].is_null())
 }
 
-pub fn is_adoptable_owner(object: &Value, owner: &str) -> bool {
-    entries(object).iter().any(|entry| entry["manager"] == owner && is_adoptable(object, entry))
+pub fn is_adoptable_owner(manager: Manager, object: &Value, owner: &str) -> bool {
+    entries(object)
+        .iter()
+        .any(|entry| entry["manager"] == owner && is_adoptable(manager, object, entry))
 }
 
 /// Whether this was ever applied as we apply.
 pub fn was_applied(object: &Value) -> bool {
-    entries(object).iter().any(is_our_apply)
+    entries(object).iter().any(|entry| is_apply_of(Manager::Kubectl, entry))
 }
 
 /// The `managedFields` in which our apply owns what earlier deploys set, as `kubectl apply
 /// --server-side` arranges it. Without that, a field that leaves the package would stay live.
-pub fn adopted(object: &Value) -> Option<Value> {
+pub fn adopted(manager: Manager, object: &Value) -> Option<Value> {
     let only_the_annotation = json!({"f:metadata": {"f:annotations": {last_applied_field(): {}}}});
     let (mut all, mut gained) = (entries(object).to_vec(), json!({}));
-    for entry in all.iter_mut().filter(|entry| is_adoptable(object, entry)) {
+    for entry in all.iter_mut().filter(|entry| is_adoptable(manager, object, entry)) {
         let mut fields = entry["fieldsV1"].take();
         if !fields["f:metadata"]["f:annotations"][last_applied_field()].is_null() {
             // It stays theirs, or our apply would remove it.
@@ -67,10 +86,10 @@ pub fn adopted(object: &Value) -> Option<Value> {
         return None;
     }
     all.retain(|entry| !entry["fieldsV1"].is_null());
-    match all.iter_mut().find(|entry| is_our_apply(entry)) {
+    match all.iter_mut().find(|entry| is_apply_of(manager, entry)) {
         Some(ours) => unite(&mut ours["fieldsV1"], &gained),
         None => all.push(json!({
-            "manager": APPLIER, "operation": "Apply", "apiVersion": object["apiVersion"],
+            "manager": <&str>::from(manager), "operation": "Apply", "apiVersion": object["apiVersion"],
             "fieldsType": "FieldsV1", "fieldsV1": gained,
         })),
     }
@@ -102,15 +121,15 @@ fn children(fields: &Value) -> impl Iterator<Item = (&String, &Value)> {
 }
 
 /// Whether applying `desired` would surely change nothing: we own just its fields, with its values.
-pub fn is_unchanged(desired: &Value, object: &Value) -> bool {
+pub fn is_unchanged(manager: Manager, desired: &Value, object: &Value) -> bool {
     let mut desired = desired.clone();
     for unowned in
         [&["apiVersion"][..], &["kind"], &["metadata", "name"], &["metadata", "namespace"]]
     {
         live::remove(&mut desired, unowned);
     }
-    let ours = entries(object).iter().find(|entry| is_our_apply(entry));
-    adopted(object).is_none()
+    let ours = entries(object).iter().find(|entry| is_apply_of(manager, entry));
+    adopted(manager, object).is_none()
         && ours.is_some_and(|ours| agrees(&desired, object, &ours["fieldsV1"]))
 }
 
@@ -192,9 +211,11 @@ impl ForeignField<'_> {
 }
 
 /// A list counts as one field.
-pub fn foreign(object: &Value) -> Vec<ForeignField<'_>> {
+pub fn foreign(manager: Manager, object: &Value) -> Vec<ForeignField<'_>> {
     let is_foreign = |entry: &&Value| {
-        entry["subresource"].is_null() && !is_our_apply(entry) && !is_adoptable(object, entry)
+        entry["subresource"].is_null()
+            && !is_apply_of(manager, entry)
+            && !is_adoptable(manager, object, entry)
     };
     let mut found = Vec::new();
     for entry in entries(object).iter().filter(is_foreign) {
@@ -232,10 +253,11 @@ mod tests {
         let keyed = json!([{"name": "a", "default": 1}, {"name": "theirs"}, {"name": "b", "x": 1}]);
         let live = live(
             json!({"whole": [{"p": 1, "q": 2}], "keyed": keyed, "default": 1}),
-            &[owned_by(APPLIER, "Apply", fields)],
+            &[owned_by("kubectl", "Apply", fields)],
         );
-        let verdict =
-            |spec: Value| is_unchanged(&json!({"metadata": {"name": "a"}, "spec": spec}), &live);
+        let verdict = |spec: Value| {
+            is_unchanged(Manager::Kubectl, &json!({"metadata": {"name": "a"}, "spec": spec}), &live)
+        };
         let (a, b, whole) =
             (json!({"name": "a"}), json!({"name": "b", "x": 1}), json!([{"p": 1, "q": 2}]));
         assert!(verdict(json!({"whole": whole, "keyed": [a, b]})));
@@ -265,11 +287,13 @@ mod tests {
                 owned_by("kubectl-patch", "Update", json!({"f:spec": {"f:b": {}}})),
             ],
         );
-        object["metadata"]["managedFields"] = adopted(&object).unwrap();
+        object["metadata"]["managedFields"] = adopted(Manager::Kubectl, &object).unwrap();
         assert_eq!(entries(&object)[2]["fieldsV1"], json!({"f:spec": {"f:a": {}}}));
-        assert_eq!(adopted(&object), None);
-        let foreign: Vec<_> =
-            foreign(&object).iter().map(|field| (field.path(), field.owner)).collect();
+        assert_eq!(adopted(Manager::Kubectl, &object), None);
+        let foreign: Vec<_> = foreign(Manager::Kubectl, &object)
+            .iter()
+            .map(|field| (field.path(), field.owner))
+            .collect();
         assert_eq!(foreign, [(".spec.b".to_owned(), "kubectl-patch")]);
     }
 }

@@ -24,6 +24,8 @@ pub struct Item {
     pub live: Option<Value>,
     /// Its template or its CRD, if that is in the plan.
     pub definer: Option<ObjectIx>,
+    /// Whether it is left as it is once it exists.
+    pub is_created_only: bool,
     pub work: Work,
 }
 
@@ -87,14 +89,11 @@ pub async fn items(plan: &Plan<'_>, session: &Session<'_>) -> Result<Items, ApiE
                 None => graph.id(ix).namespace.is_some(),
             },
         };
-        let namespace = if object.namespace.is_empty() {
-            session.api.default_namespace()
-        } else {
-            object.namespace
-        };
+        let namespace =
+            if object.namespace.is_empty() { session.namespace } else { object.namespace };
         let id = kind.named(is_namespaced.then_some(namespace), object.name);
         let mut desired = object.node.to_json();
-        tidy(&mut desired, plan.uses_inventories());
+        tidy(&mut desired, plan.uses_inventories() || plan.is_for_helm());
         match &id.namespace {
             Some(namespace) => {
                 live::set(&mut desired, &["metadata", "namespace"], namespace.as_str())
@@ -102,12 +101,24 @@ pub async fn items(plan: &Plan<'_>, session: &Session<'_>) -> Result<Items, ApiE
             None => live::remove(&mut desired, &["metadata", "namespace"]),
         }
         let class = graph.class(ix).unwrap_or(Class::Other);
-        (ix, Item { id, class, desired, before: None, live: None, definer, work: Work::Apply })
+        (
+            ix,
+            Item {
+                id,
+                class,
+                desired,
+                before: None,
+                live: None,
+                definer,
+                is_created_only: false,
+                work: Work::Apply,
+            },
+        )
     };
     Ok(plan.sent.iter().map(item).collect())
 }
 
-/// kubectl sends `1.0` as `1`. kpt also drops null fields, which server-side apply would refuse.
+/// kubectl sends `1.0` as `1`. kpt and Helm also drop null fields, which server-side apply would refuse.
 fn tidy(value: &mut Value, drops_nulls: bool) {
     const LARGEST_EXACT: f64 = (1_u64 << 53) as f64;
     match value {

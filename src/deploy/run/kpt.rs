@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::time::{sleep, timeout};
 
-use super::{Event, Failure, Passing, Session};
+use super::{Event, Failure, Passing, Session, Tool};
 use crate::deploy::{DeployStep, Inventory, Plan};
 use crate::krm::ObjectIx;
 use crate::yaml::{self, Style};
@@ -18,8 +18,8 @@ const NEWS_INTERVAL: Duration = Duration::from_secs(2);
 /// Better to learn now that kpt is missing than with part of the package applied.
 pub async fn check_presence(session: &Session<'_>) -> Result<(), Failure> {
     let arguments = ["version".to_owned()];
-    let run = timeout(OVERTIME, session.api.kpt(&arguments, "", &|_| {})).await;
-    run.map_or(Ok(()), |exit| exit.map(drop).map_err(Failure::NoKpt))
+    let run = timeout(OVERTIME, session.api.run(Tool::Kpt, &arguments, "", &|_| {})).await;
+    run.map_or(Ok(()), |exit| exit.map(drop).map_err(|error| Failure::NoTool(Tool::Kpt, error)))
 }
 
 /// kpt tells of each object in a line `NAME ACTION RESULT`.
@@ -40,7 +40,7 @@ impl Transcript {
             (Some("apply"), Some("skipped")) | (_, Some("failed" | "timeout")) => {
                 self.faults.push(line.to_owned())
             }
-            (Some("prune"), Some("successful" | "skipped")) => session.tell(Event::KptSaid(line)),
+            (Some("prune"), Some("successful" | "skipped")) => session.tell(Event::ToolSaid(line)),
             _ => {}
         }
     }
@@ -91,13 +91,13 @@ async fn run(session: &Session<'_>, manifests: &str) -> Result<Result<(), Vec<St
         }
     };
     let exit = tokio::select! {
-        exit = timeout(time + OVERTIME, session.api.kpt(&arguments, manifests, &hear)) => exit,
+        exit = timeout(time + OVERTIME, session.api.run(Tool::Kpt, &arguments, manifests, &hear)) => exit,
         never = tell_news => never,
     };
     let Transcript { pending, faults } = transcript.into_inner();
     let is_late = !faults.is_empty() && faults.iter().all(|fault| fault.ends_with(" timeout"));
     match exit {
-        Ok(Err(error)) => Err(Failure::NoKpt(error)),
+        Ok(Err(error)) => Err(Failure::NoTool(Tool::Kpt, error)),
         Ok(Ok(exit)) if faults.is_empty() && exit.is_success => Ok(Ok(())),
         Ok(Ok(exit)) if faults.is_empty() => Ok(Err(vec![exit.stderr.trim().to_owned()])),
         Ok(Ok(_)) if !is_late => Ok(Err(faults)),

@@ -7,14 +7,15 @@ use super::failure::Problem;
 use super::item::Items;
 use super::live::{self, ApiKind, LiveId, text};
 use super::session::try_concurrently;
-use super::{ApiError, Event, Selection, Session};
+use super::{ApiError, Event, Selection, Session, Tool};
 use crate::deploy::{Omission, Plan};
 use crate::finding::listing;
 use crate::gatekeeper::Class;
-use crate::krm::GroupKind;
+use crate::krm::{GroupKind, helm};
 
-/// The annotations with which kpt and Config Sync are told to keep an object.
-const KEEP: [(&str, &str); 2] = [
+/// The annotations with which kpt, Config Sync and Helm are told to keep an object.
+const KEEP: [(&str, &str); 3] = [
+    helm::KEEP,
     ("cli-utils.sigs.k8s.io/on-remove", "keep"),
     ("client.lifecycle.config.k8s.io/deletion", "detach"),
 ];
@@ -31,11 +32,13 @@ impl Leftovers {
     pub fn new(members: Vec<Value>, plan: &Plan<'_>, items: &Items) -> Self {
         let sent: HashSet<_> = items.values().map(|item| item.id.identity()).collect();
         // Another stage is still in the package, and a typo in one field is no wish to delete.
+        // Helm sends all that it is given.
         let is_resting = |id: &LiveId| {
             plan.omitted.iter().any(|&(ix, why)| {
                 let object = &plan.graph.package[ix];
                 let fits = |written: &str, live: &str| written.is_empty() || written == live;
-                matches!(why, Omission::OtherStage(_) | Omission::Incomplete)
+                (plan.is_for_helm()
+                    || matches!(why, Omission::OtherStage(_) | Omission::Incomplete))
                     && fits(object.kind(), &id.kind.kind)
                     && fits(object.name, &id.name)
             })
@@ -71,18 +74,29 @@ impl Leftovers {
         self.objects.iter().for_each(|(id, _)| session.tell(Event::LeftBehind(id)));
     }
 
-    /// kpt would delete a template whatever depends on it, so it is not let near one.
-    pub async fn check_templates(&self, session: &Session<'_>) -> Result<Vec<Problem>, ApiError> {
+    /// kpt and Helm would delete a template whatever depends on it, so they are not let near one.
+    pub async fn check_templates(
+        &self,
+        session: &Session<'_>,
+        tool: Tool,
+    ) -> Result<Vec<Problem>, ApiError> {
         let mut problems = Vec::new();
         for (id, template) in self.doomed().filter(|(id, _)| id.class() == Class::Template) {
             let mut others = constraints_of(session, template).await?;
             others.retain(|constraint| !self.is_doomed(constraint));
             if !others.is_empty() {
                 let text = format!(
-                    "kpt would prune it, and {} with it",
+                    "{tool} would prune it, and {} with it",
                     listing(others.iter().map(LiveId::of), "and")
                 );
-                let help = "put the template back, or annotate the live one with cli-utils.sigs.k8s.io/on-remove: keep";
+                let help = match tool {
+                    Tool::Kpt => {
+                        "put the template back, or annotate the live one with cli-utils.sigs.k8s.io/on-remove: keep"
+                    }
+                    Tool::Helm => {
+                        "put the template back, or annotate the live one with helm.sh/resource-policy: keep"
+                    }
+                };
                 problems.push(Problem::new(id, text, help));
             }
         }

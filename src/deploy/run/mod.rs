@@ -11,6 +11,7 @@ mod event;
 mod execute;
 mod failure;
 mod fields;
+mod helm;
 mod inventory;
 mod item;
 mod kpt;
@@ -23,6 +24,7 @@ mod pods;
 mod preflight;
 mod prepare;
 mod ready;
+mod release;
 mod rights;
 mod schema_change;
 mod send;
@@ -33,9 +35,12 @@ mod trial_objects;
 mod update;
 mod wait;
 
-pub use api::{Answer, Api, Endpoint, KptExit, Page, Request, Right, Selection, Verb, Watched};
+pub use api::{
+    Answer, Api, Endpoint, Page, Request, Right, Selection, Served, Tool, ToolExit, Verb, Watched,
+};
 pub use error::{ApiError, Cause, FieldConflict, Passing};
 pub use event::{Event, Waiting};
 pub use execute::{deploy, wait_for_templates};
 pub use failure::Failure;
+pub use helm::release_state;
 pub use session::Session;

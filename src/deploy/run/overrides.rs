@@ -4,13 +4,14 @@ use serde_json::Value;
 
 use super::FieldConflict;
 use super::failure::{Problem, TAKE_OVER};
-use super::fields::{self, ForeignField};
+use super::fields::{self, ForeignField, Manager};
 use super::item::Item;
 use super::live::same;
 
 /// The fields of live policy that someone else has set, and that the package does not repeat.
 /// Server-side apply would leave those that it omits in place, and the policy weaker than it says.
 pub fn overrides(
+    manager: Manager,
     item: &Item,
     live: &Value,
     definer: Option<&Item>,
@@ -19,7 +20,7 @@ pub fn overrides(
     if !item.class.is_gatekeepers() {
         return Vec::new();
     }
-    let problems = fields::foreign(live).into_iter().filter_map(|field| {
+    let problems = fields::foreign(manager, live).into_iter().filter_map(|field| {
             let (path, owner) = (field.path(), field.owner);
             match (field.value_in(&item.desired), field.value_in(live)) {
                 (Value::Null, value) if field.keys[0] == "spec" && !is_default(&field, value, definer) => {

@@ -9,7 +9,7 @@ use super::live::{self, same};
 use super::overrides::overrides;
 use super::session::{Retry, concurrently};
 use super::{ApiError, Cause, Event, Passing, Session, Verb, inventory, pause, rights, send};
-use crate::deploy::{Inventory, Options, Plan};
+use crate::deploy::{Inventory, Options, Plan, Release};
 use crate::gatekeeper::Class;
 use crate::krm::ObjectIx;
 
@@ -89,8 +89,11 @@ impl Preflight<'_> {
         let mut finding = Finding { work: Work::Apply, problems: Vec::new(), error: None };
         let definer = item.definer.map(|ix| &items[&ix]);
         let is_redefined = definer.is_some_and(Item::is_redefinition);
-        if let Some(live) = &item.live {
-            let overrides = overrides(item, live, definer, is_redefined && is_direct);
+        if item.is_created_only && item.live.is_some() {
+            return Finding { work: Work::None, ..finding };
+        } else if let Some(live) = &item.live {
+            let overrides =
+                overrides(self.session.manager, item, live, definer, is_redefined && is_direct);
             if pause::is_paused(live) || (self.options.force_conflicts && !overrides.is_empty()) {
                 finding.work = Work::Replace;
             }
@@ -105,7 +108,7 @@ impl Preflight<'_> {
                 ));
             }
             let is_unchanged = if is_direct {
-                fields::is_unchanged(&item.desired, live)
+                fields::is_unchanged(self.session.manager, &item.desired, live)
             } else {
                 let last = live::annotation(live, LAST_APPLIED)
                     .and_then(|json| serde_json::from_str(json).ok());
@@ -126,12 +129,14 @@ impl Preflight<'_> {
     }
 
     async fn dry_run(&self, item: &Item, is_direct: bool, finding: &mut Finding) {
-        // kpt's client-side apply knows no conflicts.
+        // What kpt or Helm makes of a conflict is for them to say.
         let force = self.options.force_conflicts || !is_direct;
         let mut result = send::dry_run(self.session, item, force, Retry::OnTheWay).await;
         if let Err(ApiError { cause: Cause::Conflicts(all), .. }) = &result {
             let is_ours = |owner| {
-                item.live.as_ref().is_some_and(|live| fields::is_adoptable_owner(live, owner))
+                item.live.as_ref().is_some_and(|live| {
+                    fields::is_adoptable_owner(self.session.manager, live, owner)
+                })
             };
             let theirs = all.iter().filter(|conflict| !is_ours(&conflict.owner));
             finding.problems.extend(theirs.map(|conflict| Problem::conflict(&item.id, conflict)));
@@ -140,7 +145,9 @@ impl Preflight<'_> {
         }
         match (result, &item.live) {
             (Ok(after), Some(live)) if finding.work == Work::Apply => {
-                if fields::is_same_state(&after, live) && fields::adopted(live).is_none() {
+                if fields::is_same_state(&after, live)
+                    && fields::adopted(self.session.manager, live).is_none()
+                {
                     finding.work = Work::Recheck;
                 }
             }
@@ -190,7 +197,10 @@ impl Preflight<'_> {
                 let is_kpts = |found: &Inventory| {
                     Some(inventory::record(self.plan, *found).namespace) == namespace
                 };
-                items.values().any(is_it) || self.plan.inventories.iter().any(is_kpts)
+                let is_helms = |release: &Release| Some(&*release.namespace) == namespace;
+                items.values().any(is_it)
+                    || self.options.release.iter().any(is_helms)
+                    || self.plan.inventories.iter().any(is_kpts)
             }
             Cause::NotFound => earlier.anything,
             Cause::Denied => earlier.admission,

@@ -12,7 +12,7 @@ use super::other_trials::DeadTrials;
 use super::preflight::Preflight;
 use super::rights::Needs;
 use super::survey::survey;
-use super::{Failure, Session, Verb, compatibility, inventory};
+use super::{Failure, Session, Tool, Verb, compatibility, helm, inventory, release};
 use crate::deploy::{Options, Plan};
 use crate::gatekeeper::Class;
 
@@ -38,9 +38,13 @@ pub async fn prepare(
         Some(name) => Some(ApplySet::open(session, name).await?),
         None => None,
     };
-    let members = match &set {
-        Some(set) => set.members(session).await?,
-        None => inventory::former_policy(session, plan, &items).await?,
+    let members = match (&set, &options.release) {
+        (Some(set), _) => set.members(session).await?,
+        (None, Some(release)) => {
+            let last = helm::last_revision(session, release).await?;
+            release::former_policy(session, release, last, &items).await?
+        }
+        (None, None) => inventory::former_policy(session, plan, &items).await?,
     };
     kinds.extend(members.iter().filter_map(policy_kind));
     let dead_trials = DeadTrials::find(session, &kinds).await?;
@@ -50,9 +54,14 @@ pub async fn prepare(
     }
     let others = survey(session, &mut items, &mut problems).await?;
     let leftovers = Leftovers::new(members, plan, &items);
-    let prunes = options.prunes || plan.uses_inventories();
+    let prunes = plan.prunes_policy(options);
     ApplySet::enlist(set.as_ref(), &mut items, options.force_conflicts, &mut problems);
-    inventory::enlist(plan, &mut items, &mut problems);
+    match &options.release {
+        Some(release) => {
+            release::enlist(plan, release, &mut items, options.force_conflicts, &mut problems)
+        }
+        None => inventory::enlist(plan, &mut items, &mut problems),
+    }
 
     let removes_policy = !dead_trials.is_empty()
         || (prunes && leftovers.doomed().any(|(id, _)| id.class().is_policy()));
@@ -71,7 +80,11 @@ pub async fn prepare(
     if let Some(set) = &set {
         problems.extend(set.check(session, &items).await);
     } else {
-        problems.extend(leftovers.check_templates(session).await?);
+        problems.extend(
+            leftovers
+                .check_templates(session, if plan.is_for_helm() { Tool::Helm } else { Tool::Kpt })
+                .await?,
+        );
     }
 
     let mut needs = Needs::default();

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
-use super::fields::{self, APPLIER};
+use super::fields;
 use super::item::{Item, Work};
 use super::live::{self, LiveId};
 use super::pause::{PAUSED, is_paused};
@@ -20,13 +20,18 @@ pub async fn dry_run(
     force: bool,
     retry: Retry,
 ) -> Result<Value, ApiError> {
-    let request =
-        Request::Apply { object: &item.desired, manager: APPLIER, force, is_dry_run: true };
+    let request = Request::Apply {
+        object: &item.desired,
+        manager: session.manager.into(),
+        force,
+        is_dry_run: true,
+    };
     session.call(&item.id, request, retry).await
 }
 
 pub async fn apply(session: &Session<'_>, object: &Value, force: bool) -> Result<Value, ApiError> {
-    let request = Request::Apply { object, manager: APPLIER, force, is_dry_run: false };
+    let request =
+        Request::Apply { object, manager: session.manager.into(), force, is_dry_run: false };
     session.call(&LiveId::of(object), request, Retry::All).await
 }
 
@@ -59,11 +64,15 @@ pub async fn converge(
     let id = LiveId::of(desired);
     let replaced =
         if replaces { replace_spec(session, &id, &desired["spec"]).await? } else { None };
-    if replaced.as_ref().or(live).is_some_and(|live| fields::adopted(live).is_some()) {
+    if replaced
+        .as_ref()
+        .or(live)
+        .is_some_and(|live| fields::adopted(session.manager, live).is_some())
+    {
         adopt(session, &id).await?;
     }
     let applied = apply(session, desired, force).await?;
-    if fields::adopted(&applied).is_none() {
+    if fields::adopted(session.manager, &applied).is_none() {
         return Ok(applied);
     }
     // Owners that showed only now, as when the object could not be read.
@@ -90,7 +99,7 @@ pub async fn replace_spec(
 
 async fn adopt(session: &Session<'_>, id: &LiveId) -> Result<Option<Value>, ApiError> {
     let patch = |owners| Update::Merge(json!({"metadata": {"managedFields": owners}}));
-    update(session, id, |object| fields::adopted(&object).map(patch)).await
+    update(session, id, |object| fields::adopted(session.manager, &object).map(patch)).await
 }
 
 /// Repeats `attempt` while it fails for `cause` and it is not yet `until`. A new schema, or the end

@@ -9,8 +9,10 @@ use futures::{StreamExt, stream};
 use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout};
 
+use super::fields::Manager;
 use super::live::{self, ApiKind, LiveId};
 use super::{Api, ApiError, Cause, Endpoint, Event, Passing, Request, Right, Selection};
+use crate::deploy::Release;
 
 /// How many calls are under way at once.
 const CONCURRENCY: usize = 8;
@@ -23,6 +25,10 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 pub struct Session<'s> {
     pub(super) api: &'s dyn Api,
+    /// Whose name its applies go under.
+    pub(super) manager: Manager,
+    /// Where an object goes that names no namespace.
+    pub(super) namespace: &'s str,
     listener: &'s dyn Fn(Event<'_>),
     pub(super) timeout: Duration,
     deadline: Cell<Instant>,
@@ -68,6 +74,8 @@ impl<'s> Session<'s> {
         let deadline = Instant::now() + timeout.min(Duration::from_secs(u32::MAX.into()));
         Self {
             api,
+            manager: Manager::Kubectl,
+            namespace: api.default_namespace(),
             listener,
             timeout,
             deadline: Cell::new(deadline),
@@ -75,6 +83,17 @@ impl<'s> Session<'s> {
             told_retries: RefCell::default(),
             told_warnings: RefCell::default(),
         }
+    }
+
+    /// Takes `spent` from the time that it has.
+    pub fn after(self, spent: Duration) -> Self {
+        self.allow(self.time_left().saturating_sub(spent));
+        self
+    }
+
+    /// Makes it write as Helm would for `release`.
+    pub fn for_release(self, release: &'s Release) -> Self {
+        Self { manager: Manager::Helm, namespace: &release.namespace, ..self }
     }
 
     pub(super) fn tell(&self, event: Event<'_>) {
@@ -197,7 +216,7 @@ impl<'s> Session<'s> {
         retry: Retry,
     ) -> Result<Value, ApiError> {
         let endpoint = self.endpoint(&id.kind, retry).await?;
-        let namespace = id.namespace.as_deref().unwrap_or(self.api.default_namespace());
+        let namespace = id.namespace.as_deref().unwrap_or(self.namespace);
         let namespace = endpoint.is_namespaced.then_some(namespace);
         let attempt = async || self.api.call(&endpoint, namespace, &id.name, request).await;
         let answer = self.retrying(retry, attempt).await?;

@@ -10,7 +10,7 @@ use super::session::try_concurrently;
 use super::wait::ADMISSION_POLICY_DELAY;
 use super::{ApiError, Event, Selection, Session};
 use crate::gatekeeper;
-use crate::krm::{GroupKind, annotations};
+use crate::krm::{GroupKind, annotations, helm};
 
 /// A label on every trial object: the id of the run that made it.
 pub const TRIAL: &str = "gatefold/trial";
@@ -65,10 +65,11 @@ impl RunId {
         let (labels, notes) = (&real["metadata"]["labels"], &real["metadata"]["annotations"]);
         let own = |all: &Value| -> Value {
             let is_bookkeeping = |key: &str| {
-                key == annotations::DEPENDS_ON
+                [annotations::DEPENDS_ON, helm::MANAGED_BY.0].contains(&key)
                     || [
                         "applyset.kubernetes.io/",
                         "config.k8s.io/",
+                        "meta.helm.sh/",
                         "argocd.argoproj.io/",
                         "app.kubernetes.io/instance",
                     ]

@@ -6,7 +6,7 @@ use petgraph::graphmap::DiGraphMap;
 use crate::finding::{Findings, listing};
 use crate::gatekeeper::{Class, Gvk};
 use crate::krm::ObjectIx;
-use crate::policy::is_for_every_cluster;
+use crate::krm::config_sync::is_for_every_cluster;
 use crate::rules::Context;
 use crate::yaml::{Node, Path};
 

@@ -3,7 +3,7 @@
 use crate::finding::Findings;
 use crate::gatekeeper::Class;
 use crate::gatekeeper::mutator::conflicts;
-use crate::policy::is_for_every_cluster;
+use crate::krm::config_sync::is_for_every_cluster;
 use crate::rules::Context;
 use crate::yaml::Path;
 

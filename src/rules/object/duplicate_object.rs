@@ -1,28 +1,41 @@
 //! Of two objects with one identity, the one applied last silently wins.
 
+use foldhash::HashMap;
+
 use crate::finding::Findings;
-use crate::krm::ObjectIx;
+use crate::krm::{ObjectIx, config_sync};
 use crate::rules::Context;
 
 pub fn run(cx: &Context<'_>, out: &mut Findings) {
-    let place = |ix: ObjectIx| match &cx.package[ix].file {
-        Some(file) => format!("in {file}"),
-        None => format!(
-            "on line {}",
-            cx.package.source_of(ix).position(cx.package[ix].node.range().start).line
-        ),
+    let place = |ix: ObjectIx| match (cx.package.source_of(ix), &cx.package[ix].file) {
+        (source, _) if source.provenance.is_some() => format!("in {}", source.label),
+        (_, Some(file)) => format!("in {file}"),
+        (source, None) => {
+            format!("on line {}", source.position(cx.package[ix].node.range().start).line)
+        }
     };
+    let meet = |a: ObjectIx, b: ObjectIx| {
+        !cx.config.applier().selects_clusters
+            || config_sync::surely_meet(&cx.package[a], &cx.package[b])
+    };
+    // For the first object of each identity, the later ones that are for other clusters.
+    let mut variants = HashMap::<_, Vec<_>>::default();
     for (ix, _) in cx.graph.deployed() {
         let Some(first) = cx.graph.find(cx.graph.id(ix)).filter(|&first| first != ix) else {
             continue;
         };
-        let message = format!("this object is defined twice: {} and {}", place(first), place(ix));
+        let earlier = variants.entry(first).or_insert_with(|| vec![first]);
+        let Some(&twin) = earlier.iter().find(|&&other| meet(other, ix)) else {
+            earlier.push(ix);
+            continue;
+        };
+        let message = format!("this object is defined twice: {} and {}", place(twin), place(ix));
         let help = match cx.graph.kustomizations.iter().next() {
             Some(_) => {
                 "rename or remove one of the two; if they belong to different overlays, pipe each one's `kustomize build` into gatefold"
             }
             None => "rename or remove one of the two",
         };
-        out.error(ix, message, help).related = Some(first);
+        out.error(ix, message, help).related = Some(twin);
     }
 }

@@ -1,5 +1,6 @@
 //! One malformed or dangling depends-on entry stops a whole `kpt live apply`.
 
+use crate::applier::Ordering;
 use crate::finding::Findings;
 use crate::krm::annotations::{self, DEPENDS_ON};
 use crate::krm::depends_on;
@@ -29,11 +30,12 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
                         "{} -> {entry}: the package deploys no such object",
                         cx.graph.id(ix)
                     );
-                    out.error(
-                        place(),
-                        message,
-                        "add that object, or correct or remove the depends-on entry",
-                    );
+                    let help = "add that object, or correct or remove the depends-on entry";
+                    match cx.config.applier().ordering {
+                        Ordering::DependsOn => out.error(place(), message, help),
+                        // The others never read it.
+                        _ => out.warning(place(), message, help),
+                    };
                 }
             }
         }

@@ -176,7 +176,7 @@ fn health_check_edits(cx: &Context<'_>, pre: &Object<'_>) -> Vec<Edit> {
         wanted.iter().filter_map(|check| check["name"].as_str()).collect();
     let written_names: HashSet<_> = written.iter().flatten().map(String::as_str).collect();
     let is_external =
-        |name: &str| cx.config.is_external(name.split('.').next().unwrap_or_default());
+        |name: &str| cx.config.is_listed_as_external(name.split('.').next().unwrap_or_default());
     let stale = written.iter().enumerate().filter(|(_, name)| {
         name.as_deref().is_some_and(|name| !wanted_names.contains(name) && !is_external(name))
     });

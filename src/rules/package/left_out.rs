@@ -1,6 +1,9 @@
 //! What looks like part of the package, but that gatefold or the applier passes over.
 
-use crate::finding::{Findings, Place};
+use std::collections::BTreeSet;
+
+use crate::config::{Stage, marks};
+use crate::finding::{Findings, Place, RuleId};
 use crate::gatekeeper::{self, Class};
 use crate::graph::Role;
 use crate::rules::Context;
@@ -9,6 +12,28 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
     for link in &cx.package.input.links {
         let help = "replace the link with the files themselves, or list it in .krmignore";
         out.warning(Place::File(link.clone()), "this symbolic link is not followed", help);
+    }
+    for chart in cx.package.input.charts.iter().filter(|chart| !chart.is_root()) {
+        let help = "`gatefold lint` builds it; list it in .krmignore to silence this";
+        out.warning(Place::File(chart.clone()), "this Helm chart is passed over", help);
+    }
+    let mut stale = BTreeSet::new();
+    for (ix, object) in cx.graph.deployed() {
+        let Some((folder, file)) = cx.graph.rendered_apart(ix).zip(object.file.as_ref()) else {
+            continue;
+        };
+        let stage = file.below(folder.as_str()).and_then(|inside| Stage::of_path(&inside).0);
+        let is_pinned = marks::ignored(object).any(|id| id.parse() == Ok(RuleId::Split));
+        if stage.is_none() && !is_pinned && stale.insert(folder.clone()) {
+            let message = format!(
+                "this object is in neither stage of {folder}/, which is rendered by itself"
+            );
+            out.warning(
+                ix,
+                message,
+                "render that folder; a [[package]] in gatefold.toml makes the root do so",
+            );
+        }
     }
     for (ix, object) in cx.graph.with_role(Role::Unlisted) {
         if Class::of(object).is_gatekeepers() {

@@ -5,6 +5,8 @@ pub mod flux_move;
 pub mod kustomization_marker;
 pub mod left_out;
 pub mod missing_resource;
+pub mod not_built;
+pub mod nothing_checked;
 pub mod split;
 pub mod stage;
 pub mod stray_config;

@@ -1,0 +1,64 @@
+//! Which rules hold however a package is laid out and applied.
+
+use strum::IntoEnumIterator;
+
+use crate::config::{Config, Key};
+use crate::finding::RuleId;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Concern {
+    /// Something is wrong with the objects.
+    Fault,
+    /// It is wrong for the applier.
+    Applier,
+    /// It is wrong on GKE Autopilot.
+    Autopilot,
+    /// The files are not as `render` would leave them.
+    Layout,
+}
+
+impl RuleId {
+    pub fn concern(self) -> Concern {
+        use RuleId::*;
+        match self {
+            InvalidDependency | DependencyCycle | StrayConfig | ArgocdHook | ConfigSyncEdge => {
+                Concern::Applier
+            }
+            Autopilot | WebhookCoverage | PolicyCoverage | GuessedPlural => Concern::Autopilot,
+            StageOrder
+            | LeftOut
+            | ClusterScope
+            | DependsOn
+            | StandInCrd
+            | KustomizationMarker
+            | ArgocdOrder
+            | Quantity
+            | ClusterIp
+            | GatewayDefaults
+            | CaBundle
+            | CreationTimestamp
+            | CrdStatus
+            | PreserveUnknownFields
+            | Split
+            | Stage
+            | Flux
+            | FluxMove
+            | Deploy => Concern::Layout,
+            _ => Concern::Fault,
+        }
+    }
+}
+
+impl Config {
+    /// For objects that will be deployed as they are, and that gatefold is not to rearrange.
+    pub fn keep_to_faults(&mut self, is_applier_known: bool) {
+        let is_for_autopilot = self.is_given(Key::Webhooks);
+        self.ignore.extend(RuleId::iter().filter(|rule| match rule.concern() {
+            Concern::Fault => false,
+            Concern::Applier => !is_applier_known,
+            Concern::Autopilot => !is_for_autopilot,
+            Concern::Layout => true,
+        }));
+        self.stage = None;
+    }
+}

@@ -1,0 +1,64 @@
+//! What comes of a build.
+
+use std::sync::Arc;
+
+use crate::cluster::program::ProgramError;
+use crate::krm::{self, Input, InputError, Object, Provenance, RelPath, Source, Spot, Unbuilt};
+use crate::yaml::Path;
+
+#[derive(Debug, thiserror::Error)]
+pub enum BuildFailure {
+    #[error("it needs {0}, and nothing is fetched")]
+    Remote(String),
+    #[error("it needs a plugin, and plugins are off")]
+    Plugin,
+    #[error("neither kustomize nor kubectl is on the PATH")]
+    NoKustomize,
+    #[error(transparent)]
+    Program(#[from] ProgramError),
+    #[error("its output cannot be read: {}", .0.message)]
+    Output(#[from] InputError),
+}
+
+impl BuildFailure {
+    /// Whether it would fail for anyone.
+    pub fn is_refusal(&self) -> bool {
+        matches!(self, Self::Program(ProgramError::Failed(..)) | Self::Output(_))
+    }
+
+    pub fn of(&self, file: RelPath, is_fatal: bool) -> Unbuilt {
+        let help = match self {
+            Self::Remote(_) | Self::Plugin => {
+                "build it yourself, and pipe the output to `gatefold lint -`"
+            }
+            Self::NoKustomize | Self::Program(ProgramError::Missing(_)) => "install it",
+            Self::Program(ProgramError::Failed(program, _)) if program == "helm" => {
+                "if it needs values, name their file in a [[package]] of gatefold.toml; if it lacks dependencies, run `helm dependency build`"
+            }
+            _ => "correct it, or list it under exclude in gatefold.toml",
+        };
+        Unbuilt { file, reason: self.to_string(), help, is_fatal }
+    }
+}
+
+/// One source for each object of `output`, named after the file that the object came from.
+pub fn traced(
+    label: String,
+    output: Vec<u8>,
+    provenance: impl Fn(&Source) -> Arc<dyn Provenance>,
+) -> Result<Input, InputError> {
+    let mut input = krm::explode(&Source::parse(label.clone(), None, output)?)?;
+    input.label_prefix = label;
+    for source in &mut input.sources {
+        let provenance = provenance(source);
+        if let Some(root) =
+            source.tree.documents().map(|found| found.root()).find(|root| root.is_map())
+        {
+            let spot =
+                Spot { object: &Object::detached(root), field: &Path::of(&["kind"]), within: None };
+            source.label = provenance.trace(&spot, source.tree.text()).label.to_owned();
+        }
+        source.provenance = Some(provenance);
+    }
+    Ok(input)
+}
