@@ -63,6 +63,8 @@ pub enum RuleId {
     StrayConfig,
     LeftOut,
     MissingResource,
+    Upstream,
+    SetterCopies,
     ClusterScope,
     DependsOn,
     StandInCrd,

@@ -70,6 +70,15 @@ Examples:
   gatefold apply overlays/prod
   gatefold apply charts/policies --with helm --release policies -f prod.yaml")]
     Apply(Apply),
+    /// Undo the split
+    #[command(after_help = "Example:\n  gatefold join policies --diff")]
+    Join(Join),
+    /// kpt pkg update for a split package: join, update, render
+    #[command(after_help = "\
+Examples:
+  gatefold update policies
+  gatefold update policies/team@v2")]
+    Update(Update),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(gatefold completions bash)")]
     Completions { shell: clap_complete::Shell },
@@ -97,6 +106,27 @@ pub struct Render {
     /// Print a unified diff and write nothing
     #[arg(long)]
     pub diff: bool,
+    #[command(flatten)]
+    pub settings: Settings,
+}
+
+#[derive(Args)]
+pub struct Join {
+    /// The folder of a split package
+    #[arg(value_hint = ValueHint::DirPath)]
+    pub path: PathBuf,
+    /// Print a unified diff and write nothing
+    #[arg(long)]
+    pub diff: bool,
+    #[command(flatten)]
+    pub settings: Settings,
+}
+
+#[derive(Args)]
+pub struct Update {
+    /// A package, or one nested in it, and the branch, tag or commit to update to
+    #[arg(value_name = "PATH[@REF]")]
+    pub package: String,
     #[command(flatten)]
     pub settings: Settings,
 }

@@ -6,7 +6,8 @@ use std::path::Path;
 use anstream::{AutoStream, ColorChoice};
 use anyhow::Context;
 
-use crate::finding::{Severity, counted};
+use crate::finding::{Finding, Severity, counted};
+use crate::krm::Package;
 use crate::report::{Diagnostic, printable, text};
 use crate::workspace::{Analysis, Loaded, Member, Target};
 
@@ -57,15 +58,18 @@ pub fn log_skipped(target: &Target) {
     target.skipped.iter().for_each(|what| say(&format!("skipped {what}")));
 }
 
-/// Analyses the package, and shows the errors and warnings on stderr, with excerpts.
-pub fn analyse<'a>(loaded: &'a Loaded<'_>) -> Analysis<'a> {
+/// Shows the errors and warnings on stderr, with excerpts.
+pub fn log_problems(findings: &[Finding], package: &Package<'_>) {
     let colour =
         io::stderr().is_terminal() && AutoStream::choice(&io::stderr()) != ColorChoice::Never;
-    let analysis = loaded.analyse();
-    let problems =
-        analysis.outcome.findings.iter().filter(|found| found.severity != Severity::Info);
-    let diagnostics: Vec<_> =
-        problems.map(|found| Diagnostic::new(found, &loaded.package)).collect();
+    let problems = findings.iter().filter(|found| found.severity != Severity::Info);
+    let diagnostics: Vec<_> = problems.map(|found| Diagnostic::new(found, package)).collect();
     log(&text::with_excerpts(&diagnostics, colour));
+}
+
+/// Analyses the package, and shows its problems.
+pub fn analyse<'a>(loaded: &'a Loaded<'_>) -> Analysis<'a> {
+    let analysis = loaded.analyse();
+    log_problems(&analysis.outcome.findings, &loaded.package);
     analysis
 }

@@ -7,10 +7,12 @@ mod console;
 mod deploy;
 pub mod function;
 mod helm;
+mod join;
 mod lint;
 mod plan;
 mod progress;
 mod render;
+mod update;
 mod verdict;
 
 use std::process::ExitCode;
@@ -42,6 +44,8 @@ fn dispatch(arguments: Arguments) -> anyhow::Result<Verdict> {
         Some(Command::Plan(arguments)) => plan::run(&arguments),
         Some(Command::Wait(arguments)) => deploy::wait(&arguments),
         Some(Command::Apply(arguments)) => deploy::apply(&arguments),
+        Some(Command::Join(arguments)) => join::run(&arguments),
+        Some(Command::Update(arguments)) => update::run(&arguments),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "gatefold", &mut script);

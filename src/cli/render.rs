@@ -85,6 +85,7 @@ fn render(member: Member, arguments: &Render) -> anyhow::Result<Outcome> {
     let folder = output.map(OutputFolder::open).transpose()?;
     if let Some(folder) = &folder {
         target = target.into_folder()?;
+        target.input.is_output = true;
         keep_flux_edits(&mut target, folder, arguments)?;
     }
     let loaded = target.load(&arguments.settings)?;
@@ -95,7 +96,8 @@ fn render(member: Member, arguments: &Render) -> anyhow::Result<Outcome> {
     if analysis.outcome.has_failed() {
         return Ok(Outcome::Errors(analysis.outcome.count(Severity::Error)));
     }
-    let rendered = analysis.render()?;
+    let is_in_place = folder.is_none() && !to_stdout;
+    let rendered = if is_in_place { analysis.render_in_place()? } else { analysis.render()? };
     if target.input.form == Form::Stream {
         let [old, new] = [&target.input, &rendered.input].map(|input| input.sources[0].tree.text());
         console::print_verbatim(&if arguments.diff { diff::stream(old, new) } else { new.into() })?;

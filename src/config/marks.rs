@@ -10,6 +10,8 @@ pub const STAGE: &str = "gatefold/stage";
 pub const IGNORE: &str = "gatefold/ignore";
 pub const GENERATED: &str = "gatefold/generated";
 pub const ORIGINAL_RULES: &str = "gatefold/original-rules";
+/// On `pre/Kptfile` only.
+pub const SPLIT: &str = "gatefold/split";
 pub const ALL: [&str; 4] = [STAGE, IGNORE, GENERATED, ORIGINAL_RULES];
 
 pub fn stage(object: &Object<'_>) -> Option<Stage> {

@@ -204,6 +204,13 @@ impl<'a> Graph<'a> {
         depends_on::entries(annotation.unwrap_or_default())
     }
 
+    /// The place among a constraint's entries of the one that names its own template.
+    pub fn declared_link(&self, ix: ObjectIx) -> Option<usize> {
+        let template = || self.template_of(ix).map(|template| self.id(template));
+        self.declared_entries(ix)
+            .position(|entry| depends_on::parse(entry).is_some_and(|id| Some(id) == template()))
+    }
+
     /// Whether an entry names a template that is not in the package, which gatefold drops. On any
     /// other object than a constraint that is a mistake, unless the template is known as external.
     pub fn is_edge_to_absent_template(&self, ix: ObjectIx, target: ObjectId<'_>) -> bool {

@@ -15,6 +15,8 @@ pub enum Change {
     /// Adds a new object. Several may share one new file.
     Create(RelPath, Box<Value>),
     Delete(ObjectIx),
+    /// Moves a file of a folder that holds no object.
+    Carry(RelPath, RelPath),
 }
 
 impl Change {

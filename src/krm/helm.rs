@@ -3,6 +3,7 @@
 use super::{Object, RelPath, Source};
 
 pub const CHART_FILE: &str = "Chart.yaml";
+pub const SOURCE: &str = "# Source: ";
 pub const HOOK: &str = "helm.sh/hook";
 pub const RELEASE_NAME: &str = "meta.helm.sh/release-name";
 pub const RELEASE_NAMESPACE: &str = "meta.helm.sh/release-namespace";
@@ -17,7 +18,7 @@ pub fn is_hook(object: &Object<'_>) -> bool {
 /// The file of the chart that Helm says it made a document of.
 pub fn file_of(built: &Source) -> Option<RelPath> {
     // It starts with the chart's name, which need not be that of its folder.
-    let named = built.tree.text().lines().find_map(|line| line.strip_prefix("# Source: "))?;
+    let named = built.tree.text().lines().find_map(|line| line.strip_prefix(SOURCE))?;
     RelPath::new(named.split_once('/')?.1)
 }
 

@@ -1,5 +1,7 @@
 //! Kptfiles: their pipelines, and the inventories that kpt keeps in or beside them.
 
+use indexmap::IndexMap;
+
 use super::{GroupKind, Object, RelPath};
 use crate::yaml::{Node, Path};
 
@@ -55,4 +57,16 @@ pub fn holds_inventory(object: &Object<'_>) -> bool {
         GroupKind::CONFIG_MAP => object.label(INVENTORY_ID).is_some(),
         _ => false,
     }
+}
+
+pub const LOCKED_COMMIT: [&str; 3] = ["upstreamLock", "git", "commit"];
+
+/// The commit that the package was last fetched at, if it follows an upstream.
+pub fn locked_commit<'a>(kptfile: &Object<'a>) -> Option<&'a str> {
+    kptfile.node.get("upstream").and(kptfile.node.text_at(&LOCKED_COMMIT))
+}
+
+/// The values of a ConfigMap's `data`, or of a step's `configMap`, as a function gets them.
+pub fn texts(data: Node<'_>) -> IndexMap<&str, &str> {
+    data.entries().into_iter().filter_map(|(key, value)| key.text().zip(value.text())).collect()
 }

@@ -6,11 +6,49 @@ use foldhash::HashSet;
 use serde_json::Value;
 
 use super::{Form, Object, ObjectIx, Package, RelPath, Visibility, annotations};
-use crate::yaml::{Edit, Path};
+use crate::yaml::{Edit, Path, Pattern};
 
 pub const API_VERSION: &str = "kustomize.config.k8s.io/v1beta1";
 pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 const LISTS: [&str; 2] = ["resources", "bases"];
+
+/// The other fields that name a file or a folder.
+const INPUT_FIELDS: [&str; 17] = [
+    "components.[]",
+    "configMapGenerator.[].env",
+    "configMapGenerator.[].envs.[]",
+    "configMapGenerator.[].files.[]",
+    "configurations.[]",
+    "crds.[]",
+    "generators.[]",
+    "openapi.path",
+    "patches.[].path",
+    "patchesJson6902.[].path",
+    "patchesStrategicMerge.[]",
+    "replacements.[].path",
+    "secretGenerator.[].env",
+    "secretGenerator.[].envs.[]",
+    "secretGenerator.[].files.[]",
+    "transformers.[]",
+    "validators.[]",
+];
+
+/// Whether a field does more than list resources.
+pub fn is_transform(key: &str) -> bool {
+    !["apiVersion", "kind", "metadata"].contains(&key) && !LISTS.contains(&key)
+}
+
+/// The paths that a kustomization reads besides its resources.
+pub fn named_inputs<'a>(object: &Object<'a>) -> Vec<Entry<'a>> {
+    let found = INPUT_FIELDS.into_iter().flat_map(|field| Pattern(field).find(object.node));
+    let entries = found.filter_map(|(field, node)| {
+        // Some of these fields also take YAML, and a generator's file may be given as `key=path`.
+        let text = node.text().filter(|text| !text.contains('\n') && !text.starts_with('{'))?;
+        let path = text.rsplit('=').next().filter(|_| !is_remote(text));
+        Some(Entry { field, text, target: path.and_then(|path| object.folder()?.resolve(path)) })
+    });
+    entries.collect()
+}
 
 pub fn is_kustomization(object: &Object<'_>) -> bool {
     object.group() == "kustomize.config.k8s.io" || has_its_file_name(object)
@@ -64,10 +102,7 @@ impl<'a> Kustomization<'a> {
         let mut inputs = Vec::new();
         for (key, value) in object.node.entries() {
             let key = key.text().unwrap_or_default();
-            if !["apiVersion", "kind", "metadata"].contains(&key)
-                && !LISTS.contains(&key)
-                && !value.is_empty()
-            {
+            if is_transform(key) && !value.is_empty() {
                 transform.get_or_insert(key);
                 collect_paths(&value.to_json(), &folder, &mut inputs);
             }

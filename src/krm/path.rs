@@ -130,6 +130,10 @@ impl FileNames {
         self.taken.insert(path.0.to_lowercase())
     }
 
+    pub fn is_taken(&self, path: &RelPath) -> bool {
+        self.taken.contains(&path.0.to_lowercase())
+    }
+
     /// `wanted` if it is free, or else `wanted` with the next free number before its extension.
     pub fn claim(&mut self, wanted: RelPath) -> RelPath {
         if self.reserve(&wanted) {

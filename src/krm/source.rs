@@ -142,6 +142,8 @@ pub struct Input {
     /// Folders that hold a Helm chart. Their files are among the others, unread.
     pub charts: Vec<RelPath>,
     pub unbuilt: Vec<Unbuilt>,
+    /// Whether it is, or is about to be, a copy that `-o` keeps in step with its source.
+    pub is_output: bool,
     /// Files that look like manifests and cannot be parsed.
     pub unreadable: Vec<InputError>,
     /// The folder as messages name it; empty for the working directory.
@@ -158,9 +160,23 @@ impl Input {
             outputs: Vec::new(),
             charts: Vec::new(),
             unbuilt: Vec::new(),
+            is_output: false,
             unreadable: Vec::new(),
             label_prefix: String::new(),
         }
+    }
+
+    /// The index of the source at `path`. They are sorted, but one may have been added at the end.
+    pub fn source_at(&self, path: &RelPath) -> Option<usize> {
+        let is_it = |source: &Source| source.path.as_ref() == Some(path);
+        let sorted = self.sources.binary_search_by(|source| source.path.as_ref().cmp(&Some(path)));
+        sorted.ok().or_else(|| {
+            self.sources.last().filter(|last| is_it(last)).map(|_| self.sources.len() - 1)
+        })
+    }
+
+    pub fn text_at(&self, path: &RelPath) -> Option<&str> {
+        Some(self.sources[self.source_at(path)?].tree.text())
     }
 
     /// How messages name one of its files.

@@ -242,9 +242,8 @@ impl Mover<'_, '_> {
             );
             return Vec::new();
         }
-        let data =
-            object.node.get("data").map(|data| data.entries()).unwrap_or_default().into_iter();
-        let data: Value = data.filter_map(|(key, value)| key.text().zip(value.text())).collect();
+        let data: Value =
+            object.node.get("data").map(kptfile::texts).into_iter().flatten().collect();
         let message = format!(
             "these values now take effect from {destination}/Kptfile, where kubectl will not apply them"
         );

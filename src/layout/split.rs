@@ -1,13 +1,14 @@
 //! Moves each deployed object into `pre/` or `post/`, and keeps the rest of the package working.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{Site, kustomize, pipelines, suites};
+use super::upstream::{self, State};
+use super::{Record, Site, kustomize, pipelines, suites};
 use crate::config::Stage;
 use crate::config::marks;
 use crate::finding::{Findings, Place, counted};
-use crate::graph::Role;
-use crate::krm::{Change, Object, kptfile};
+use crate::graph::{self, Role};
+use crate::krm::{Change, Object, RelPath, kptfile};
 
 pub fn plan_split(cx: &Site<'_, '_>, out: &mut Findings) {
     if !cx.layout.is_split {
@@ -26,6 +27,12 @@ pub fn plan_split(cx: &Site<'_, '_>, out: &mut Findings) {
     }
     let mut changes: Vec<_> =
         moves.iter().map(|(&ix, file)| Change::Move(ix, file.clone())).collect();
+    let record = extended_record(cx);
+    changes.extend(
+        Record::holder(cx.package)
+            .zip(record.as_ref())
+            .map(|(holder, record)| Change::Edit(holder, record.edit())),
+    );
     for stage in
         Stage::BOTH.into_iter().filter(|stage| cx.package.kptfile_in(&stage.folder()).is_none())
     {
@@ -36,7 +43,10 @@ pub fn plan_split(cx: &Site<'_, '_>, out: &mut Findings) {
             );
             out.error(hidden, message, format!("move the file out of {stage}/, or mark it as local configuration and stop ignoring it"));
         }
-        let kptfile = json!({"apiVersion": "kpt.dev/v1", "kind": "Kptfile", "metadata": marks::local_metadata(stage.into())});
+        let mut kptfile = stage_kptfile(stage);
+        if let Some(text) = record.as_ref().and_then(Record::text).filter(|_| stage == Stage::Pre) {
+            kptfile["metadata"]["annotations"][marks::SPLIT] = text.into();
+        }
         changes.push(Change::create(stage.folder().child(kptfile::FILE_NAME), kptfile));
     }
     let (pipelines, moved_configs) = pipelines::follow(cx, out);
@@ -59,4 +69,29 @@ pub fn plan_split(cx: &Site<'_, '_>, out: &mut Findings) {
             changes,
         ),
     }
+}
+
+pub(super) fn stage_kptfile(stage: Stage) -> Value {
+    json!({"apiVersion": "kpt.dev/v1", "kind": "Kptfile", "metadata": marks::local_metadata(stage.into())})
+}
+
+/// `None` if these moves add nothing to the record. The source of an output needs none.
+fn extended_record(cx: &Site<'_, '_>) -> Option<Record> {
+    let graph = cx.graph;
+    if cx.layout.moves.is_empty() || cx.package.input.is_output {
+        return None;
+    }
+    let old = Record::read(cx.package)?;
+    let mut record = old.clone();
+    let splitting = upstream::followed(graph, cx.layout)
+        .into_iter()
+        .filter(|found| found.state == State::Splitting);
+    record.commits.extend(splitting.map(|found| (found.folder, found.commit.to_owned())));
+    let is_first = !graph::is_split(cx.package, &RelPath::default());
+    let arriving = graph.deployed().filter(|(ix, object)| {
+        is_first || (cx.layout.moves.contains_key(ix) && Stage::holding(object).is_none())
+    });
+    let linked = arriving.filter(|(ix, _)| graph.declared_link(*ix).is_some());
+    record.own_edges.extend(linked.map(|(ix, _)| graph.id(ix).to_string()));
+    (record != old).then_some(record)
 }

@@ -14,7 +14,7 @@ pub mod text;
 
 pub use collection::Collection;
 pub use diagnostic::Diagnostic;
-pub use summary::summary;
+pub use summary::{file_counts, summary};
 
 use crate::printable::is_unsafe;
 pub use crate::printable::printable;

@@ -32,9 +32,12 @@ pub fn summary(analysis: &Analysis<'_>, (written, removed): (usize, usize)) -> S
         summary += "a single file is not split in place; render its folder, or give -o\n";
     }
     let warnings = counted(outcome.count(Severity::Warning), "warning");
-    summary += &match (written, removed) {
-        (0, 0) => format!("nothing to change; {warnings}\n"),
-        _ => format!("wrote {} and removed {removed}; {warnings}\n", counted(written, "file")),
-    };
-    summary
+    summary + &format!("{}; {warnings}\n", file_counts((written, removed)))
+}
+
+pub fn file_counts((written, removed): (usize, usize)) -> String {
+    match (written, removed) {
+        (0, 0) => "nothing to change".to_owned(),
+        _ => format!("wrote {} and removed {removed}", counted(written, "file")),
+    }
 }

@@ -79,6 +79,8 @@ impl RuleId {
             Self::StrayConfig => (Always(package::stray_config::run), "The applier would send something that is not meant for the cluster"),
             Self::LeftOut => (Always(package::left_out::run), "Something looks like part of the package but is not deployed"),
             Self::MissingResource => (Always(package::missing_resource::run), "A kustomization lists something that does not exist"),
+            Self::Upstream => (Always(package::upstream::run), "kpt pkg update drops an upstream's changes to a split package"),
+            Self::SetterCopies => (Always(package::setter_copies::run), "The two stages' copies of a setter disagree"),
             Self::ClusterScope => (Always(object::cluster_scope::run), "A cluster-scoped object has a namespace"),
             Self::DependsOn => (Always(order::depends_on::run), "A depends-on edge is missing or would stop the apply"),
             Self::StandInCrd => (EmittingCrds(order::stand_in_crd::run), "A stand-in CRD is missing or out of date"),

@@ -8,6 +8,7 @@ mod lock;
 mod output;
 mod staging;
 mod transaction;
+mod working_copy;
 mod write;
 
 pub use difference::{FileMode, Version};
@@ -16,3 +17,4 @@ pub use lock::Lock;
 pub use output::OutputFolder;
 pub use staging::refuse_if_interrupted;
 pub use transaction::Transaction;
+pub use working_copy::WorkingCopy;

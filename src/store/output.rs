@@ -121,9 +121,9 @@ fn whole_package(files: &Files, input: &Input, root: Option<&Path>) -> BTreeMap<
         let path = source.path.clone().filter(|path| !files.replaced.contains(path))?;
         Some((path, Content::Bytes(source.bytes())))
     });
-    let copies = others.chain(unchanged);
-    let copies =
-        copies.map(|(path, content)| (path.clone(), Write::new(content, Some(path), root)));
+    let copies = others.chain(unchanged).map(|(path, content)| {
+        (files.carried.get(&path).unwrap_or(&path).clone(), Write::new(content, Some(path), root))
+    });
     let written =
         files.written.iter().map(|(path, file)| (path.clone(), Write::of(file, input, root)));
     copies.chain(written).collect()

@@ -9,7 +9,7 @@ use super::access::Access;
 use super::disk;
 use super::journal::{Journal, JournalStep};
 use super::staging::Staging;
-use super::write::Write;
+use super::write::{Content, Write};
 use crate::krm::write::Files;
 use crate::krm::{Input, RelPath};
 
@@ -45,8 +45,33 @@ impl Transaction {
                 writes.insert(path.clone(), write);
             }
         }
+        for (from, to) in &files.carried {
+            let (old, place) = (disk::place(root, from)?, root.join(to.as_str()));
+            disk::check_room(root, to, &|_| false)?;
+            if old.is_symlink() {
+                bail!(
+                    "{} is a symbolic link, which would lead elsewhere once moved; move it by hand",
+                    old.display()
+                );
+            } else if place.symlink_metadata().is_ok() || writes.contains_key(to) {
+                bail!("{} is in the way of {}", place.display(), old.display());
+            }
+            removals.extend(disk::fingerprint(&old)?.map(|sum| (from.clone(), sum)));
+            writes.insert(
+                to.clone(),
+                Write::new(Content::CopyOf(old), Some(from.clone()), Some(root)),
+            );
+        }
         let (root, source) = (root.to_owned(), Some(root.to_owned()));
         Ok(Self { root, source, writes, removals, edited: Vec::new() })
+    }
+
+    /// Makes the folder no longer pass for the output of `-o`.
+    pub fn disown(&mut self) -> anyhow::Result<()> {
+        let manifest = RelPath::default().child(disk::MANIFEST);
+        self.removals
+            .extend(disk::fingerprint(&self.root.join(disk::MANIFEST))?.map(|sum| (manifest, sum)));
+        Ok(())
     }
 
     /// How many files it writes, and how many it removes.

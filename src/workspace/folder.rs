@@ -88,7 +88,9 @@ impl Walk<'_> {
         if !folder.is_root() && !scope.is_in_chart && holds(kptfile::FILE_NAME) {
             scope = Scope::of_package(self.root, folder)?;
         }
-        if !folder.is_root() && holds(store::MANIFEST) {
+        if folder.is_root() {
+            self.input.is_output = holds(store::MANIFEST);
+        } else if holds(store::MANIFEST) {
             self.outputs.push(folder.clone());
         }
         // With its templates hidden, the rest of a chart's folder is a package like any other.

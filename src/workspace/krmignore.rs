@@ -6,7 +6,7 @@ use std::{fs, io};
 use anyhow::Context;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use crate::krm::kptfile;
+use crate::krm::{RelPath, kptfile};
 
 pub fn read(folder: &Path) -> anyhow::Result<Gitignore> {
     let path = folder.join(".krmignore");
@@ -39,4 +39,15 @@ pub fn hides(file: &Path) -> anyhow::Result<bool> {
         }
     }
     Ok(false)
+}
+
+/// The same for a file that need not exist yet, in the package at `root`.
+pub fn hides_below(root: &Path, file: &RelPath) -> anyhow::Result<bool> {
+    let is_package =
+        |folder: &RelPath| root.join(folder.as_str()).join(kptfile::FILE_NAME).exists();
+    let package = file.ancestors().find(is_package).unwrap_or_default();
+    let inside = file.below(package.as_str()).unwrap_or_default();
+    Ok(read(&root.join(package.as_str()))?
+        .matched_path_or_any_parents(inside.as_str(), false)
+        .is_ignore())
 }

@@ -72,11 +72,7 @@ impl Target {
     }
 
     /// `root` is the member's own folder, or a copy of it.
-    pub(super) fn read_folder(
-        root: &Path,
-        member: Member,
-        output: Option<&Path>,
-    ) -> anyhow::Result<Self> {
+    pub fn read_folder(root: &Path, member: Member, output: Option<&Path>) -> anyhow::Result<Self> {
         store::refuse_if_interrupted(root)?;
         let output = output.and_then(|output| relative(output, root));
         let is_excluded = &member.repository.exclusions_below(&member.path);
@@ -182,11 +178,13 @@ impl Target {
 
     pub fn load(&self, settings: &Settings) -> anyhow::Result<Loaded<'_>> {
         let mut package = Package::read(&self.input)?;
-        package.config_file = settings
-            .file
+        // The root may be a copy, and the file is named by its place in the original.
+        let root = self
+            .root
             .as_ref()
-            .zip(self.root.as_ref())
-            .and_then(|(file, root)| relative(file, root));
+            .map(|root| if self.member.path.is_dir() { &self.member.path } else { root });
+        package.config_file =
+            settings.file.as_ref().zip(root).and_then(|(file, root)| relative(file, root));
         let config = match &self.build {
             Some((_, config)) => config.clone(),
             None => settings.configure(&package, &self.member.keys)?,

@@ -83,3 +83,9 @@ impl<'t> super::Document<'t> {
         groups
     }
 }
+
+impl Tree {
+    pub fn comments(&self) -> Vec<&str> {
+        self.documents().flat_map(|document| document.comments_around(&[]).concat()).collect()
+    }
+}

@@ -13,6 +13,7 @@ mod depends_on;
 mod deploy;
 mod docs;
 mod function;
+mod join;
 mod layers;
 mod limits;
 mod lint;

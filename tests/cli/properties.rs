@@ -24,6 +24,8 @@ const FLAGS: [&str; 7] = [
     "--applier flux --flux-path p",
 ];
 
+const SPLITTING: [&str; 3] = ["", "--applier kubectl", "--applier flux --flux-path p"];
+
 #[derive(Clone, Debug)]
 struct Document {
     path: &'static str,
@@ -160,6 +162,52 @@ proptest! {
         scratch.run(&format!("gatefold check . {flags}")).ok();
         scratch.run(&format!("gatefold render . {flags}")).ok();
         prop_assert!(scratch.files(".") == files);
+    }
+
+    #[test]
+    fn join_after_render_gives_back_the_objects_and_the_comments(documents in package(), flags in select(&SPLITTING[..]), crlf: bool) {
+        let scratch = on_disk(&documents, crlf);
+        let (before, text) = (by_name(&scratch), all_text(&scratch));
+        scratch.run(&format!("gatefold render . {flags}")).ok();
+        scratch.run("gatefold join .").ok();
+        let (after, new_text) = (by_name(&scratch), all_text(&scratch));
+        prop_assert!(before.keys().eq(after.keys()));
+        for comment in text.lines().filter_map(|line| Some(&line[line.find("# note")?..])) {
+            prop_assert_eq!(new_text.matches(comment).count(), 1, "{}", comment);
+        }
+        for ((old_path, old), (path, new)) in before.into_values().zip(after.into_values()) {
+            prop_assert_eq!((old_path, annotation(&old, DEPENDS_ON)), (path, annotation(&new, DEPENDS_ON)));
+            prop_assert_eq!(without_our_annotations(old), without_our_annotations(new));
+        }
+    }
+
+    #[test]
+    fn join_after_render_gives_back_every_byte_of_one_object_a_file(
+        mut documents in package(),
+        flags in select([&SPLITTING[..], &["--inventory per-stage"]].concat()),
+        listing in 0..3_usize,
+        crlf: bool,
+    ) {
+        documents.push(Document { path: "x/a.yaml", text: constraint("Labels", "last").trim_end().to_owned() });
+        let (scratch, mut listed) = (Scratch::new(), [Vec::new(), vec!["x".to_owned()]]);
+        let write = |path: &str, text: &str| scratch.write(path, text.replace('\n', if crlf { "\r\n" } else { "\n" }));
+        for (number, Document { path, text }) in documents.iter().enumerate() {
+            let path = path.replace('.', &format!("{number}."));
+            write(&path, text);
+            match path.strip_prefix("x/") {
+                Some(inside) => listed[0].push(inside.to_owned()),
+                None => listed[1].push(path),
+            }
+        }
+        for (folder, entries) in ["x", "."].into_iter().zip(listed).take(listing) {
+            let entries: String = entries.iter().map(|entry| format!("  - ./{entry} # {entry}\n")).collect();
+            write(&format!("{folder}/kustomization.yml"), &format!("# the list\nresources:\n{entries}"));
+        }
+        let before = scratch.files(".");
+        scratch.run(&format!("gatefold render . {flags}")).ok();
+        scratch.run("gatefold join .").ok();
+        let text = |files: BTreeMap<_, _>| Vec::from_iter(files.into_iter().map(|(path, bytes)| (path, String::from_utf8(bytes))));
+        prop_assert_eq!(text(scratch.files(".")), text(before));
     }
 
     #[test]

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::support::{Scratch, function, repository};
 
-const MODES: [(&str, &str); 7] = [
+pub const MODES: [(&str, &str); 7] = [
     ("kpt", ""),
     ("per-stage", "--inventory per-stage"),
     ("emit-crds", "--emit-crds"),
@@ -28,7 +28,7 @@ pub fn unpack(scratch: &Scratch, name: &str, folder: &str) {
     }
 }
 
-fn released(mode: &str) -> Scratch {
+pub fn released(mode: &str) -> Scratch {
     let scratch = Scratch::new();
     unpack(&scratch, "source", "source");
     unpack(&scratch, mode, ".");

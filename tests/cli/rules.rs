@@ -191,6 +191,15 @@ fn order() {
 #[test]
 fn layout() {
     one("split", "", &[&policy()]);
+    snapshot("upstream", "", &[("Kptfile", &kptfile_at("a1")), ("a.yaml", &policy())]);
+    let setting = |level: &str| {
+        format!("{KPTFILE}pipeline: {{mutators: [{{exec: set, configMap: {{level: {level}}}}}]}}\n")
+    };
+    snapshot(
+        "setter-copies",
+        "",
+        &[("pre/a/Kptfile", &setting("low")), ("post/a/Kptfile", &setting("high"))],
+    );
     one("stage", "--stage pre", &[&policy()]);
     one("stand-in-crd", "--emit-crds", &[&policy()]);
     one("flux", "--applier flux --flux-path p", &[&policy()]);

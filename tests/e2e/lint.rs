@@ -29,6 +29,24 @@ fn an_overlays_fault_is_reported_once_in_the_file_that_it_came_from() {
 }
 
 #[test]
+fn a_kustomization_that_moves_whole_builds_what_it_built() {
+    let app = "resources: [c.yaml]\npatches: [{path: patch.yaml}]\nconfigMapGenerator: [{name: a, envs: [a.env]}]\n";
+    let scratch = Scratch::with(&[
+        ("kustomization.yaml", "resources: [t.yaml, app]\n"),
+        ("t.yaml", &template("Labels")),
+        ("app/kustomization.yaml", app),
+        ("app/c.yaml", &constraint("Labels", "c")),
+        ("app/patch.yaml", &constraint("Labels", "c").replace("high", "low")),
+        ("app/a.env", "A=b\n"),
+    ]);
+    let built = || scratch.run("kustomize build").ok().says("level: low").stdout;
+    let before = built();
+    scratch.run("gatefold render . --applier kubectl").ok();
+    assert_eq!(built(), before);
+    scratch.run("gatefold check . --applier kubectl").ok().says("checked 3 objects");
+}
+
+#[test]
 fn a_build_runs_no_plugin() {
     let scratch = Scratch::with(&[
         ("a.yaml", &policy()),

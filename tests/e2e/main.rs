@@ -23,4 +23,5 @@ mod rego;
 mod schema;
 mod server;
 mod trial;
+mod update;
 mod yaml;

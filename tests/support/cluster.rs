@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::net::{TcpListener, TcpStream};
-use std::ops::Deref;
+use std::ops::{Deref, DerefMut};
 use std::process::Child;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::thread::sleep;
@@ -26,6 +26,12 @@ impl Deref for Cluster {
 
     fn deref(&self) -> &Scratch {
         &self.scratch
+    }
+}
+
+impl DerefMut for Cluster {
+    fn deref_mut(&mut self) -> &mut Scratch {
+        &mut self.scratch
     }
 }
 

@@ -152,3 +152,11 @@ pub fn package_with_setters(folder: &str, program: &str) -> Vec<(String, String)
     ];
     files.map(|(name, text)| (format!("{folder}/{name}"), text)).into()
 }
+
+/// A Kptfile as `kpt pkg get` leaves it.
+pub fn kptfile_at(commit: &str) -> String {
+    let git = "repo: https://example.com/policies, directory: /, ref: main";
+    format!(
+        "{KPTFILE}upstream: {{type: git, git: {{{git}}}}}\nupstreamLock: {{type: git, git: {{{git}, commit: {commit}}}}}\n"
+    )
+}

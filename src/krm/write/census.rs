@@ -31,6 +31,7 @@ impl Census {
         for addition in additions {
             match addition {
                 outcome::Addition::New(file, object) => census.expect(Some(&file), object),
+                outcome::Addition::Carry(..) => {}
                 outcome::Addition::Copy(ix, file, edits) => {
                     census
                         .expect(Some(&file), Patch::from_iter(edits).applied_to(package[ix].node));

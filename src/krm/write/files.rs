@@ -25,9 +25,27 @@ pub struct Files {
     pub written: BTreeMap<RelPath, File>,
     /// The sources that are written anew, or not at all.
     pub replaced: BTreeSet<RelPath>,
+    /// The new place of each other file that moves.
+    pub carried: BTreeMap<RelPath, RelPath>,
 }
 
 impl Files {
+    /// Gives `path` this text. `like` is the source of `input` whose mode and encoding it keeps.
+    pub fn put(&mut self, input: &Input, path: RelPath, text: String, like: &RelPath) {
+        let origin = match self.written.get(like) {
+            Some(file) => file.origin,
+            None => input.source_at(like),
+        };
+        let encoding = origin.map(|origin| input.sources[origin].encoding).unwrap_or_default();
+        self.replaced.extend(input.source_at(&path).map(|_| path.clone()));
+        self.written.insert(path, File { text, encoding, origin });
+    }
+
+    pub fn remove(&mut self, input: &Input, path: &RelPath) {
+        self.written.remove(path);
+        self.replaced.extend(input.source_at(path).map(|_| path.clone()));
+    }
+
     /// The package as it would be read after writing.
     pub fn applied_to(&self, input: &Input) -> Result<Input, InputError> {
         let mut output = input.clone();
@@ -45,6 +63,9 @@ impl Files {
             let bytes = file.encoding.encode(file.text.clone());
             output.sources.push(Source::parse(label, Some(path.clone()), bytes)?);
         }
+        for file in output.other_files.iter_mut().chain(&mut output.links) {
+            self.carried.get(file).inspect(|to| file.clone_from(to));
+        }
         output.sources.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(output)
     }
@@ -59,6 +80,18 @@ pub fn files(package: &Package<'_>, changes: Vec<Change>) -> Result<Files, Write
             Addition::Copy(object, to, edits) => {
                 files.written.insert(to, copy(package, object, edits)?);
             }
+            Addition::Carry(from, to) => match package.input.source_at(&from) {
+                Some(index) => {
+                    files.put(
+                        package.input,
+                        to,
+                        package.input.sources[index].tree.text().to_owned(),
+                        &from,
+                    );
+                    files.remove(package.input, &from);
+                }
+                None => drop(files.carried.insert(from, to)),
+            },
             Addition::New(path, object) => {
                 let new = || File { text: String::new(), encoding: Encoding::Utf8, origin: None };
                 let text = &mut files.written.entry(path).or_insert_with(new).text;

@@ -31,6 +31,7 @@ pub struct ObjectOutcome {
 pub enum Addition {
     Copy(ObjectIx, RelPath, Vec<Edit>),
     New(RelPath, Value),
+    Carry(RelPath, RelPath),
 }
 
 pub type Outcomes = HashMap<ObjectIx, ObjectOutcome>;
@@ -52,6 +53,10 @@ pub fn sort(
             }
             Change::Create(file, object) => {
                 additions.push(Addition::New(file, *object));
+                continue;
+            }
+            Change::Carry(from, to) => {
+                additions.push(Addition::Carry(from, to));
                 continue;
             }
             Change::Move(ix, file) => (ix, Some(file)),

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
-use super::outcome::{self, Addition, ObjectOutcome, WriteError};
+use super::outcome::{self, Addition, InternalError, ObjectOutcome, WriteError};
 use super::section::{Joiner, sections};
 use crate::krm::list::list_items;
 use crate::krm::{Change, InputError, ObjectIx, Package, RelPath, Source, annotations};
@@ -32,6 +32,9 @@ pub fn stream(
         match addition {
             Addition::Copy(object, file, edits) => writer.copy(object, &file, edits)?,
             Addition::New(file, object) => writer.create(&file, object),
+            Addition::Carry(from, _) => {
+                return Err(InternalError(format!("a stream cannot move {from}")).into());
+            }
         }
     }
     if let Some(((document, _), results)) = package.resource_list.zip(results) {

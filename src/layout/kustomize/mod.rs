@@ -4,6 +4,7 @@
 //! lists its share, and whoever listed the old folder lists the new ones.
 
 mod flux;
+mod whole;
 mod write;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -136,7 +137,9 @@ impl<'c, 'a> Planner<'c, 'a> {
                 self.remove(kustomization, entry);
             }
         }
-        self.refuse_if_it_transforms(kustomization, !heirs.is_empty(), depth);
+        if !(is_emptied && self.move_whole(kustomization, &heirs, depth)) {
+            self.refuse_if_it_transforms(kustomization, !heirs.is_empty(), depth);
+        }
         let is_entry_point = self.is_entry_point(folder);
         if is_entry_point {
             self.lists.entry(folder.clone()).or_default().paths.extend(heirs.iter().cloned());

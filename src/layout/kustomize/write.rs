@@ -66,6 +66,7 @@ impl<'a> Planner<'_, 'a> {
             .map(|entry| Edit::remove(entry.field.clone()))
             .collect();
         edits.extend(additions(model, folder, paths));
+        edits.extend(self.component_edits(model, folder));
         edits.extend(kustomization::local_config_edits(&self.cx.package[model.object]));
         self.changes.push(Change::Copy(model.object, self.file_in(folder), edits));
     }

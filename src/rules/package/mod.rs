@@ -7,6 +7,8 @@ pub mod left_out;
 pub mod missing_resource;
 pub mod not_built;
 pub mod nothing_checked;
+pub mod setter_copies;
 pub mod split;
 pub mod stage;
 pub mod stray_config;
+pub mod upstream;

@@ -11,7 +11,7 @@ use super::output::{BuildFailure, traced};
 use crate::cluster::program;
 use crate::deploy::{Release, ReleaseState, csv_field};
 use crate::gatekeeper::{CONSTRAINTS, Class, RESOURCES, Template};
-use crate::krm::{Input, Package};
+use crate::krm::{Input, Package, helm};
 use crate::workspace::read::{label, label_from_here};
 
 pub struct Chart<'c> {
@@ -63,7 +63,7 @@ impl Chart<'_> {
             values
         };
         let values: Arc<[_]> = [chart.join("values.yaml")].iter().chain(values).map(read).collect();
-        Ok(traced(label(chart), output, |source| {
+        Ok(traced(label(chart), with_every_source(&output), |source| {
             Arc::new(ChartOrigin::new(chart, source, values.clone()))
         })?)
     }
@@ -76,4 +76,22 @@ fn has_remote_schema(chart: &Path) -> bool {
     let mut subcharts = fs::read_dir(chart.join("charts")).into_iter().flatten().flatten();
     schema.split("\"$ref").skip(1).any(refers_out)
         || subcharts.any(|entry| entry.path().is_file() || has_remote_schema(&entry.path()))
+}
+
+/// Of a file in `crds/`, Helm names the source only above the first document.
+fn with_every_source(output: &[u8]) -> Vec<u8> {
+    let is_source = |line: &&[u8]| line.starts_with(helm::SOURCE.as_bytes());
+    let mut lines = output.split_inclusive(|byte| *byte == b'\n').peekable();
+    let (mut completed, mut source) = (Vec::new(), &[][..]);
+    while let Some(line) = lines.next() {
+        completed.extend(line);
+        if is_source(&line) {
+            source = line;
+        } else if line.trim_ascii_end() == b"---"
+            && lines.peek().is_some_and(|next| !is_source(next))
+        {
+            completed.extend(source);
+        }
+    }
+    completed
 }

@@ -1,0 +1,184 @@
+//! Carries out a join in memory.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use foldhash::{HashMap, HashSet};
+
+use super::{Loaded, krmignore};
+use crate::config::Stage;
+use crate::finding::{Finding, Findings, Place, RuleId, Severity};
+use crate::graph::Graph;
+use crate::krm::write::{self, Census, Files, InternalError};
+use crate::krm::{Input, Package, RelPath, Source, Visibility};
+use crate::layout::join::{self, JoinPlan, Purpose};
+
+pub struct Joined {
+    pub findings: Vec<Finding>,
+    /// Empty after an error.
+    pub files: Files,
+    /// Where each file went that moved.
+    pub homes: BTreeMap<RelPath, RelPath>,
+}
+
+impl Joined {
+    pub fn has_failed(&self) -> bool {
+        self.findings.iter().any(|finding| finding.severity == Severity::Error)
+    }
+
+    /// The root's `.krmignore` does not reach into a stage, so a file can be seen there and not at home.
+    pub fn refuse_what_would_be_hidden(
+        &mut self,
+        root: &Path,
+        input: &Input,
+    ) -> anyhow::Result<()> {
+        let mut out = Findings::new(RuleId::Split);
+        for source in input.sources.iter().filter(|source| source.visibility == Visibility::Visible)
+        {
+            let Some((path, home)) =
+                source.path.as_ref().and_then(|path| self.homes.get_key_value(path))
+            else {
+                continue;
+            };
+            if self.files.written.contains_key(home) && krmignore::hides_below(root, home)? {
+                let message = format!("cannot join: as {home}, a .krmignore would hide this file");
+                out.error(
+                    Place::File(path.clone()),
+                    message,
+                    "rename the file, or change the pattern",
+                );
+            }
+        }
+        self.findings.extend(out.found);
+        Ok(())
+    }
+}
+
+impl Loaded<'_> {
+    pub fn join(&self, purpose: Purpose) -> anyhow::Result<Joined> {
+        let (package, input, mut out) =
+            (&self.package, self.package.input, Findings::new(RuleId::Split));
+        let mut plan = join::plan(&Graph::new(package, &self.config), purpose, &mut out);
+        let mut files = Files::default();
+        if !out.found.iter().any(|finding| finding.severity == Severity::Error) {
+            let changes = std::mem::take(&mut plan.changes);
+            let census = Census::after(package, &changes)?;
+            files = write::files(package, changes)?;
+            let edited = census.confirm(files.applied_to(input))?;
+            send_home(&mut files, input, &edited, &plan)?;
+            let joined = rescue_comments(&mut files, input, &plan, &mut out)?;
+            if !write::is_same_population(&Package::read(&edited)?, &Package::read(&joined)?) {
+                return Err(
+                    InternalError("joining the files would change an object".to_owned()).into()
+                );
+            }
+            for (path, patch) in &plan.record.patches {
+                let text = joined.text_at(path).and_then(|text| patch.applied_to(text));
+                text.into_iter().for_each(|text| files.put(input, path.clone(), text, path));
+            }
+            // A record that someone has edited must not leave a file unreadable.
+            files.applied_to(input)?;
+        }
+        let mut joined = Joined { findings: out.found, files, homes: plan.homes };
+        if joined.has_failed() {
+            joined.files = Files::default();
+        }
+        Ok(joined)
+    }
+}
+
+/// `edited` is `input` after `files`.
+fn send_home(
+    files: &mut Files,
+    input: &Input,
+    edited: &Input,
+    plan: &JoinPlan,
+) -> anyhow::Result<()> {
+    let mut parts = BTreeMap::<&RelPath, Vec<(&RelPath, &Source)>>::new();
+    for (path, source) in
+        edited.sources.iter().filter_map(|source| Some((source.path.as_ref()?, source)))
+    {
+        parts.entry(plan.homes.get(path).unwrap_or(path)).or_default().push((path, source));
+    }
+    for (home, mut parts) in
+        parts.into_iter().filter(|(home, parts)| parts.iter().any(|(path, _)| path != home))
+    {
+        parts.sort_by_key(|(path, _)| (!plan.leading.contains(path), Stage::of_path(path).0));
+        let sources: Vec<_> = parts.iter().map(|(_, source)| *source).collect();
+        files.put(input, home.clone(), write::merged(&sources)?, parts[0].0);
+        parts
+            .iter()
+            .filter(|(path, _)| *path != home)
+            .for_each(|(path, _)| files.remove(input, path));
+    }
+    let others = input
+        .other_files
+        .iter()
+        .filter_map(|path| Some((path.clone(), plan.homes.get(path)?.clone())));
+    files.carried.extend(others);
+    Ok(())
+}
+
+/// A comment that only a dropped copy had goes to the top of the file that lives on. Returns the
+/// joined package.
+fn rescue_comments(
+    files: &mut Files,
+    input: &Input,
+    plan: &JoinPlan,
+    out: &mut Findings,
+) -> anyhow::Result<Input> {
+    let joined = files.applied_to(input)?;
+    let mut lost = BTreeMap::<RelPath, Vec<&str>>::new();
+    let mut comments_at = HashMap::<&RelPath, HashSet<&str>>::default();
+    for source in &joined.sources {
+        let path = source.path.as_ref().filter(|path| files.written.contains_key(path));
+        comments_at.extend(path.map(|path| (path, source.tree.comments().into_iter().collect())));
+    }
+    for (path, source) in
+        input.sources.iter().filter_map(|source| Some((source.path.as_ref()?, source)))
+    {
+        let home = plan.homes.get(path).unwrap_or(path);
+        let heir = plan.heirs.get(path).unwrap_or(home);
+        let unchanged = joined.source_at(heir).filter(|_| !files.written.contains_key(heir));
+        let unchanged = unchanged
+            .filter(|_| files.replaced.contains(path))
+            .map(|at| joined.sources[at].tree.comments());
+        let is_kept = |comment: &&str| {
+            comment.starts_with("# kpt-merge:")
+                || [home, heir]
+                    .iter()
+                    .any(|place| comments_at.get(place).is_some_and(|all| all.contains(comment)))
+                || unchanged.as_ref().is_some_and(|all| all.contains(comment))
+        };
+        let comments = files.replaced.contains(path).then(|| source.tree.comments());
+        let missing: Vec<_> =
+            comments.into_iter().flatten().filter(|comment| !is_kept(comment)).collect();
+        match missing.first() {
+            Some(comment) if plan.generated.contains(path) => {
+                let message = format!(
+                    "cannot join: this generated file goes, and its comment {comment:?} would go with it"
+                );
+                out.error(
+                    Place::File(path.clone()),
+                    message,
+                    "move the comment elsewhere, or remove it",
+                );
+            }
+            Some(_) => lost.entry(heir.clone()).or_default().extend(missing),
+            None => {}
+        }
+    }
+    if lost.is_empty() {
+        return Ok(joined);
+    }
+    for (path, comments) in lost {
+        let Some(tree) = joined.source_at(&path).map(|at| &joined.sources[at].tree) else {
+            continue;
+        };
+        let comments: indexmap::IndexSet<_> = comments.into_iter().collect();
+        let lines: String =
+            comments.into_iter().flat_map(|comment| [comment, tree.newline()]).collect();
+        files.put(input, path.clone(), lines + tree.text(), &path);
+    }
+    Ok(files.applied_to(input)?)
+}
