@@ -78,3 +78,46 @@ fn a_first_deploy_costs_little_over_bare_calls_and_a_repeated_one_almost_nothing
     );
     assert!(first / bare <= 1.2 && kubectl / repeated >= 10.0);
 }
+
+#[test]
+#[ignore = "the stand-in runs no Rego, so this needs the real Gatekeeper"]
+fn each_deploy_case_gives_its_right_result() {
+    assert!(real_gatekeeper().is_some());
+    let case = |name: &str| {
+        let cluster = Cluster::with_gatekeeper();
+        cluster.copy_in(&shared(&format!("cases/deploy/{name}")), ".");
+        cluster
+    };
+    let with_shop = |name| {
+        let cluster = case(name);
+        cluster.run("kubectl create namespace shop").ok();
+        cluster
+    };
+    let probe = |cluster: &Cluster| cluster.dry_run(&cluster.read("probe.yaml"));
+
+    let cluster = case("parameter-rename-gap");
+    cluster.run("gatefold apply v1").ok();
+    let probing = "while [ ! -e done ]; do kubectl create --dry-run=server -f probe.yaml 2>&1 | grep -q denied || touch admitted; done";
+    cluster.shell(&format!("({probing}) & gatefold apply v2; gatefold apply v1; touch done; wait")).ok();
+    assert!(!cluster.path("admitted").exists());
+    let generation = || cluster.get("constrainttemplates")[0]["metadata"]["generation"].clone();
+    let (before, patch) = (generation(), r#"'{"spec": {"parameters": {"key": "owner"}}}'"#);
+    cluster.run(&format!("kubectl patch -f v1/constraint.yaml --type merge -p {patch}")).ok();
+    cluster.run("gatefold apply v2").exits(1).says("kubectl-patch").says("nothing was applied");
+    assert_eq!(generation(), before);
+
+    case("namespace-deadlock").shell("gatefold apply v1; gatefold apply v2").ok();
+    let cluster = case("violating-workload");
+    for _ in 0..2 {
+        cluster.run("gatefold apply pkg").exits(1).says("denied");
+    }
+    let cluster = with_shop("mutator-conflict");
+    cluster.run("gatefold apply pkg").exits(1).says("nothing was applied");
+    let cluster = with_shop("vap-only-not-waited");
+    cluster.run("gatefold apply pkg").ok();
+    probe(&cluster).exits(1).says("denied");
+    with_shop("scoped-vap-only-rego").run("gatefold apply pkg").exits(1).never_says("deployed");
+    let cluster = case("match-typo-kpt");
+    cluster.shell("kpt live init pkg; gatefold apply pkg").exits(1).says("nothing was applied");
+    assert_eq!(cluster.live("constrainttemplates"), [""; 0]);
+}
