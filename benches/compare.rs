@@ -149,11 +149,26 @@ fn compare() -> ExitCode {
             (format!("{name} ({:.1} MB)", text.len() as f64 / 1e6), save("shape", text));
         median(&name, (0..3).map(|_| run_once(&[GATEFOLD], &input, exit_code)));
     }
+    let second_run = |name: &str, text: String| {
+        let first = Command::new(GATEFOLD).stdin(File::open(save("shape", text)).unwrap()).output();
+        let input = save("shape", String::from_utf8(first.unwrap().stdout).unwrap());
+        median(&format!("a second run, {name}"), (0..5).map(|_| run_once(&[GATEFOLD], &input, 0)))
+    };
+    second_run("10 MB", generate::pairs(pairs));
+    let few = second_run("2,000 mutators and their webhook", generate::mutators(2_000));
+    let many = second_run("20,000 mutators and their webhook", generate::mutators(20_000));
     let nothing = save("nothing", String::new());
     let on_files = |command: &[&str]| {
         let folder = five_thousand_files();
-        run_once(&[command, &[folder.path().to_str().unwrap()]].concat(), &nothing, 0)
+        let exit_code = command.contains(&"check").into();
+        run_once(&[command, &[folder.path().to_str().unwrap()]].concat(), &nothing, exit_code)
     };
+    for command in ["check", "lint"] {
+        median(
+            &format!("gatefold {command}, 5,000 files"),
+            (0..3).map(|_| on_files(&[GATEFOLD, command])),
+        );
+    }
     let render =
         median("gatefold render, 5,000 files", (0..3).map(|_| on_files(&[GATEFOLD, "render"])));
     let kpt = median(
@@ -163,12 +178,12 @@ fn compare() -> ExitCode {
 
     println!();
     let targets = [
-        ("times yq's speed", yq.cpu / ours.cpu, "at least 8", yq.cpu / ours.cpu >= 8.0),
+        ("times yq's speed", yq.cpu / ours.cpu, "at least 12", yq.cpu / ours.cpu >= 12.0),
         (
             "of yq's memory",
             ours.megabytes / yq.megabytes,
-            "at most 0.1",
-            ours.megabytes / yq.megabytes <= 0.1,
+            "at most a fifteenth",
+            ours.megabytes / yq.megabytes <= 1.0 / 15.0,
         ),
         (
             "times as long for 100 MB",
@@ -176,12 +191,18 @@ fn compare() -> ExitCode {
             "at most 12",
             large.cpu / ours.cpu <= 12.0,
         ),
+        (
+            "times as long for ten times the mutators",
+            many.cpu / few.cpu,
+            "at most 15",
+            many.cpu / few.cpu <= 15.0,
+        ),
         ("ms for 20 objects", small.wall * 1e3, "under 10", small.wall < 0.01),
     ];
     for (what, figure, target, is_met) in targets {
         println!("{figure:>7.3} {what} ({target}: {})", if is_met { "met" } else { "MISSED" });
     }
-    println!("{:>7.3} times a bare parse (the aim is under 1.5)", ours.cpu / parse.cpu);
+    println!("{:>7.3} times a bare parse", ours.cpu / parse.cpu);
     println!(
         "{:>7.3} times the speed of kpt's pass over the files, by the clock",
         kpt.wall / render.wall

@@ -3,9 +3,13 @@
 
 use crate::cli::{Verdict, function};
 use crate::config::Key;
+use crate::engine::compile_rego;
+use crate::gatekeeper::code::Target;
+use crate::gatekeeper::location::Location;
 use crate::krm::depends_on;
 use crate::krm::quantity::{self, Precision};
 use crate::workspace::Settings;
+use crate::yaml::Tree;
 
 /// The first bytes choose edits, and the rest is the YAML to make them in.
 pub fn splice(data: &[u8]) {
@@ -59,4 +63,35 @@ pub fn function(data: &[u8]) {
         "{}\n{shown}",
         second.stderr
     );
+}
+
+/// An error points into the text, and space at the start means nothing.
+pub fn location(text: &str) {
+    match text.parse::<Location>() {
+        Ok(location) => assert!(format!(" {text}").parse() == Ok(location)),
+        Err(error) => assert!(text.is_char_boundary(error.offset)),
+    }
+}
+
+/// In either version, each fault points into the text as it was written, not as it was adapted.
+pub fn rego(text: &str) {
+    for version in ["v0", "v1"] {
+        let code =
+            serde_json::json!([{"engine": "Rego", "source": {"rego": text, "version": version}}]);
+        let Ok(tree) = Tree::of_json(&serde_json::json!({"spec": {"targets": [{"code": code}]}}))
+        else {
+            return;
+        };
+        let Some(rego) = Target::of(tree.document(0).root()).and_then(|target| target.rego())
+        else {
+            return;
+        };
+        for fault in compile_rego(&rego).faults {
+            assert!(
+                rego.modules[0].text().get(fault.at.range.clone()).is_some(),
+                "{:?}",
+                fault.at.range
+            );
+        }
+    }
 }

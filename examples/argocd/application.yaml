@@ -9,8 +9,9 @@ spec:
     repoURL: https://git.example.com/platform/policies.git
     targetRevision: main
     path: out
-    directory:
-      recurse: true
+    # Only for a package with folders and no kustomization.yaml, which Argo CD would then apply as
+    # an object:
+    # directory: {recurse: true}
   destination:
     name: in-cluster
   syncPolicy:
@@ -22,17 +23,20 @@ spec:
     # A Gatekeeper pod that lags can still deny a constraint for a moment.
     retry:
       limit: 10
+      # Or the fix for a broken commit waits until the retries of that commit are used up.
+      refresh: true
       backoff:
         duration: 5s
         factor: 2
         maxDuration: 1m
-  # GKE Autopilot adds its own namespaces to these selectors, and its list keeps growing.
+  # GKE Autopilot adds its own namespaces to these selectors, and its list keeps growing. Ignoring the
+  # whole selector would also keep your own exemptions from being applied.
   ignoreDifferences:
     - group: admissionregistration.k8s.io
       kind: MutatingWebhookConfiguration
       jqPathExpressions:
-        - .webhooks[]?.namespaceSelector
+        - .webhooks[]?.namespaceSelector.matchExpressions[]? | select(any(.values[]?; startswith("gke-")))
     - group: admissionregistration.k8s.io
       kind: ValidatingWebhookConfiguration
       jqPathExpressions:
-        - .webhooks[]?.namespaceSelector
+        - .webhooks[]?.namespaceSelector.matchExpressions[]? | select(any(.values[]?; startswith("gke-")))

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use serde_json::{Value, json};
 
 use super::rule::{Rule, split};
@@ -119,10 +119,25 @@ impl Rewrite<'_> {
         {
             let original = &original;
             let is_replacement = |rule: &Rule| !rule.is_refused() && rule.is_sibling_of(original);
+            let mut by_group = HashMap::<String, Vec<usize>>::default();
+            for (index, rule) in
+                self.rules.iter().enumerate().filter(|(_, rule)| is_replacement(rule))
+            {
+                rule.groups
+                    .iter()
+                    .for_each(|group| by_group.entry(group.clone()).or_default().push(index));
+            }
+            let in_group = |group: &str| by_group.get(group).into_iter().flatten().copied();
+            let mut in_any_group: HashSet<_> =
+                in_group("*").flat_map(|index| self.rules[index].resources.clone()).collect();
             for (group, wanted) in catalog.expand(original, self.hook.mutates, false) {
-                let siblings =
-                    self.rules.iter().filter(|rule| is_replacement(rule) && rule.has_group(&group));
-                let missing = uncovered(wanted, siblings);
+                let own: HashSet<_> =
+                    in_group(&group).flat_map(|index| &self.rules[index].resources).collect();
+                let missing =
+                    uncovered(wanted, |entry| own.contains(entry) || in_any_group.contains(entry));
+                if group == "*" {
+                    in_any_group.extend(missing.iter().cloned());
+                }
                 if missing.is_empty() {
                     continue;
                 }
@@ -131,11 +146,11 @@ impl Rewrite<'_> {
                     let clashes = |own: &String| {
                         missing.contains(&format!("{}/*", split(own).0)) && own.contains('/')
                     };
-                    is_replacement(rule)
-                        && rule.groups == [group.as_str()]
-                        && !rule.resources.iter().any(clashes)
+                    rule.groups == [group.as_str()] && !rule.resources.iter().any(clashes)
                 };
-                match self.rules[..written].iter().rposition(can_take) {
+                match in_group(&group)
+                    .rfind(|&index| index < written && can_take(&self.rules[index]))
+                {
                     Some(index) => {
                         let field = self.hook.rules_field().index(index).key("resources");
                         self.edits.extend(
@@ -230,17 +245,15 @@ impl Rewrite<'_> {
     }
 }
 
-fn uncovered<'r>(
+fn uncovered(
     mut wanted: BTreeSet<String>,
-    rules: impl Iterator<Item = &'r Rule>,
+    is_present: impl Fn(&String) -> bool,
 ) -> BTreeSet<String> {
-    let present: HashSet<_> =
-        rules.flat_map(|rule| &rule.resources).map(|entry| split(entry)).collect();
     wanted.retain(|entry| {
         let (name, subresource) = split(entry);
-        ![(name, subresource), (name, "*"), ("*", subresource), ("*", "*")]
-            .iter()
-            .any(|cover| present.contains(cover))
+        let of_any =
+            if subresource.is_empty() { "*".to_owned() } else { format!("*/{subresource}") };
+        ![entry, &format!("{name}/*"), &of_any, &"*/*".to_owned()].into_iter().any(&is_present)
     });
     wanted
 }

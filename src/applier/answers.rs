@@ -22,6 +22,8 @@ pub struct Applier {
     pub ordering: Ordering,
     pub pruning: Pruning,
     pub delivery: Delivery,
+    /// What the user has to set up, which gatefold cannot see.
+    pub reminders: fn(&Listing) -> Vec<&'static str>,
     /// The rules that run for it alone.
     pub own_rules: &'static [RuleId],
     pub splits_by_default: bool,

@@ -1,6 +1,6 @@
 //! Argo CD builds a root kustomization. Without one it sends every object, local-config or not.
 
-use super::{Applier, Delivery, Ordering, Pruning};
+use super::{Applier, Delivery, Listing, Ordering, Pruning};
 use crate::finding::RuleId;
 use crate::krm::argocd;
 
@@ -15,7 +15,19 @@ pub static ARGOCD: Applier = Applier {
     ordering: Ordering::SyncWaves,
     pruning: Pruning::ByController,
     delivery: Delivery::Controller(&["git push", "argocd app sync APPLICATION"]),
-    own_rules: &[RuleId::ArgocdHook, RuleId::ArgocdOrder],
+    reminders,
+    own_rules: &[RuleId::ArgocdHook, RuleId::ArgocdOrder, RuleId::ArgocdServerSide],
     splits_by_default: false,
     normalizes_by_default: true,
 };
+
+fn reminders(listing: &Listing) -> Vec<&'static str> {
+    let mut reminders = vec![
+        "Argo CD must have the health check of examples/argocd: without it, broken Rego shows as Healthy, and retries are no substitute",
+        "under ServerSideApply or ServerSideDiff, add a schema field one commit before its parameter",
+    ];
+    if listing.has_folders && !listing.is_kept_by_user {
+        reminders.push("set source.directory.recurse in the Application, or it skips the folders of this package");
+    }
+    reminders
+}

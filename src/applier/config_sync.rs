@@ -17,6 +17,7 @@ pub static CONFIG_SYNC: Applier = Applier {
     ordering: Ordering::DependsOn,
     pruning: Pruning::ByInventory,
     delivery: Delivery::Controller(&["git push", "nomos status"]),
+    reminders: |_| Vec::new(),
     own_rules: &[RuleId::ConfigSyncEdge],
     splits_by_default: false,
     normalizes_by_default: false,

@@ -18,6 +18,7 @@ pub static FLUX: Applier = Applier {
     ordering: Ordering::FluxKustomizations,
     pruning: Pruning::ByController,
     delivery: Delivery::Controller(&["git push", "flux get kustomizations --watch"]),
+    reminders: |_| Vec::new(),
     own_rules: &[RuleId::Flux, RuleId::FluxMove],
     splits_by_default: true,
     normalizes_by_default: false,

@@ -13,6 +13,7 @@ pub static HELM: Applier = Applier {
     ordering: Ordering::Commands,
     pruning: Pruning::ByRelease,
     delivery: Delivery::HelmUpgrade,
+    reminders: |_| Vec::new(),
     own_rules: &[],
     splits_by_default: false,
     normalizes_by_default: false,

@@ -15,6 +15,7 @@ pub static KPT: Applier = Applier {
     ordering: Ordering::DependsOn,
     pruning: Pruning::ByInventory,
     delivery: Delivery::KptLive,
+    reminders: |_| Vec::new(),
     own_rules: &[RuleId::StandInCrd, RuleId::KustomizationMarker],
     splits_by_default: true,
     normalizes_by_default: false,

@@ -15,6 +15,7 @@ pub static KUBECTL: Applier = Applier {
     ordering: Ordering::Commands,
     pruning: Pruning::Never,
     delivery: Delivery::ServerSideApply,
+    reminders: |_| Vec::new(),
     own_rules: &[],
     splits_by_default: true,
     normalizes_by_default: false,

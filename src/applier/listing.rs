@@ -12,6 +12,8 @@ pub struct Listing {
     reached: HashSet<RelPath>,
     /// Whether the user keeps a root kustomization, so that only listed files count.
     pub is_kept_by_user: bool,
+    /// Whether any object lies below the root's own folder.
+    pub has_folders: bool,
     /// What each of the user's kustomizations lists, where there is no such root.
     by_folder: HashMap<RelPath, HashSet<RelPath>>,
 }
@@ -27,6 +29,9 @@ impl Listing {
         Self {
             reached: kustomizations.reach(tops),
             is_kept_by_user,
+            has_folders: package.objects().any(|(_, object)| {
+                object.file.as_ref().is_some_and(|file| file.ancestors().next().is_some())
+            }),
             by_folder: by_folder.collect(),
         }
     }

@@ -11,7 +11,7 @@ use crate::applier::Ordering;
 use crate::config::Mode;
 use crate::deploy::{Omission, Recipe};
 use crate::finding::{Severity, counted};
-use crate::krm::{Form, RelPath, Source, write};
+use crate::krm::{Form, write};
 use crate::layout::FLUX_FILE;
 use crate::report::{self, diff, printable, summary};
 use crate::store::{Lock, OutputFolder, Transaction};
@@ -86,9 +86,11 @@ fn render(member: Member, arguments: &Render) -> anyhow::Result<Outcome> {
     if let Some(folder) = &folder {
         target = target.into_folder()?;
         target.input.is_output = true;
-        keep_flux_edits(&mut target, folder, arguments)?;
+        target.keep_flux_edits(folder, &arguments.settings)?;
     }
-    let loaded = target.load(&arguments.settings)?;
+    let mut loaded = target.load(&arguments.settings)?;
+    loaded.config.keeps_late_waves =
+        output.is_some_and(|output| loaded.wrote_late_waves_to(output));
     if loaded.config.stage.is_some() && output.is_none() && !to_stdout && target.root.is_some() {
         bail!("stage would delete the other stage from the source; give -o, or leave stage unset");
     }
@@ -159,24 +161,6 @@ fn lock(path: &Path, output: Option<&Path>) -> anyhow::Result<Option<Lock>> {
         _ => None,
     };
     folder.map(Lock::take).transpose()
-}
-
-/// The user edits the Flux Kustomizations where they are written, so the next run starts from those.
-fn keep_flux_edits(
-    target: &mut Target,
-    output: &OutputFolder,
-    arguments: &Render,
-) -> anyhow::Result<()> {
-    let file = RelPath::default().child(FLUX_FILE);
-    let Some(path) = output.written_earlier(&file) else { return Ok(()) };
-    let loaded = target.load(&arguments.settings)?;
-    let is_wanted = !loaded.package.files().any(|own| *own == file)
-        && loaded.context().layout.flux_file.as_ref() == Some(&file);
-    if is_wanted {
-        let source = Source::parse(workspace::label(&path), Some(file), fs::read(&path)?)?;
-        target.input.sources.push(source);
-    }
-    Ok(())
 }
 
 /// A stream has no place for a fixture or an ignored file that would keep it from being deployed,

@@ -20,6 +20,7 @@ pub enum Key {
     WebhookResources,
     ExemptNamespaces,
     Normalize,
+    SchemaDefaults,
     ExternalTemplates,
     ForbidKinds,
     Ignore,
@@ -46,7 +47,7 @@ impl Key {
     }
 
     pub fn is_boolean(self) -> bool {
-        matches!(self, Self::Split | Self::EmitCrds | Self::Normalize)
+        matches!(self, Self::Split | Self::EmitCrds | Self::Normalize | Self::SchemaDefaults)
     }
 
     pub fn is_list(self) -> bool {
@@ -67,7 +68,9 @@ impl Key {
             Self::Stage => choices::<Stage>("|"),
             Self::Inventory => choices::<Inventory>("|"),
             Self::Webhooks => choices::<Webhooks>("|"),
-            Self::Split | Self::EmitCrds | Self::Normalize => "true|false".into(),
+            Self::Split | Self::EmitCrds | Self::Normalize | Self::SchemaDefaults => {
+                "true|false".into()
+            }
             Self::WebhookResources => "RESOURCE.GROUP,...".into(),
             Self::ExemptNamespaces => "NAME,...".into(),
             Self::ExternalTemplates => "KIND,...".into(),
@@ -98,6 +101,9 @@ impl Key {
             }
             Self::Normalize => {
                 "Write values as the API server stores them [default: true for argocd]"
+            }
+            Self::SchemaDefaults => {
+                "With normalize, also write out the defaults that server-side apply shows as drift"
             }
             Self::ExternalTemplates => {
                 "Constraint kinds whose templates are installed elsewhere; * for all"

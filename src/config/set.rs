@@ -43,6 +43,7 @@ impl Config {
             Key::WebhookResources => self.webhook_resources = list(text, group_resource)?,
             Key::ExemptNamespaces => self.exempt_namespaces = Some(list(text, namespace)?),
             Key::Normalize => self.normalize = Some(boolean(text)?),
+            Key::SchemaDefaults => self.schema_defaults = boolean(text)?,
             Key::ExternalTemplates => self.external_templates = list(text, kind_or_all)?,
             Key::ForbidKinds => self.forbid_kinds = list(text, kind_pattern)?,
             Key::Ignore => self.ignore = list(text, choice)?,

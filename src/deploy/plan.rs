@@ -135,6 +135,14 @@ impl<'p> Plan<'p> {
         inventories.find(|found| found.stage.is_none_or(|stage| stage == self.stage(ix)))
     }
 
+    /// What the user has to set up for the package's applier.
+    pub fn reminders(&self) -> Vec<&'static str> {
+        match self.sent_of(Class::Template).next() {
+            Some(_) => (self.graph.config.applier().reminders)(&self.graph.listing),
+            None => Vec::new(),
+        }
+    }
+
     /// Where Gatekeeper's pods are looked for, besides by their label.
     pub fn gatekeeper_namespace(&self) -> &'p str {
         Install::new(self.graph).namespace

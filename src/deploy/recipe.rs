@@ -73,6 +73,7 @@ impl Recipe {
         if !by_hand.is_empty() {
             message += &format!(", or by hand with `{}`", by_hand.join(" && "));
         }
+        message.extend(plan.reminders().into_iter().map(|reminder| format!("; {reminder}")));
         let mut out = Findings::new(RuleId::Deploy);
         out.note(message, "`gatefold plan` shows what waits for what");
         out.found.pop()

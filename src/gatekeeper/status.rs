@@ -10,6 +10,9 @@ use crate::finding::listing;
 
 const VAP: &str = "vap.k8s.io";
 const WEBHOOK: &str = "validation.gatekeeper.sh";
+/// Several pods write the same objects; the losers report a conflict and try again.
+pub const PASSING_ERRORS: [&str; 3] =
+    ["already exists", "the object has been modified", "could not find annotation to wait"];
 
 /// The status of one of Gatekeeper's objects.
 #[derive(Debug, Default, Deserialize)]
@@ -289,11 +292,8 @@ impl Reports {
 }
 
 impl ReportedError {
-    /// Several pods write the same objects; the losers report a conflict and try again.
     fn passes(&self) -> bool {
-        const SIGNS: [&str; 3] =
-            ["already exists", "the object has been modified", "could not find annotation to wait"];
-        self.code != "ingest_error" && SIGNS.iter().any(|sign| self.message.contains(sign))
+        self.code != "ingest_error" && PASSING_ERRORS.iter().any(|sign| self.message.contains(sign))
     }
 }
 
@@ -339,6 +339,24 @@ mod tests {
             progress(true, json!([{"id": "b", "observedGeneration": 2, "templateUID": "old"}])),
             lagging("b")
         );
+    }
+
+    #[test]
+    fn each_status_of_the_table_gets_its_verdict() {
+        let table: Vec<Value> =
+            serde_yaml::from_str(include_str!("../../tests/cases/statuses.yaml")).unwrap();
+        for row in table {
+            let class = if row["kind"].is_null() { Class::Template } else { Class::Constraint };
+            let metadata =
+                json!({"uid": "u", "generation": 2, "deletionTimestamp": row["deleted"]});
+            let reports = Reports::of(&json!({"metadata": metadata, "status": row["status"]}));
+            let verdict = match reports.progress(class, &Roster::default()) {
+                Progress::Done => "ready",
+                Progress::Pending(_) => "pending",
+                Progress::Failed(_) => "failed",
+            };
+            assert_eq!(row["is"], verdict, "{row}");
+        }
     }
 
     #[test]

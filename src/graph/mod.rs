@@ -3,6 +3,7 @@
 mod apart;
 mod order;
 mod role;
+mod sync_waves;
 
 use std::cell::OnceCell;
 
@@ -11,6 +12,7 @@ use foldhash::HashMap;
 use apart::Folders;
 pub use apart::is_split;
 pub use role::Role;
+pub use sync_waves::SyncWaves;
 
 use crate::applier::Listing;
 use crate::config::marks::{self, Generated};

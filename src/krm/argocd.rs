@@ -5,6 +5,22 @@ use super::{Object, helm};
 const HOOK: &str = "argocd.argoproj.io/hook";
 pub const SYNC_WAVE: &str = "argocd.argoproj.io/sync-wave";
 pub const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
+pub const SKIP_DRY_RUN: &str = "SkipDryRunOnMissingResource=true";
+const HOOK_WEIGHT: &str = "helm.sh/hook-weight";
+
+pub fn sync_options<'a>(object: &Object<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
+    object.annotation(SYNC_OPTIONS).unwrap_or_default().split(',').map(str::trim)
+}
+
+pub fn skips_dry_run(constraint: &Object<'_>) -> bool {
+    sync_options(constraint).any(|option| option == SKIP_DRY_RUN)
+}
+
+/// Whether someone has said when it is synced.
+pub fn has_wave(object: &Object<'_>) -> bool {
+    [SYNC_WAVE, HOOK_WEIGHT].iter().any(|key| object.annotation_node(key).is_some())
+        || hook_annotation(object).is_some()
+}
 
 pub fn is_annotated(object: &Object<'_>) -> bool {
     [SYNC_WAVE, SYNC_OPTIONS, HOOK].iter().any(|key| object.annotation(key).is_some())
@@ -24,7 +40,7 @@ pub fn wave(object: &Object<'_>) -> Option<i64> {
         Some(wave) => wave.text()?.parse::<i32>().ok().map(i64::from),
         None => Some(
             object
-                .annotation("helm.sh/hook-weight")
+                .annotation(HOOK_WEIGHT)
                 .and_then(|weight| weight.parse::<i32>().ok())
                 .map_or(0, i64::from),
         ),

@@ -68,6 +68,7 @@ impl<'p> PlanReport<'p> {
             ("It cannot be deployed as it is:", &refusal),
             ("Deploy with:", commands),
             ("Or by hand:", by_hand),
+            ("Mind that:", &self.plan.reminders().into_iter().map(str::to_owned).collect()),
         ] {
             if !section.is_empty() {
                 lines.extend([String::new(), title.to_owned()]);

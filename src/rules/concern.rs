@@ -21,9 +21,8 @@ impl RuleId {
     pub fn concern(self) -> Concern {
         use RuleId::*;
         match self {
-            InvalidDependency | DependencyCycle | StrayConfig | ArgocdHook | ConfigSyncEdge => {
-                Concern::Applier
-            }
+            InvalidDependency | DependencyCycle | StrayConfig | ArgocdHook | ArgocdServerSide
+            | ConfigSyncEdge => Concern::Applier,
             Autopilot | WebhookCoverage | PolicyCoverage | GuessedPlural => Concern::Autopilot,
             StageOrder
             | LeftOut
@@ -35,6 +34,7 @@ impl RuleId {
             | Quantity
             | ClusterIp
             | GatewayDefaults
+            | SchemaDefaults
             | CaBundle
             | CreationTimestamp
             | CrdStatus

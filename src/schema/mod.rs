@@ -16,7 +16,7 @@ pub use format::{Format, is_dns_label};
 pub use keyword::{Type, field_name};
 pub use model::{Dialect, Schema};
 pub use pattern::Pattern;
-pub use stored::stored;
+pub use stored::{defaults_in_lists, stored};
 pub use structural::{Flaw, FlawKind, flaws};
 pub use validate::validate;
 pub use violation::{Meant, Problem, Violation, shown};

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::keyword::field_name;
 use super::model::Schema;
-use crate::yaml::{Node, Scalar};
+use crate::yaml::{Node, Path, Scalar, Trail};
 
 pub struct Field<'a> {
     pub name: &'a str,
@@ -63,6 +63,41 @@ pub fn stored<'a>(value: Node<'a>, schema: Option<&Schema<'a>>) -> Value {
             let inner = |name| schema.and_then(|schema| schema.field(name));
             let fields = fields(value, schema, |_, _| {}).into_iter();
             fields.map(|field| (field.name, stored(field.value, inner(field.name)))).collect()
+        }
+    }
+}
+
+/// The fields that the API server adds inside the items of a list, and their values.
+pub fn defaults_in_lists<'a>(
+    value: Node<'a>,
+    schema: &Schema<'a>,
+    at: &Trail<'_>,
+) -> Vec<(Path, Value)> {
+    let mut found = Vec::new();
+    collect_defaults(value, schema, at, false, &mut found);
+    found
+}
+
+fn collect_defaults<'a>(
+    value: Node<'a>,
+    schema: &Schema<'a>,
+    at: &Trail<'_>,
+    is_in_list: bool,
+    found: &mut Vec<(Path, Value)>,
+) {
+    if let Some(each) = schema.items.as_deref() {
+        value
+            .items()
+            .enumerate()
+            .for_each(|(index, item)| collect_defaults(item, each, &at.index(index), true, found));
+    }
+    let all = if value.is_map() { fields(value, Some(schema), |_, _| {}) } else { Vec::new() };
+    for Field { name, spelling, value: inner } in all {
+        let (Some(of), at) = (schema.field(name), at.key(spelling)) else { continue };
+        match value.get(spelling).filter(|written| !written.is_null() || inner.is_null()) {
+            Some(_) => collect_defaults(inner, of, &at, is_in_list, found),
+            None if is_in_list => found.push((at.to_path(), stored(inner, Some(of)))),
+            None => {}
         }
     }
 }

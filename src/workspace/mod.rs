@@ -4,6 +4,7 @@
 mod build;
 mod building;
 mod chart;
+mod earlier_output;
 mod folder;
 mod join;
 mod krmignore;

@@ -217,3 +217,151 @@ fn argocd_keeps_an_object_behind_its_namespace_and_its_crd() {
         [Some("1"), Some("2")]
     );
 }
+
+#[test]
+fn argocd_puts_policy_and_what_it_needs_ahead_of_the_default_wave() {
+    let install = "  namespace: gk\n  labels: {gatekeeper.sh/system: \"yes\"}\n";
+    let input = stream(&[
+        &object("v1", "Namespace", "gk"),
+        &(object("apps/v1", "Deployment", "gatekeeper") + install),
+        &(config_map("beside") + "  namespace: gk\n"),
+        &template("Labels"),
+        &config_map("needed"),
+        &depending(&constraint("Labels", "c"), "/ConfigMap/needed"),
+        &mutator("m", "", "Pod"),
+        &object("v1", "Namespace", "shop"),
+        &object("apps/v1", "Deployment", "web"),
+    ]);
+    let waves = |text: &str| -> Vec<_> {
+        objects(text)
+            .iter()
+            .map(|object| annotation(object, WAVE).unwrap_or("0").parse::<i32>().unwrap())
+            .collect()
+    };
+    let once = function(&input, "--applier argocd").ok().never_says("warning").stdout;
+    assert_eq!(waves(&once), [-3, -3, -3, -2, -2, -1, -1, 0, 0]);
+    assert_eq!(function(&once, "--applier argocd").ok().stdout, once);
+    let grown =
+        function(&stream(&[&once, &constraint("Labels", "later")]), "--applier argocd").ok();
+    assert_eq!(waves(&grown.stdout)[9], -1);
+}
+
+#[test]
+fn argocd_leaves_consistent_waves_and_warns_where_policy_is_behind() {
+    let late = annotated(
+        &constraint("Labels", "c"),
+        &format!("{WAVE}: '1'\n    {OPTIONS}: SkipDryRunOnMissingResource=true"),
+    );
+    let alone = stream(&[&template("Labels"), &late]);
+    assert_eq!(function(&alone, "--applier argocd").ok().never_says("warning").stdout, alone);
+    let beside = stream(&[&alone, &config_map("web")]);
+    let run =
+        function(&beside, "--applier argocd").ok().says("ConfigMap/web in wave 0 does not wait");
+    assert_eq!(run.stdout, beside);
+}
+
+#[test]
+fn argocd_users_are_told_of_the_health_check_and_of_folders() {
+    let scratch = Scratch::with(&[("p/policy.yaml", &policy())]);
+    for command in ["render", "plan"] {
+        scratch
+            .run(&format!("gatefold {command} p --applier argocd"))
+            .ok()
+            .says("health check")
+            .never_says("recurse");
+    }
+    scratch.run("gatefold render . --applier argocd").ok().says("directory.recurse");
+}
+
+#[test]
+fn normalize_removes_what_the_api_server_does_not_keep_and_nothing_else() {
+    let crd = "apiextensions.k8s.io/v1 CustomResourceDefinition";
+    for (kind, before, after) in [
+        (
+            "apiregistration.k8s.io/v1 APIService",
+            "spec:\n  caBundle: Cg==\n  group: a\n",
+            "spec:\n  group: a\n",
+        ),
+        (
+            "apiregistration.k8s.io/v1 APIService",
+            "spec: {caBundle: YQ==}\n",
+            "spec: {caBundle: YQ==}\n",
+        ),
+        (
+            "admissionregistration.k8s.io/v1 ValidatingWebhookConfiguration",
+            "webhooks: [{clientConfig: {url: a, caBundle: ''}}]\n",
+            "webhooks: [{clientConfig: {url: a}}]\n",
+        ),
+        (
+            crd,
+            "status:\n  storedVersions: [] # none\nspec: {group: a}\n",
+            "# none\nspec: {group: a}\n",
+        ),
+        (crd, "spec: {preserveUnknownFields: false, group: a}\n", "spec: {group: a}\n"),
+        (crd, "spec: {preserveUnknownFields: true}\n", "spec: {preserveUnknownFields: true}\n"),
+        (
+            "apps/v1 Deployment",
+            "  creationTimestamp: null\nspec: {template: {metadata: {name: a, creationTimestamp: null}}}\n",
+            "spec: {template: {metadata: {name: a}}}\n",
+        ),
+        (
+            "v1 ConfigMap",
+            "data: {creationTimestamp: null}\nstatus: {}\n",
+            "data: {creationTimestamp: null}\nstatus: {}\n",
+        ),
+    ] {
+        let (api_version, kind) = kind.split_once(' ').unwrap();
+        let with = |rest| object(api_version, kind, "x") + rest;
+        assert_eq!(function(&with(before), "--normalize").ok().stdout, with(after));
+    }
+}
+
+#[test]
+fn schema_defaults_are_written_inside_lists_and_only_when_asked() {
+    let item = "{type: object, properties: {port: {type: integer, default: 80}, tls: {type: object, default: {}, properties: {sni: {type: boolean, default: true}}}}}";
+    let schema = format!(
+        "{{type: object, properties: {{top: {{type: string, default: a}}, note: {{type: string}}, ports: {{type: array, items: {item}}}}}}}"
+    );
+    let whole = format!("{{type: object, properties: {{spec: {schema}}}}}");
+    let definitions = stream(&[
+        &template_with_schema("Ports", &schema),
+        &crd("example.com", "Widget", "widgets")
+            .replace("{type: object, x-kubernetes-preserve-unknown-fields: true}", &whole),
+    ]);
+    let ports = json!([{"port": 80, "tls": {"sni": true}}, {"port": 1, "tls": {"sni": true}}]);
+    let selector =
+        |rest| json!({"containers": [{"env": [{"valueFrom": {"resourceFieldRef": rest}}]}]});
+    for (api_version, kind, before, after) in [
+        (
+            "example.com/v1",
+            "Widget",
+            json!({"ports": [{}, {"port": 1, "tls": {}}]}),
+            json!({"ports": ports}),
+        ),
+        (
+            "constraints.gatekeeper.sh/v1beta1",
+            "Ports",
+            json!({"match": {"namespaces": null}, "parameters": {"note": null, "ports": [{"port": null}, {"port": 1}]}}),
+            json!({"match": {}, "parameters": {"ports": ports}}),
+        ),
+        ("v1", "Pod", selector(json!({})), selector(json!({"divisor": "0"}))),
+        (
+            "apps/v1",
+            "StatefulSet",
+            json!({"volumeClaimTemplates": [{}]}),
+            json!({"volumeClaimTemplates": [{"apiVersion": "v1", "kind": "PersistentVolumeClaim"}]}),
+        ),
+    ] {
+        let input =
+            stream(&[&format!("{}spec: {before}\n", object(api_version, kind, "x")), &definitions]);
+        let once = function(&input, "--normalize --schema-defaults").ok();
+        assert_eq!(once.objects()[0]["spec"], after);
+        assert_eq!(
+            function(&once.stdout, "--normalize --schema-defaults").ok().stdout,
+            once.stdout
+        );
+        for flags in ["--normalize", "--schema-defaults"] {
+            assert_eq!(function(&input, flags).ok().objects()[0]["spec"], before);
+        }
+    }
+}

@@ -78,7 +78,7 @@ fn the_readmes_first_command_splits_the_example() {
 
 #[test]
 fn the_examples_that_need_only_gatefold_work() {
-    ["argocd", "autopilot", "config-sync", "flux", "kubectl", "pre-commit"]
+    ["argocd", "argocd-plugin", "autopilot", "config-sync", "flux", "kubectl", "pre-commit"]
         .into_iter()
         .for_each(example::run);
 }

@@ -68,6 +68,17 @@ fn awkward_shapes_stay_linear() {
 }
 
 #[test]
+fn a_second_run_over_a_rewritten_webhook_stays_linear() {
+    let scratch = Scratch::with(&[("input", &generate::mutators(8_000))]);
+    capped(
+        &scratch,
+        30,
+        "gatefold < input > once 2> log; gatefold < once > twice 2> log; cmp once twice",
+    )
+    .ok();
+}
+
+#[test]
 fn nesting_up_to_the_limit_works() {
     let nest = |open: &str, inner: &str, close: &str| {
         format!("{}{inner}{}", open.repeat(190), close.repeat(190))

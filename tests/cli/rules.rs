@@ -181,6 +181,11 @@ fn order() {
         "--applier argocd",
         &[&policy(), &annotated(&config_map("a"), "argocd.argoproj.io/sync-wave: soon")],
     );
+    let server_side = annotated(
+        &constraint("Labels", "c"),
+        "argocd.argoproj.io/sync-options: ServerSideApply=true",
+    );
+    one("argocd-server-side", "--applier argocd", &[&template("Labels"), &server_side]);
     one(
         "argocd-hook",
         "--applier argocd",
@@ -274,6 +279,9 @@ fn drift() {
     ] {
         one(rule, "--normalize", &[object]);
     }
+    let claiming =
+        with_spec("apps/v1", "StatefulSet", "{volumeClaimTemplates: [{apiVersion: v1}]}");
+    one("schema-defaults", "--normalize --schema-defaults", &[&claiming]);
 }
 
 #[test]

@@ -98,7 +98,9 @@ fn each_deploy_case_gives_its_right_result() {
     let cluster = case("parameter-rename-gap");
     cluster.run("gatefold apply v1").ok();
     let probing = "while [ ! -e done ]; do kubectl create --dry-run=server -f probe.yaml 2>&1 | grep -q denied || touch admitted; done";
-    cluster.shell(&format!("({probing}) & gatefold apply v2; gatefold apply v1; touch done; wait")).ok();
+    cluster
+        .shell(&format!("({probing}) & gatefold apply v2; gatefold apply v1; touch done; wait"))
+        .ok();
     assert!(!cluster.path("admitted").exists());
     let generation = || cluster.get("constrainttemplates")[0]["metadata"]["generation"].clone();
     let (before, patch) = (generation(), r#"'{"spec": {"parameters": {"key": "owner"}}}'"#);

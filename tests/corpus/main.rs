@@ -5,6 +5,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod argocd;
 mod check;
 mod deploy;
 mod render;

@@ -6,6 +6,7 @@
 mod support;
 
 mod argocd;
+mod argocd_controller;
 mod connection;
 mod day_two;
 mod deploy;

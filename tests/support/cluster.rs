@@ -52,6 +52,13 @@ pub fn free_port() -> u16 {
     ports.find(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok()).unwrap()
 }
 
+pub fn assert_only_loopback() {
+    assert!(
+        std::fs::read_to_string("/proc/net/dev").unwrap().matches(':').count() == 1,
+        "a controller's metrics listener takes every address, so run this in a network namespace that has only lo"
+    );
+}
+
 impl Cluster {
     /// With no Gatekeeper.
     pub fn empty() -> Self {

@@ -6,7 +6,7 @@ use std::{env, fs};
 
 use serde_json::{Value, json};
 
-use super::cluster::{Cluster, free_port};
+use super::cluster::{Cluster, assert_only_loopback, free_port};
 use super::{manifests, objects, repository};
 
 pub fn real_gatekeeper() -> Option<String> {
@@ -22,11 +22,7 @@ const REAL_PODS: [(&str, &[&str]); 2] = [
 impl Cluster {
     pub fn with_gatekeeper() -> Self {
         let Some(program) = real_gatekeeper() else { return Self::with_stand_in("") };
-        let interfaces = fs::read_to_string("/proc/net/dev").unwrap();
-        assert!(
-            interfaces.matches(':').count() == 1,
-            "Gatekeeper's metrics listener takes every address, so run this in a network namespace that has only lo"
-        );
+        assert_only_loopback();
         let mut cluster = Self::empty();
         let install = env::var_os("GATEKEEPER_MANIFEST").map_or_else(
             || repository().join("../shared/corpus/install/gatekeeper-v3.23.0.yaml"),

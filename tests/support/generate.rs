@@ -157,3 +157,29 @@ pub fn one_scalar(bytes: usize) -> String {
 pub fn json_on_one_line(yaml: &str) -> String {
     serde_yaml::from_str::<serde_json::Value>(yaml).unwrap().to_string()
 }
+
+/// A wildcard webhook, and mutators that each select a kind in a group of its own.
+pub fn mutators(count: usize) -> String {
+    let webhook = "apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata: {name: mutation}
+webhooks:
+- name: mutation.gatekeeper.sh
+  rules:
+  - {apiGroups: ['*'], apiVersions: ['*'], operations: [CREATE], resources: ['*']}
+";
+    let mutators = (0..count).map(|number| {
+        format!(
+            "apiVersion: mutations.gatekeeper.sh/v1
+kind: Assign
+metadata: {{name: mutator-{number}}}
+spec:
+  applyTo: [{{groups: [g{number}.example.com], versions: [v1], kinds: [{}]}}]
+  location: spec.size
+  parameters: {{assign: {{value: 1}}}}
+",
+            kind(number)
+        )
+    });
+    [webhook.to_owned()].into_iter().chain(mutators).collect::<Vec<_>>().join("---\n")
+}

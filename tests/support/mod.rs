@@ -1,6 +1,7 @@
 //! What all the test programs share: a scratch folder to run commands in, and small manifests.
 #![allow(dead_code, reason = "each test program uses its own part")]
 
+pub mod argocd;
 pub mod cluster;
 pub mod example;
 pub mod gatekeeper;
@@ -303,4 +304,19 @@ pub fn seeded(cases: u32) -> Config {
         max_shrink_iters: 200,
         ..Config::default()
     }
+}
+
+/// Each verdict of `cases/statuses.yaml`, and an object with that status.
+pub fn statuses() -> Vec<(String, Value)> {
+    let rows: Vec<Value> = serde_yaml::from_str(include_str!("../cases/statuses.yaml")).unwrap();
+    let entry = |row: Value| {
+        let mut metadata = serde_json::json!({"uid": "u", "generation": 2});
+        row.get("deleted").inspect(|&time| metadata["deletionTimestamp"] = time.clone());
+        let kind = row["kind"].as_str().unwrap_or("ConstraintTemplate");
+        (
+            row["is"].as_str().unwrap().to_owned(),
+            serde_json::json!({"kind": kind, "metadata": metadata, "status": row["status"]}),
+        )
+    };
+    rows.into_iter().map(entry).collect()
 }

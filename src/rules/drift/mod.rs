@@ -8,3 +8,4 @@ pub mod fractional_bytes;
 pub mod gateway_defaults;
 pub mod preserve_unknown_fields;
 pub mod quantity;
+pub mod schema_defaults;

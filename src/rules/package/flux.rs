@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use crate::config::marks::{self, Generated};
 use crate::config::{FluxSourceKind, Stage};
 use crate::finding::{Findings, Place};
+use crate::gatekeeper::status::PASSING_ERRORS;
 use crate::gatekeeper::{self, CONSTRAINTS, TEMPLATE};
 use crate::graph::Role;
 use crate::krm::{Change, GroupKind, Object, ObjectIx, RelPath};
@@ -15,10 +16,24 @@ use crate::yaml::{Edit, Node, Path};
 
 const DEFAULT_NAME: &str = "flux-system";
 const TEMPLATE_API_VERSION: &str = "templates.gatekeeper.sh/v1";
-const IS_CURRENT: &str = "has(status.created) && status.created && has(status.byPod) && size(status.byPod) > 0 && \
-    status.byPod.all(pod, has(pod.observedGeneration) && pod.observedGeneration == metadata.generation && !has(pod.errors))";
-const HAS_FAILED: &str = "has(status.byPod) && status.byPod.exists(pod, has(pod.errors) && \
-    has(pod.observedGeneration) && pod.observedGeneration == metadata.generation)";
+// `tests/cases/statuses.yaml` holds these to what `wait` and the Argo CD example make of a status.
+const IS_ABOUT_THIS_VERSION: &str = "has(pod.observedGeneration) && pod.observedGeneration == metadata.generation && \
+    (!has(pod.templateUID) || pod.templateUID == metadata.uid)";
+
+fn is_current() -> String {
+    format!(
+        "!has(metadata.deletionTimestamp) && has(status.created) && status.created && has(status.byPod) && size(status.byPod) > 0 && \
+         status.byPod.all(pod, {IS_ABOUT_THIS_VERSION} && (!has(pod.errors) || size(pod.errors) == 0))"
+    )
+}
+
+fn has_failed() -> String {
+    format!(
+        "!has(metadata.deletionTimestamp) && has(status.byPod) && status.byPod.exists(pod, {IS_ABOUT_THIS_VERSION} && has(pod.errors) && \
+         pod.errors.exists(e, (has(e.code) && e.code == 'ingest_error') || !e.message.matches('{}')))",
+        PASSING_ERRORS.join("|")
+    )
+}
 
 pub fn run(cx: &Context<'_>, out: &mut Findings) {
     let Some(file) = &cx.layout.flux_file else { return };
@@ -97,7 +112,7 @@ fn kustomization(cx: &Context<'_>, stage: Stage, pre_name: &str) -> Value {
 }
 
 fn template_health() -> Value {
-    json!({"apiVersion": TEMPLATE_API_VERSION, "kind": TEMPLATE.kind, "current": IS_CURRENT, "failed": HAS_FAILED})
+    json!({"apiVersion": TEMPLATE_API_VERSION, "kind": TEMPLATE.kind, "current": is_current(), "failed": has_failed()})
 }
 
 /// `wait: true` would turn these off, and cannot see the CRDs that Gatekeeper generates.

@@ -1,0 +1,31 @@
+# What a status means, for an object of generation 2 with the uid "u". `wait`, the Flux expressions and
+# the Argo CD health check are each held to it. A row with a kind is a constraint, which Flux is not asked about.
+- {is: pending, status: {}}
+- {is: pending, status: {created: true}}
+- {is: pending, status: {created: true, byPod: []}}
+- {is: pending, status: {created: false, byPod: [&current {id: a, observedGeneration: 2, templateUID: u}]}}
+- {is: pending, status: {byPod: [*current]}}
+- {is: ready, status: {created: true, byPod: [*current]}}
+- {is: ready, status: {created: true, byPod: [*current, {id: b, observedGeneration: 2}]}}
+- {is: ready, status: {created: true, byPod: [{id: a, observedGeneration: 2, errors: []}]}}
+- {is: pending, status: {created: true, byPod: [*current, {id: b, observedGeneration: 1}]}}
+- {is: pending, status: {created: true, byPod: [*current, {id: b}]}}
+- {is: pending, status: {created: true, byPod: [{id: a, observedGeneration: 2, templateUID: earlier}]}}
+- {is: pending, deleted: "2026-01-01T00:00:00Z", status: {created: true, byPod: [*current]}}
+- {is: failed, status: {created: true, byPod: [*current, {id: b, observedGeneration: 2, errors: [&broken {code: ingest_error, message: bad Rego}]}]}}
+- {is: failed, status: {byPod: [{id: a, observedGeneration: 1}, {id: b, observedGeneration: 2, errors: [*broken]}]}}
+- {is: failed, status: {byPod: [{id: a, observedGeneration: 2, errors: [{message: no code}]}]}}
+- {is: pending, status: {created: true, byPod: [{id: a, observedGeneration: 1, errors: [*broken]}]}}
+- {is: pending, status: {created: true, byPod: [{id: a, observedGeneration: 2, templateUID: earlier, errors: [*broken]}]}}
+- {is: pending, deleted: "2026-01-01T00:00:00Z", status: {byPod: [{id: a, observedGeneration: 2, errors: [*broken]}]}}
+- {is: pending, status: {created: true, byPod: [{id: a, observedGeneration: 2, errors: [&race {code: create_error, message: the CRD already exists}]}]}}
+- {is: pending, status: {created: true, byPod: [{id: a, observedGeneration: 2, errors: [{code: update_error, message: "the object has been modified; try again"}]}]}}
+- {is: pending, status: {created: true, byPod: [{id: a, observedGeneration: 2, errors: [{message: could not find annotation to wait for}]}]}}
+- {is: failed, status: {created: true, byPod: [{id: a, observedGeneration: 2, errors: [*race, *broken]}]}}
+- {is: failed, status: {created: true, byPod: [{id: a, observedGeneration: 2, errors: [{code: ingest_error, message: rule already exists}]}]}}
+- {is: pending, kind: Labels, status: {}}
+- {is: pending, kind: Labels, status: {byPod: [{id: a, observedGeneration: 2}]}}
+- {is: ready, kind: Labels, status: {byPod: [{id: a, observedGeneration: 2, constraintUID: u, enforced: true}]}}
+- {is: pending, kind: Labels, status: {byPod: [{id: a, observedGeneration: 2, constraintUID: earlier, enforced: true}]}}
+- {is: ready, kind: Labels, status: {byPod: [{id: a, observedGeneration: 2, enforced: true, errors: [{message: cannot generate ValidatingAdmissionPolicyBinding}]}]}}
+- {is: failed, kind: Labels, status: {byPod: [{id: a, observedGeneration: 2, errors: [{message: invalid selector}]}]}}

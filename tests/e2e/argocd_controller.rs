@@ -1,0 +1,124 @@
+//! Packages under the real Argo CD, with the example's Application and health check and no retries.
+
+use serde_json::json;
+
+use crate::support::argocd::ArgoCd;
+use crate::support::cluster::Cluster;
+use crate::support::manifests::*;
+use crate::support::policies::Version::Key;
+use crate::support::policies::shop;
+
+fn render(argo: &ArgoCd, objects: &[&str]) {
+    argo.write("source/all.yaml", stream(objects));
+    argo.run("gatefold render source -o repo/out --applier argocd").ok();
+}
+
+/// The policy with one more field in its schema, and then with that parameter set too.
+fn with_a_new_field() -> [String; 2] {
+    let wider = Key
+        .policy()
+        .replace("{key: {type: string}}", "{key: {type: string}, note: {type: string}}");
+    [wider.clone(), wider.replace("{key: team}", "{key: team, note: new}")]
+}
+
+#[test]
+#[ignore = "needs a network namespace, in which .ci/run runs it"]
+fn a_package_syncs_first_try_and_is_then_updated_broken_repaired_and_pruned() {
+    let argo = ArgoCd::on(Cluster::with_gatekeeper());
+    argo.write("source/kustomization.yaml", "resources: [all.yaml]\n");
+    let webhook = wildcard_webhook("Mutating")
+        .replace("name: mutation", "name: other")
+        .replace("    rules:", "    objectSelector: {matchLabels: {no-one: has-this}}\n    rules:");
+    argo.apply(&webhook).ok();
+    render(&argo, &[&shop(), &webhook, &Key.policy()]);
+    let commit = argo.commit();
+    argo.create_application(|_| {});
+    assert_eq!(argo.outcome_of(&commit), "Succeeded");
+    assert!(argo.denies_the_bad_pod());
+    argo.until_synced("Healthy");
+    let selector = || {
+        argo.get("mutatingwebhookconfiguration other")[0]["webhooks"][0]["namespaceSelector"]
+            .to_string()
+    };
+    assert!(selector().contains("kube-system"));
+    let injected = json!({"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": ["gke-managed-system"]});
+    let patch = json!([{"op": "add", "path": "/webhooks/0/namespaceSelector/matchExpressions/-", "value": injected}]);
+    argo.run(&format!("kubectl patch mutatingwebhookconfiguration other --type json -p '{patch}'"))
+        .ok();
+
+    let [_, updated] = with_a_new_field();
+    render(&argo, &[&shop(), &webhook, &updated]);
+    assert_eq!(argo.push(), "Succeeded");
+    assert_eq!(argo.constraint("team")["spec"]["parameters"]["note"], "new");
+    assert!(argo.denies_the_bad_pod() && selector().contains("gke-managed-system"));
+    argo.until_synced("Healthy");
+
+    render(&argo, &[&shop(), &webhook, &updated.replace("labels[key] }", "labels[key]")]);
+    assert_eq!(argo.push(), "Failed");
+    argo.until_synced("Degraded");
+    render(&argo, &[&shop(), &webhook, &updated]);
+    assert_eq!(argo.push(), "Succeeded");
+    argo.until_synced("Healthy");
+
+    render(&argo, &[&shop(), &webhook]);
+    assert_eq!(argo.push(), "Succeeded");
+    argo.until("the policy is gone", || {
+        argo.live("constrainttemplates").is_empty() && !argo.denies_the_bad_pod()
+    });
+}
+
+#[test]
+#[ignore = "needs a network namespace, in which .ci/run runs it"]
+fn under_the_plugin_an_unready_workload_holds_back_no_policy() {
+    let argo = ArgoCd::on(Cluster::with_gatekeeper());
+    let pods = "{selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: c, image: web}]}}}";
+    argo.write(
+        "repo/out/app/web.yaml",
+        stream(&[&shop(), &format!("{}spec: {pods}\n", object("apps/v1", "Deployment", "web"))]),
+    );
+    argo.write(
+        "repo/out/policy.yaml",
+        stream(&[&Key.policy(), &annotated(&config_map("local"), LOCAL)]),
+    );
+    let commit = argo.commit();
+    argo.create_application(|application| {
+        application["spec"]["source"]["plugin"] = json!({"name": "gatefold"})
+    });
+    assert_eq!(argo.outcome_of(&commit), "Succeeded");
+    argo.until_synced("Progressing");
+    assert!(argo.denies_the_bad_pod());
+    assert_eq!((argo.live("deployments"), argo.live("configmaps")), (vec!["web".into()], vec![]));
+
+    argo.replace("repo/out/policy.yaml", "name: needlabel", "name: other");
+    argo.commit();
+    argo.refresh();
+    argo.until_status("it shows the finding", |status| {
+        status["conditions"].to_string().contains("template-name")
+    });
+}
+
+#[test]
+#[ignore = "needs a network namespace, in which .ci/run runs it"]
+fn under_server_side_diff_a_new_field_and_its_parameter_need_two_commits() {
+    let argo = ArgoCd::on(Cluster::with_gatekeeper());
+    render(&argo, &[&shop(), &Key.policy()]);
+    let commit = argo.commit();
+    argo.create_application(|application| {
+        application["spec"]["syncPolicy"]["syncOptions"] = json!(["ServerSideApply=true"]);
+        application["metadata"]["annotations"] =
+            json!({"argocd.argoproj.io/compare-options": "ServerSideDiff=true"});
+    });
+    assert_eq!(argo.outcome_of(&commit), "Succeeded");
+    let [template_only, both] = with_a_new_field();
+    render(&argo, &[&shop(), &both]);
+    argo.commit();
+    argo.refresh();
+    argo.until_status("it is stuck", |status| {
+        status["conditions"].to_string().contains("ComparisonError")
+    });
+    for policy in [template_only, both] {
+        render(&argo, &[&shop(), &policy]);
+        assert_eq!(argo.push(), "Succeeded");
+    }
+    assert_eq!(argo.constraint("team")["spec"]["parameters"]["note"], "new");
+}
