@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
 use super::{Loaded, krmignore};
 use crate::config::Stage;
@@ -12,6 +12,8 @@ use crate::graph::Graph;
 use crate::krm::write::{self, Census, Files, InternalError};
 use crate::krm::{Input, Package, RelPath, Source, Visibility};
 use crate::layout::join::{self, JoinPlan, Purpose};
+
+const KPTS_OWN_COMMENT: &str = "# kpt-merge:";
 
 pub struct Joined {
     pub findings: Vec<Finding>,
@@ -100,16 +102,13 @@ fn send_home(
     {
         parts.entry(plan.homes.get(path).unwrap_or(path)).or_default().push((path, source));
     }
-    for (home, mut parts) in
-        parts.into_iter().filter(|(home, parts)| parts.iter().any(|(path, _)| path != home))
-    {
+    parts.retain(|home, parts| parts.iter().any(|(path, _)| path != home));
+    // All go first, since one's place can be another's home.
+    parts.values().flatten().for_each(|(path, _)| files.remove(input, path));
+    for (home, mut parts) in parts {
         parts.sort_by_key(|(path, _)| (!plan.leading.contains(path), Stage::of_path(path).0));
         let sources: Vec<_> = parts.iter().map(|(_, source)| *source).collect();
         files.put(input, home.clone(), write::merged(&sources)?, parts[0].0);
-        parts
-            .iter()
-            .filter(|(path, _)| *path != home)
-            .for_each(|(path, _)| files.remove(input, path));
     }
     let others = input
         .other_files
@@ -117,6 +116,10 @@ fn send_home(
         .filter_map(|path| Some((path.clone(), plan.homes.get(path)?.clone())));
     files.carried.extend(others);
     Ok(())
+}
+
+fn comments_at<'i>(input: &'i Input, path: &RelPath) -> Vec<&'i str> {
+    input.source_at(path).map(|at| input.sources[at].tree.comments()).unwrap_or_default()
 }
 
 /// A comment that only a dropped copy had goes to the top of the file that lives on. Returns the
@@ -129,30 +132,13 @@ fn rescue_comments(
 ) -> anyhow::Result<Input> {
     let joined = files.applied_to(input)?;
     let mut lost = BTreeMap::<RelPath, Vec<&str>>::new();
-    let mut comments_at = HashMap::<&RelPath, HashSet<&str>>::default();
-    for source in &joined.sources {
-        let path = source.path.as_ref().filter(|path| files.written.contains_key(path));
-        comments_at.extend(path.map(|path| (path, source.tree.comments().into_iter().collect())));
-    }
-    for (path, source) in
-        input.sources.iter().filter_map(|source| Some((source.path.as_ref()?, source)))
-    {
+    for path in &files.replaced {
         let home = plan.homes.get(path).unwrap_or(path);
         let heir = plan.heirs.get(path).unwrap_or(home);
-        let unchanged = joined.source_at(heir).filter(|_| !files.written.contains_key(heir));
-        let unchanged = unchanged
-            .filter(|_| files.replaced.contains(path))
-            .map(|at| joined.sources[at].tree.comments());
-        let is_kept = |comment: &&str| {
-            comment.starts_with("# kpt-merge:")
-                || [home, heir]
-                    .iter()
-                    .any(|place| comments_at.get(place).is_some_and(|all| all.contains(comment)))
-                || unchanged.as_ref().is_some_and(|all| all.contains(comment))
-        };
-        let comments = files.replaced.contains(path).then(|| source.tree.comments());
-        let missing: Vec<_> =
-            comments.into_iter().flatten().filter(|comment| !is_kept(comment)).collect();
+        let mut missing = comments_at(input, path);
+        let kept: HashSet<_> =
+            [home, heir].into_iter().flat_map(|place| comments_at(&joined, place)).collect();
+        missing.retain(|comment| !kept.contains(comment) && !comment.starts_with(KPTS_OWN_COMMENT));
         match missing.first() {
             Some(comment) if plan.generated.contains(path) => {
                 let message = format!(

@@ -238,3 +238,17 @@ fn an_output_needs_no_record_since_its_source_stays_whole() {
     scratch.run("gatefold check out").ok().says("0 warnings");
     assert!(!scratch.read("out/pre/Kptfile").contains("gatefold/split"));
 }
+
+#[test]
+fn a_file_can_go_home_to_the_place_that_another_leaves() {
+    let scratch = Scratch::with(&[
+        ("pre/z.yaml", &constraint("Labels", "c")),
+        ("t.yaml", &template("Labels")),
+    ]);
+    let mut expected = scratch.files(".");
+    scratch.run("gatefold render .").ok();
+    scratch.write("z.yaml", template("Other"));
+    expected.insert("z.yaml".into(), template("Other").into());
+    scratch.shell("gatefold render .; gatefold join .").ok();
+    assert!(scratch.files(".") == expected);
+}
