@@ -8,6 +8,10 @@ use kube::core::Status;
 
 use crate::deploy::run::{ApiError, Cause, FieldConflict, Passing};
 
+/// A stored object that no longer fits its schema. The second is for one whose owners were forgotten.
+const MISTYPED: [&str; 2] =
+    ["failed to create typed live object", "failed to create manager for existing fields"];
+
 /// `body` may also be a proxy's page of text.
 pub fn of_response(code: StatusCode, body: &[u8]) -> ApiError {
     let status: Option<Status> = serde_json::from_slice(body).ok();
@@ -30,7 +34,7 @@ pub fn of_response(code: StatusCode, body: &[u8]) -> ApiError {
         (403, _) if is_webhooks => Cause::Denied,
         _ if is_policys => Cause::Denied,
         _ if is_webhooks => Cause::Invalid,
-        (500, _) if message.starts_with("failed to create typed live object") => Cause::Mistyped,
+        (500, _) if MISTYPED.iter().any(|start| message.starts_with(start)) => Cause::Mistyped,
         (500, _)
             if message.starts_with("failed to create ")
                 || message.starts_with("failed to convert ") =>
@@ -102,6 +106,10 @@ mod tests {
         );
         assert_eq!(
             cause(500, "failed to create typed live object (/a): expected list"),
+            Cause::Mistyped
+        );
+        assert_eq!(
+            cause(500, "failed to create manager for existing fields: failed to convert"),
             Cause::Mistyped
         );
         assert_eq!(cause(500, "etcdserver: leader changed"), Cause::Passing(Passing::Busy));

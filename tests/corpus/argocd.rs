@@ -29,8 +29,10 @@ fn after_render_nothing_drifts_in_any_diff_mode() {
                 json!({"argocd.argoproj.io/compare-options": format!("ServerSideDiff={diff}")});
         });
         assert_eq!(argo.outcome_of(&commit), "Succeeded");
-        argo.refresh();
         argo.until_status("all is synced", |status| {
+            // A CRD that the controller notices late does not make it look again.
+            argo.refresh();
+            std::thread::sleep(std::time::Duration::from_secs(5));
             let resources = status["resources"].as_array().into_iter().flatten();
             let drifting: Value = resources
                 .filter(|found| found["status"] != "Synced")
