@@ -53,6 +53,7 @@ pub enum RuleId {
     InventorySync,
     NeverSent,
     LockOut,
+    SelfDenial,
     Unjudged,
     UnreadableFile,
     NotBuilt,

@@ -37,6 +37,8 @@ mod cluster;
 mod store;
 mod workspace;
 
+mod testing;
+
 mod report;
 
 mod cli;

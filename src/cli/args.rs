@@ -54,6 +54,14 @@ Examples:
   gatefold check policies
   gatefold check apps policies --normalize --forbid-kinds Ingress --format github")]
     Check(Check),
+    /// Run gator suites, or judge manifests by a package's policies
+    #[command(after_help = "\
+Examples:
+  gatefold test policies --format junit
+  helm template shop ./chart | gatefold test policies --objects - --namespace shop
+
+Exit codes: 0 passed; 1 a case failed or an object is denied; 2 unusable input, or not all was judged.")]
+    Test(Test),
     /// Show the stages, what waits for what, and the commands to deploy
     #[command(after_help = "Example:\n  gatefold plan policies --format mermaid")]
     Plan(Plan),
@@ -150,6 +158,42 @@ pub enum CheckFormat {
     Json,
     Github,
     Sarif,
+}
+
+#[derive(Args)]
+pub struct Test {
+    /// Where to look for suites; with --objects, the policies
+    #[arg(value_name = "PATH", default_value = ".")]
+    pub paths: Vec<PathBuf>,
+    /// Judge these manifests instead: a file, a folder, or - for stdin
+    #[arg(long, value_name = "PATH")]
+    pub objects: Vec<PathBuf>,
+    /// The namespace of the objects that name none
+    #[arg(short, long, value_name = "NAME", requires = "objects")]
+    pub namespace: Option<String>,
+    /// The code to run where a template has both; Gatekeeper runs the CEL
+    #[arg(long, value_enum, default_value_t)]
+    pub engine: TestEngine,
+    /// How to print the results
+    #[arg(long, value_enum, default_value_t)]
+    pub format: TestFormat,
+    #[command(flatten)]
+    pub settings: Settings,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum TestEngine {
+    #[default]
+    Cel,
+    Rego,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum TestFormat {
+    #[default]
+    Text,
+    Json,
+    Junit,
 }
 
 #[derive(Args)]

@@ -13,6 +13,7 @@ mod plan;
 mod progress;
 mod render;
 mod update;
+mod test;
 mod verdict;
 
 use std::process::ExitCode;
@@ -41,6 +42,7 @@ fn dispatch(arguments: Arguments) -> anyhow::Result<Verdict> {
         Some(Command::Lint(arguments)) => lint::run(&arguments),
         Some(Command::Render(arguments)) => render::run(&arguments),
         Some(Command::Check(arguments)) => check::run(&arguments),
+        Some(Command::Test(arguments)) => test::run(&arguments),
         Some(Command::Plan(arguments)) => plan::run(&arguments),
         Some(Command::Wait(arguments)) => deploy::wait(&arguments),
         Some(Command::Apply(arguments)) => deploy::apply(&arguments),

@@ -15,6 +15,7 @@ mod waves;
 pub use omission::Omission;
 pub use plan::{Inventory, Plan};
 pub use recipe::Recipe;
+pub use refusal::Refusal;
 pub use release::{Release, ReleaseState};
 pub use shell::{Build, Invocation, csv_field};
 pub use steps::{DeployStep, Options};

@@ -1,14 +1,19 @@
-//! Compiles a template's Rego and CEL as Gatekeeper would, and says what the code reads.
+//! Compiles a template's Rego and CEL as Gatekeeper would, says what the code reads, and judges
+//! objects by it.
 //!
 //! These engines are not Gatekeeper's own, so they err on the side of silence: what they cannot
-//! judge is a [`Verdict::Unjudged`], never a refusal.
+//! judge is a [`Verdict::Unjudged`] or an [`Obstacle`], never a refusal or a violation.
 
 mod cel;
 mod fault;
+pub mod judge;
+mod obstacle;
+mod patterns;
 mod reads;
 mod rego;
 
 pub use cel::{RuleOutcome, compile_cel, compile_schema_rules, run_schema_rules};
 pub use fault::{Fault, Spot, Verdict};
+pub use obstacle::Obstacle;
 pub use reads::{Compiled, Read, Reads, Root, Step};
 pub use rego::compile_rego;

@@ -1,11 +1,11 @@
 //! What a constraint does about a violation, and where.
 
-use strum::{EnumString, VariantNames};
+use strum::{Display, EnumString, VariantNames};
 
 use crate::schema::placeholder::settled;
 use crate::yaml::Node;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, VariantNames)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase")]
 pub enum Action {
     Deny,
@@ -15,7 +15,17 @@ pub enum Action {
     Scoped,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, VariantNames)]
+impl Action {
+    pub const STRONGEST_FIRST: [Self; 3] = [Self::Deny, Self::Warn, Self::Dryrun];
+
+    /// Whether it does less about a violation than `other`.
+    pub fn is_weaker_than(self, other: Self) -> bool {
+        let rank = |action| Self::STRONGEST_FIRST.iter().position(|each| *each == action);
+        rank(self) > rank(other)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames)]
 pub enum Point {
     #[strum(serialize = "validation.gatekeeper.sh")]
     Webhook,
@@ -48,4 +58,16 @@ pub fn takes(constraint: Node<'_>, action: Action, point: Point) -> bool {
         }),
         own => own == Some(action),
     }
+}
+
+/// The most that a constraint does at any of `points`. An action that Gatekeeper does not know
+/// blocks nothing, but its violations are still reported.
+pub fn strongest(constraint: Node<'_>, points: &[Point]) -> Option<Action> {
+    let is_taken = |action: &Action| points.iter().any(|&point| takes(constraint, *action, point));
+    let unknown = || match constraint.text_at(&["spec", "enforcementAction"]) {
+        Some("scoped") => None,
+        Some("") => Some(Action::Deny),
+        _ => Some(Action::Dryrun),
+    };
+    Action::STRONGEST_FIRST.into_iter().find(is_taken).or_else(unknown)
 }

@@ -19,6 +19,18 @@ impl<'a> Gvk<'a> {
         Self { group: part("group"), version: part("version"), kind: part("kind") }
     }
 
+    pub fn new(api_version: &'a str, kind: &'a str) -> Self {
+        let (group, version) = api_version.rsplit_once('/').unwrap_or(("", api_version));
+        Self { group, version, kind }
+    }
+
+    pub fn api_version(self) -> String {
+        match self.group {
+            "" => self.version.to_owned(),
+            group => format!("{group}/{}", self.version),
+        }
+    }
+
     /// Every combination of a mapping's `groups`, `versions` and `kinds`.
     pub fn product(entry: Node<'a>) -> Vec<Self> {
         // Three lists of a thousand names must not become a billion.
@@ -46,7 +58,6 @@ impl<'a> Gvk<'a> {
 /// `apps/v1 Deployment`.
 impl fmt::Display for Gvk<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let slash = if self.group.is_empty() { "" } else { "/" };
-        write!(out, "{}{slash}{} {}", self.group, self.version, self.kind)
+        write!(out, "{} {}", self.api_version(), self.kind)
     }
 }

@@ -53,3 +53,15 @@ impl ImagePart {
 pub fn starts_with_domain(path: &str) -> bool {
     path.split_once('/').is_some_and(|(first, _)| first.contains('.') || first == "localhost")
 }
+
+/// `image` with those of its parts replaced that are not empty in `parts`, which are in the order
+/// of [`ImagePart::ALL`].
+pub fn with_parts(image: &str, parts: [&str; 3]) -> String {
+    let is_domain = |first: &str| first.contains(['.', ':']) || first == "localhost";
+    let (domain, rest) =
+        image.split_once('/').filter(|(first, _)| is_domain(first)).unwrap_or(("", image));
+    let (path, tag) = rest.split_at(rest.find([':', '@']).unwrap_or(rest.len()));
+    let [domain, path, tag] = [(domain, parts[0]), (path, parts[1]), (tag, parts[2])]
+        .map(|(old, new)| if new.is_empty() { old } else { new });
+    [domain, if domain.is_empty() { "" } else { "/" }, path, tag].concat()
+}

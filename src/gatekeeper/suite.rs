@@ -4,7 +4,7 @@ use super::Class;
 use crate::krm::{GroupKind, Object, RelPath};
 use crate::yaml::{Node, Path, Pattern};
 
-const SUITE: GroupKind<'static> = GroupKind::new("test.gatekeeper.sh", "Suite");
+pub const SUITE: GroupKind<'static> = GroupKind::new("test.gatekeeper.sh", "Suite");
 
 pub struct Reference {
     pub field: Path,
@@ -22,20 +22,26 @@ pub fn references(suite: &Object<'_>) -> Vec<Reference> {
     for (index, test) in suite.node.items_at(&["tests"]).enumerate() {
         // A constraint that the test expects to be refused was never meant for a cluster.
         let is_invalid = test.get("invalid").and_then(Node::as_bool) == Some(true);
-        let fields = [
-            ("template", Some(Class::Template)),
-            ("constraint", Some(Class::Constraint).filter(|_| !is_invalid)),
-            ("expansion", Some(Class::Expansion)),
-            ("cases.[].object", None),
-            ("cases.[].inventory.[]", None),
-        ];
-        for (pattern, policy) in fields {
-            for (field, node) in Pattern(pattern).find(test) {
-                let field = Path::of(&["tests"]).index(index).join(&field);
-                let file = node.as_str().and_then(|path| folder.resolve(path));
-                references.extend(file.map(|file| Reference { field, file, policy }));
-            }
+        for (field, name, policy) in named_files(test) {
+            let field = Path::of(&["tests"]).index(index).join(&field);
+            let policy = policy.filter(|class| !(is_invalid && *class == Class::Constraint));
+            references.extend(folder.resolve(name).map(|file| Reference { field, file, policy }));
         }
     }
     references
+}
+
+/// Each field of a test that names a file, that name, and the class of policy that is in it.
+pub fn named_files(test: Node<'_>) -> impl Iterator<Item = (Path, &str, Option<Class>)> {
+    let fields = [
+        ("template", Some(Class::Template)),
+        ("constraint", Some(Class::Constraint)),
+        ("expansion", Some(Class::Expansion)),
+        ("cases.[].object", None),
+        ("cases.[].inventory.[]", None),
+    ];
+    fields.into_iter().flat_map(move |(pattern, policy)| {
+        let found = Pattern(pattern).find(test).into_iter();
+        found.filter_map(move |(field, node)| Some((field, node.as_str()?, policy)))
+    })
 }

@@ -1,6 +1,7 @@
 //! How Gatekeeper is set up, as far as the package says. The rest is taken from its default install.
 
 use crate::admission::{self, Hook};
+use crate::engine::judge::Exemptions;
 use crate::gatekeeper::labels::{IGNORE_LABEL, NAME_LABEL, Requirement, glob_matches};
 use crate::gatekeeper::{self, Class};
 use crate::graph::Graph;
@@ -77,6 +78,14 @@ impl<'a> Install<'a> {
                 && (object.namespace.is_empty() || install.may_run_in(object.namespace))
         });
         install
+    }
+
+    pub fn exemptions(&self) -> Exemptions<'a> {
+        Exemptions {
+            config: self.config.map(|config| config.node),
+            webhooks: self.webhooks.iter().map(|hook| hook.node).collect(),
+            own_namespace: Some(self.namespace),
+        }
     }
 
     /// True also where a placeholder leaves it open.

@@ -4,6 +4,7 @@
 mod code;
 mod conformance;
 mod install;
+mod own_objects;
 mod spelling;
 
 use std::cell::OnceCell;
@@ -11,6 +12,7 @@ use std::cell::OnceCell;
 pub use code::Code;
 pub use conformance::{Breach, Conformance, Standard, served_versions};
 pub use install::{CONFIG_NAME, Install, Request, selects_namespace};
+pub use own_objects::{OwnObjects, OwnVerdict};
 pub use spelling::{Speller, matched_resources};
 
 use crate::graph::Graph;
@@ -20,6 +22,7 @@ pub struct Policies<'a> {
     conformance: OnceCell<Conformance<'a>>,
     code: OnceCell<Code>,
     install: OnceCell<Install<'a>>,
+    own_objects: OnceCell<OwnObjects<'a>>,
 }
 
 impl<'a> Policies<'a> {
@@ -29,6 +32,10 @@ impl<'a> Policies<'a> {
 
     pub fn code(&self, graph: &Graph<'a>) -> &Code {
         self.code.get_or_init(|| Code::new(graph))
+    }
+
+    pub fn own_objects(&self, graph: &Graph<'a>) -> &OwnObjects<'a> {
+        self.own_objects.get_or_init(|| OwnObjects::new(graph, self.install(graph)))
     }
 
     pub fn install(&self, graph: &Graph<'a>) -> &Install<'a> {

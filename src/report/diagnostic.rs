@@ -119,7 +119,7 @@ impl Diagnostic {
 }
 
 impl Location {
-    fn new(source: &Source, spot: &Spot<'_>) -> Self {
+    pub(super) fn new(source: &Source, spot: &Spot<'_>) -> Self {
         let text = source.tree.text();
         let Some(provenance) = &source.provenance else {
             let excerpt =
@@ -133,7 +133,11 @@ impl Location {
 }
 
 impl Excerpt {
-    fn new(text: &str, range: Range<usize>, position: impl Fn(usize) -> Position) -> Self {
+    pub(super) fn new(
+        text: &str,
+        range: Range<usize>,
+        position: impl Fn(usize) -> Position,
+    ) -> Self {
         const WINDOW: usize = 120;
         let on_line = |c: &char| !matches!(c, '\n' | '\r');
         let width = |chars: &mut dyn Iterator<Item = char>| {

@@ -33,7 +33,15 @@ fn location(Location { file, excerpt }: &Location) -> Value {
 
 /// Pretty JSON that is also safe on a terminal: `serde_json` leaves C1 controls as they are.
 pub(super) fn document(value: &Value) -> String {
-    let escaped = format!("{value:#}\n");
+    for_terminal(format!("{value:#}\n"))
+}
+
+/// The same on one line.
+pub(super) fn line(value: &Value) -> String {
+    for_terminal(value.to_string())
+}
+
+fn for_terminal(escaped: String) -> String {
     let escape = |c: char| {
         if c != '\n' && super::is_unsafe(c) {
             format!("\\u{:04x}", u32::from(c))

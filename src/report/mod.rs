@@ -1,16 +1,19 @@
 //! Output formats. Each is a plain function of the findings, and each escapes for its own reader.
 
+pub mod cases;
 mod collection;
 mod diagnostic;
 pub mod diff;
 pub mod github;
 pub mod json;
+mod junit;
 pub mod lint;
 pub mod plan;
 pub mod results;
 pub mod sarif;
 mod summary;
 pub mod text;
+pub mod verdicts;
 
 pub use collection::Collection;
 pub use diagnostic::Diagnostic;

@@ -35,7 +35,11 @@ fn groups(diagnostic: &Diagnostic) -> Vec<Group<'_>> {
     groups
 }
 
-fn place<'d>(group: Group<'d>, location: &'d Location, kind: AnnotationKind) -> Group<'d> {
+pub(super) fn place<'d>(
+    group: Group<'d>,
+    location: &'d Location,
+    kind: AnnotationKind,
+) -> Group<'d> {
     let Location { file, excerpt } = location;
     let origin = Origin::path(printable(file));
     let Some(excerpt) = excerpt else { return group.element(origin) };

@@ -5,7 +5,7 @@ use crate::config::Config;
 use crate::graph::Graph;
 use crate::krm::Package;
 use crate::layout::Layout;
-use crate::policy::{Code, Conformance, Install, Policies};
+use crate::policy::{Code, Conformance, Install, OwnObjects, Policies};
 
 pub struct Context<'a> {
     pub package: &'a Package<'a>,
@@ -30,6 +30,11 @@ impl<'a> Context<'a> {
     /// Only for rules that run under `check`: this starts the engines.
     pub(super) fn code(&self) -> &Code {
         self.policies.code(&self.graph)
+    }
+
+    /// This starts the engines too.
+    pub(super) fn own_objects(&self) -> &OwnObjects<'a> {
+        self.policies.own_objects(&self.graph)
     }
 
     pub(super) fn install(&self) -> &Install<'a> {

@@ -69,6 +69,7 @@ impl RuleId {
             Self::InventorySync => (Checking(install::inventory_sync::run), "Nothing syncs a kind that a template looks up"),
             Self::NeverSent => (Checking(install::never_sent::run), "A policy waits for a request that the webhook is never sent"),
             Self::LockOut => (Checking(install::lock_out::run), "A policy or a webhook can stop the Pods that the cluster needs"),
+            Self::SelfDenial => (Checking(constraint::self_denial::run), "The package's policies deny one of its own workloads or Namespaces"),
             Self::Unjudged => (Checking(object::unjudged::run), "Something could not be judged"),
             Self::UnreadableFile => (WhileReading, "A file cannot be parsed"),
             Self::NotBuilt => (Always(package::not_built::run), "An overlay or a chart cannot be built"),

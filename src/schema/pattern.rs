@@ -18,8 +18,11 @@ impl<'a> Pattern<'a> {
 
     /// `None` if the pattern cannot be compiled.
     pub fn matches(&self, value: &str) -> Option<bool> {
-        let compile = || Regex::new(&respell(self.text).ok()?).ok();
-        Some(self.compiled.get_or_init(compile).as_ref()?.is_match(value))
+        Some(self.regex()?.is_match(value))
+    }
+
+    pub fn regex(&self) -> Option<&Regex> {
+        self.compiled.get_or_init(|| Regex::new(&respell(self.text).ok()?).ok()).as_ref()
     }
 
     /// Why Go refuses the pattern, if it does.

@@ -26,7 +26,7 @@ pub use build::{Chart, Network};
 pub use building::Built;
 pub use chart::{holding as chart_holding, is_at as is_chart, is_split, may_look_up};
 pub use loaded::{Analysis, Loaded};
-pub use read::{STDIN, label, read_stdin, relative};
+pub use read::{STDIN, label, read_file, read_stdin, relative};
 pub use rendered::Rendered;
 pub use repository::{Member, Repository};
 pub use scan::{Scan, Shape};

@@ -22,6 +22,7 @@ pub struct Environment<'a> {
     pub variables: HashMap<&'a str, Option<Address>>,
     pub faults: Vec<Fault>,
     pub reads: Vec<Read>,
+    pub trees: HashMap<String, IdedExpr>,
 }
 
 impl Environment<'_> {
@@ -42,7 +43,10 @@ impl Environment<'_> {
         });
         let errors = match parsed {
             Ok(tree) => {
-                return Walk { environment: self, source, locals: Vec::new() }.expression(&tree);
+                let address =
+                    Walk { environment: self, source, locals: Vec::new() }.expression(&tree);
+                self.trees.insert(text.to_owned(), tree);
+                return address;
             }
             Err(errors) => errors.errors,
         };

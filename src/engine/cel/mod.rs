@@ -1,5 +1,6 @@
 //! CEL: a template's expressions, and the `x-kubernetes-validations` rules of its schema.
 
+pub mod evaluate;
 mod expression;
 mod names;
 mod schema_rules;
@@ -8,6 +9,7 @@ mod size;
 pub use schema_rules::{RuleOutcome, compile_schema_rules, run_schema_rules};
 
 use foldhash::HashMap;
+use kube_cel::cel::IdedExpr;
 
 use super::fault::Verdict;
 use super::reads::{Address, Compiled, Reads, Root};
@@ -16,6 +18,11 @@ use expression::Environment;
 
 /// `source` is that of a template's `K8sNativeValidation` engine.
 pub fn compile_cel(source: &Located<'_>) -> Compiled {
+    compile_with_trees(source).0
+}
+
+/// Also gives the tree of each expression, by its text.
+fn compile_with_trees(source: &Located<'_>) -> (Compiled, HashMap<String, IdedExpr>) {
     let at = |root| Some(Address::of(root));
     let mut environment = Environment {
         globals: vec![
@@ -43,7 +50,8 @@ pub fn compile_cel(source: &Located<'_>) -> Compiled {
             environment.compile(&text);
         }
     }
-    let Environment { faults, reads, .. } = environment;
+    let Environment { faults, reads, trees, .. } = environment;
     let is_understood = faults.iter().all(|fault| fault.verdict == Verdict::Ineffective);
-    Compiled { faults, reads: is_understood.then(|| Reads { all: reads, ..Reads::default() }) }
+    let reads = is_understood.then(|| Reads { all: reads, ..Reads::default() });
+    (Compiled { faults, reads }, trees)
 }

@@ -2,9 +2,7 @@
 
 mod adapt;
 mod builtins;
-// No command evaluates policy yet, so only the tests build this half of the adapter.
-#[cfg(test)]
-mod evaluate;
+pub mod evaluate;
 mod flow;
 mod header;
 mod link;

@@ -26,7 +26,6 @@ impl Module {
     }
 
     /// The text that `syntax` was parsed from.
-    #[cfg(test)]
     pub fn adapted_text(&self) -> &str {
         &self.adapted.text
     }

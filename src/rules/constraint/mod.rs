@@ -10,4 +10,5 @@ pub mod matches_nothing;
 pub mod missing_parameter;
 pub mod missing_template;
 pub mod misspelt_parameter;
+pub mod self_denial;
 pub mod wrong_workload;

@@ -1,7 +1,10 @@
 //! Names what `check` could not judge, so that a clean result means what it says.
 
-use crate::engine::Verdict;
-use crate::finding::Findings;
+use foldhash::HashSet;
+
+use crate::engine::{Obstacle, Verdict};
+use crate::finding::{Findings, RuleId};
+use crate::gatekeeper;
 use crate::rules::Context;
 use crate::rules::wording::at_spot;
 use crate::schema::Problem;
@@ -30,5 +33,33 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
         let message = format!("a rule of the template's schema is not judged: {}", outcome.message);
         let help = "the API server will judge it when it is applied";
         out.info((*constraint, Path::of(&["spec", "parameters"])), message, help);
+    }
+    if !cx.config.ignore.contains(&RuleId::SelfDenial) {
+        own_objects(cx, out);
+    }
+}
+
+/// Each policy once. What Gatekeeper would refuse, and code that is not judged, is reported already.
+fn own_objects(cx: &Context<'_>, out: &mut Findings) {
+    let mut seen = HashSet::default();
+    for verdict in cx
+        .own_objects()
+        .verdicts
+        .iter()
+        .filter(|each| !cx.graph.ignores(each.object, RuleId::SelfDenial))
+    {
+        for (policy, obstacle) in &verdict.judgement.unjudged {
+            let id = gatekeeper::identity(policy);
+            let is_understood = |ix| {
+                cx.graph.template_of(ix).is_none() || cx.code().reads_for(&cx.graph, ix).is_some()
+            };
+            let policy = cx.graph.find(id).filter(|&ix| is_understood(ix));
+            if policy.is_some() && !matches!(obstacle, Obstacle::Unusable(_)) && seen.insert(id) {
+                let message =
+                    format!("whether {id} denies this object is not judged, because {obstacle}");
+                let help = "`gatefold diff` judges live objects with the cluster at hand";
+                out.info(verdict.object, message, help).related = policy;
+            }
+        }
     }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use regorus::unstable::{self as ast, BoolOp, Expr, Literal};
 
+use super::syntax::{parts, queries};
 use crate::engine::rego::parse::Module;
 
 const HOISTED: &str = "__operand_";
@@ -12,8 +13,15 @@ const HOISTED: &str = "__operand_";
 /// The module with one more negation rewritten. `None` once all are.
 pub fn hoist(module: &Module) -> Option<String> {
     let text = module.adapted_text();
-    let (query, statement, operands) =
-        module.syntax.policy.iter().find_map(|rule| in_rule(rule))?;
+    let mut statements = queries(&module.syntax)
+        .into_iter()
+        .flat_map(|query| query.stmts.iter().map(move |statement| (query, statement)));
+    let (query, statement, operands) = statements.find_map(|(query, statement)| {
+        let Literal::NotExpr { expr, .. } = &statement.literal else { return None };
+        let mut operands = Vec::new();
+        collect(expr, true, &mut operands);
+        (!operands.is_empty()).then_some((query, statement, operands))
+    })?;
     let whole = extent(&statement.span, text);
     let with =
         statement.with_mods.first().map_or("", |first| &text[first.span.start as usize..whole.end]);
@@ -49,50 +57,6 @@ fn extent(span: &ast::Span, text: &str) -> Range<usize> {
         ..end + usize::from(text[end..].starts_with(['"', '`']))
 }
 
-type Found<'m> = (&'m ast::Query, &'m ast::LiteralStmt, Vec<&'m Expr>);
-
-fn in_rule(rule: &ast::Rule) -> Option<Found<'_>> {
-    let ast::Rule::Spec { head, bodies, .. } = rule else { return None };
-    let in_head = match head {
-        ast::RuleHead::Compr { assign, .. } | ast::RuleHead::Func { assign, .. } => {
-            assign.as_ref().map(|is| &is.value)
-        }
-        ast::RuleHead::Set { key, .. } => key.as_ref(),
-    };
-    let mut values = in_head
-        .into_iter()
-        .chain(bodies.iter().filter_map(|body| Some(&body.assign.as_ref()?.value)));
-    values
-        .find_map(|value| in_expression(value))
-        .or_else(|| bodies.iter().find_map(|body| in_query(&body.query)))
-}
-
-fn in_query(query: &ast::Query) -> Option<Found<'_>> {
-    query.stmts.iter().find_map(|statement| match &statement.literal {
-        Literal::NotExpr { expr, .. } => {
-            let mut operands = Vec::new();
-            collect(expr, true, &mut operands);
-            in_expression(expr).or((!operands.is_empty()).then_some((query, statement, operands)))
-        }
-        Literal::Expr { expr, .. } | Literal::SomeIn { collection: expr, .. } => {
-            in_expression(expr)
-        }
-        Literal::Every { domain, query, .. } => in_expression(domain).or_else(|| in_query(query)),
-        Literal::SomeVars { .. } => None,
-    })
-}
-
-fn in_expression(expression: &Expr) -> Option<Found<'_>> {
-    match expression {
-        Expr::ArrayCompr { query, term, .. }
-        | Expr::SetCompr { query, term, .. }
-        | Expr::ObjectCompr { query, value: term, .. } => {
-            in_query(query).or_else(|| in_expression(term))
-        }
-        _ => parts(expression).into_iter().find_map(in_expression),
-    }
-}
-
 /// What OPA takes out of `expression`. It leaves a reference that is the whole statement, or one
 /// side of an equation.
 fn collect<'m>(expression: &'m Expr, is_statement: bool, operands: &mut Vec<&'m Expr>) {
@@ -118,27 +82,4 @@ fn collect<'m>(expression: &'m Expr, is_statement: bool, operands: &mut Vec<&'m 
             _ => {}
         }
     }
-}
-
-/// In the order of the text.
-fn parts(expression: &Expr) -> Vec<&Expr> {
-    let parts: Vec<&ast::Ref<Expr>> = match expression {
-        Expr::Array { items, .. } | Expr::Set { items, .. } | Expr::Call { params: items, .. } => {
-            items.iter().collect()
-        }
-        Expr::Object { fields, .. } => {
-            fields.iter().flat_map(|(_, key, value)| [key, value]).collect()
-        }
-        Expr::RefDot { refr: only, .. } | Expr::UnaryExpr { expr: only, .. } => vec![only],
-        Expr::RefBrack { refr: lhs, index: rhs, .. }
-        | Expr::BinExpr { lhs, rhs, .. }
-        | Expr::BoolExpr { lhs, rhs, .. }
-        | Expr::ArithExpr { lhs, rhs, .. }
-        | Expr::AssignExpr { lhs, rhs, .. } => vec![lhs, rhs],
-        Expr::Membership { key, value, collection, .. } => {
-            key.iter().chain([value, collection]).collect()
-        }
-        _ => Vec::new(),
-    };
-    parts.into_iter().map(|part| &**part).collect()
 }

@@ -1,0 +1,125 @@
+//! `gatefold test`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::bail;
+
+use super::args::{Test, TestEngine, TestFormat};
+use super::{Verdict, console};
+use crate::deploy::Refusal;
+use crate::finding::{counted, listing};
+use crate::gatekeeper::code::Engine;
+use crate::graph::Graph;
+use crate::report::cases;
+use crate::report::verdicts::{Format, Verdicts};
+use crate::testing::{Manifests, Outcome, Suites, run_suites};
+use crate::workspace::{Loaded, Network, Settings, Target};
+
+pub fn run(arguments: &Test) -> anyhow::Result<Verdict> {
+    let engine = match arguments.engine {
+        TestEngine::Cel => Engine::Cel,
+        TestEngine::Rego => Engine::Rego,
+    };
+    let run = if arguments.objects.is_empty() { suites } else { objects };
+    match run(arguments, engine)? {
+        Outcome::Unjudged => bail!("not everything could be judged, so this is no pass"),
+        outcome => Ok(Verdict::failed_if(outcome == Outcome::Failed)),
+    }
+}
+
+fn named(paths: &[PathBuf]) -> String {
+    listing(paths.iter().map(|path| path.display()), "or")
+}
+
+fn suites(arguments: &Test, engine: Engine) -> anyhow::Result<Outcome> {
+    let suites = Suites::find(&arguments.paths)?;
+    let cases = run_suites(&suites, engine);
+    if cases.is_empty() {
+        bail!(
+            "found no gator suite with a test in {}; to judge manifests, give --objects",
+            named(&arguments.paths)
+        );
+    }
+    let report = match arguments.format {
+        TestFormat::Text => cases::text(&cases, console::stdout_has_colour()),
+        TestFormat::Json => cases::json(&cases),
+        TestFormat::Junit => cases::junit(&cases)?,
+    };
+    console::print(report.as_bytes())?;
+    let has = |outcome: &Outcome| cases.iter().any(|case| case.finding.outcome == *outcome);
+    Ok([Outcome::Failed, Outcome::Unjudged].into_iter().find(has).unwrap_or(Outcome::Passed))
+}
+
+fn objects(arguments: &Test, engine: Engine) -> anyhow::Result<Outcome> {
+    let all = arguments.paths.iter().chain(&arguments.objects);
+    if all.filter(|path| *path == Path::new("-")).count() > 1 {
+        bail!("stdin can be read only once; give the policies or the objects as a path");
+    }
+    let (settings, none) = (&arguments.settings, &Settings::default());
+    let (packages, manifests) =
+        (read(&arguments.paths, settings)?, read(&arguments.objects, none)?);
+    let (packages, manifests) = (load(&packages, settings)?, load(&manifests, none)?);
+    let namespace = arguments.namespace.as_deref().unwrap_or_default();
+    let manifests = Manifests::new(&graphs(&packages), &graphs(&manifests), namespace, engine);
+    if manifests.passed_over > 0 {
+        let count = counted(manifests.passed_over, "object");
+        console::say(&format!("skipped {count} that a .krmignore hides or that only a tool reads"));
+    }
+    for id in &manifests.repeated {
+        console::say(&format!(
+            "warning: {id} is defined more than once, and only the last is used"
+        ));
+    }
+    if manifests.constraints() == 0 {
+        bail!("found no constraint in {}", named(&arguments.paths));
+    }
+    if manifests.objects() == 0 {
+        bail!("found no object in {}", named(&arguments.objects));
+    }
+
+    let format = match arguments.format {
+        TestFormat::Text => Format::Text,
+        TestFormat::Json => Format::JSON,
+        TestFormat::Junit => Format::Junit(Default::default()),
+    };
+    let (mut verdicts, mut text) = Verdicts::start(format, &manifests.refused());
+    for batch in manifests.judge() {
+        batch.iter().for_each(|judged| verdicts.add(judged, &mut text));
+        console::print(std::mem::take(&mut text).as_bytes())?;
+    }
+    let outcome = verdicts.outcome();
+    console::print(verdicts.finish(manifests.constraints())?.as_bytes())?;
+    Ok(outcome)
+}
+
+fn read(paths: &[PathBuf], settings: &Settings) -> anyhow::Result<Vec<Target>> {
+    let read = |path: &PathBuf| {
+        let target = Target::to_deploy(path, settings, None, Network::Off)?;
+        console::log_skipped(&target);
+        for chart in &target.input.charts {
+            console::say(&format!("skipped {}, which is a Helm chart", target.input.label(chart)));
+        }
+        Ok(target)
+    };
+    paths.iter().map(read).collect()
+}
+
+fn load<'t>(targets: &'t [Target], settings: &Settings) -> anyhow::Result<Vec<Loaded<'t>>> {
+    let load = |target: &'t Target| {
+        let loaded = target.load(settings)?;
+        if let Some(Refusal::NeedsBuilding { folder, cause }) =
+            loaded.plan(None, |plan| plan.refusal())
+        {
+            let folder = target.input.label(&folder);
+            bail!(
+                "the kustomization in {folder} needs building ({cause}): give its folder by itself, with kustomize on the PATH"
+            );
+        }
+        Ok(loaded)
+    };
+    targets.iter().map(load).collect()
+}
+
+fn graphs<'a>(all: &'a [Loaded<'a>]) -> Vec<Graph<'a>> {
+    all.iter().map(|loaded| Graph::new(&loaded.package, &loaded.config)).collect()
+}

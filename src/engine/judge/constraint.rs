@@ -1,0 +1,160 @@
+//! A constraint with its template's code and its parameters, ready to be evaluated.
+
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use serde_json::{Value, json};
+
+use super::criteria::Criteria;
+use super::program::{Code, Lookups, Program};
+use super::review::Review;
+use super::surroundings::Surroundings;
+use super::validity::refusal;
+use super::venue::Venue;
+use crate::engine::cel::evaluate::Datum;
+use crate::engine::obstacle::Obstacle;
+use crate::engine::rego::evaluate::{Data, Documents};
+use crate::gatekeeper::action::{self, Action};
+use crate::gatekeeper::{Gvk, Template};
+use crate::krm::Object;
+use crate::schema::{placeholder, stored};
+use crate::yaml::{Node, Scalar};
+
+/// After running away so often, a constraint is not tried on the objects that remain.
+const MOST_RUNAWAYS: u8 = 3;
+
+pub struct Constraint<'a> {
+    pub object: &'a Object<'a>,
+    pub criteria: Criteria<'a>,
+    /// `None` if it does nothing at the venue.
+    pub action: Option<Action>,
+    pub program: Option<Arc<Program<'a>>>,
+    venue: Venue,
+    parameters: OnceLock<Result<Parameters, Obstacle>>,
+    runaways: AtomicU8,
+}
+
+struct Parameters {
+    for_rego: Data,
+    /// The whole constraint.
+    for_cel: Datum,
+}
+
+impl<'a> Constraint<'a> {
+    pub fn new(object: &'a Object<'a>, program: Option<Arc<Program<'a>>>, venue: Venue) -> Self {
+        let has_cel = program.as_ref().is_none_or(|program| program.has_cel());
+        Self {
+            object,
+            criteria: Criteria::of(object),
+            action: action::strongest(object.node, &venue.points(has_cel)),
+            program,
+            venue,
+            parameters: OnceLock::new(),
+            runaways: AtomicU8::new(0),
+        }
+    }
+
+    pub fn lookups(&self) -> Lookups {
+        self.program.as_ref().map_or(Lookups::NONE, |program| program.lookups())
+    }
+
+    /// Whether a verdict can depend on other objects, or on who asks.
+    pub fn depends_on_cluster(&self) -> bool {
+        self.program.as_ref().is_some_and(|program| program.depends_on_cluster())
+    }
+
+    /// Why Gatekeeper would not take it, or its template.
+    pub fn refusal(&self) -> Option<Obstacle> {
+        let program = self.program.as_ref()?;
+        let obstacle = program.obstacle().or_else(|| self.parameters(program).err());
+        obstacle.filter(|obstacle| matches!(obstacle, Obstacle::Unusable(_)))
+    }
+
+    fn parameters(&self, program: &Program<'a>) -> Result<&Parameters, Obstacle> {
+        let parameters = self.parameters.get_or_init(|| self.read_parameters(program.template));
+        parameters.as_ref().map_err(Obstacle::clone)
+    }
+
+    /// Whether what it selects is yet to be filled in.
+    pub(super) fn has_open_match(&self) -> bool {
+        self.venue.has_placeholders()
+            && self.object.node.dig(&["spec", "match"]).is_some_and(placeholder::is_in)
+    }
+
+    /// The message of each violation. Of the inventory, it sees the kinds that are synced.
+    pub(super) fn evaluate(
+        &self,
+        review: &Review,
+        surroundings: &Surroundings<'_>,
+        is_synced: &dyn Fn(Gvk<'_>) -> bool,
+    ) -> Result<Vec<String>, Obstacle> {
+        let missing = || Obstacle::Unusable(format!("no template defines {}", self.object.kind()));
+        let program = self.program.as_ref().ok_or_else(missing)?;
+        let (compiled, parameters) = (program.compiled()?, self.parameters(program)?);
+        if self.runaways.load(Relaxed) >= MOST_RUNAWAYS {
+            return Err(Obstacle::Runaway("time"));
+        }
+        match &compiled.code {
+            Code::Cel(code) => {
+                code.run(review.for_cel(self.venue == Venue::Suite), &parameters.for_cel)
+            }
+            Code::Rego(code) => {
+                let input =
+                    [("review", review.for_rego()), ("parameters", parameters.for_rego.clone())];
+                let parts = || {
+                    surroundings
+                        .documents(|gvk| compiled.lookups.includes(gvk.kind) && is_synced(gvk))
+                };
+                let documents = Documents { number: surroundings.number, parts: &parts };
+                let inventory = (compiled.lookups != Lookups::NONE).then_some(documents);
+                code.run(Data::of_fields(input), inventory).inspect_err(|obstacle| {
+                    self.runaways
+                        .fetch_add((*obstacle == Obstacle::Runaway("time")).into(), Relaxed);
+                })
+            }
+        }
+    }
+
+    fn read_parameters(&self, template: &Object<'a>) -> Result<Parameters, Obstacle> {
+        // What is live has been taken.
+        if self.venue != Venue::Cluster
+            && let Some(refusal) = refusal(self.object, template)
+        {
+            return Err(Obstacle::Unusable(refusal.reason));
+        }
+        let schema = Template(template).parameters();
+        let given = self.object.node.dig(&["spec", "parameters"]).filter(|node| !node.is_null());
+        let given = given.or_else(|| schema.as_ref()?.default);
+        let mut values = given.map(|given| stored(given, schema.as_ref()));
+        if let Some((given, values)) =
+            given.zip(values.as_mut()).filter(|_| self.venue.has_placeholders())
+        {
+            let open = || Obstacle::Beyond("a parameter is a placeholder with no default".into());
+            fill(given, values).ok_or_else(open)?;
+        }
+        let for_rego = Data::new(values.as_ref().unwrap_or(&json!({})));
+        let mut whole =
+            json!({"kind": self.object.kind(), "metadata": {"name": self.object.name}, "spec": {}});
+        if let Some(values) = values {
+            whole["spec"]["parameters"] = values;
+        }
+        Ok(Parameters { for_rego, for_cel: Datum::new(&whole) })
+    }
+}
+
+/// Puts each placeholder's default into `value`, which was read from `written`.
+fn fill(written: Node<'_>, value: &mut Value) -> Option<()> {
+    match value {
+        Value::String(text) if placeholder::is_in(written) => {
+            *value = Scalar::from_plain(&placeholder::fill(text)?).to_json();
+        }
+        Value::Array(items) => {
+            written.items().zip(items).try_for_each(|(item, value)| fill(item, value))?;
+        }
+        Value::Object(fields) => fields.iter_mut().try_for_each(|(key, value)| {
+            written.get(key).map_or(Some(()), |field| fill(field, value))
+        })?,
+        _ => {}
+    }
+    Some(())
+}

@@ -1,0 +1,50 @@
+//! An ExpansionTemplate: the object that a workload will generate.
+
+use serde_json::Value;
+
+use super::review::{Subject, set_metadata};
+use crate::engine::obstacle::Obstacle;
+use crate::gatekeeper::Gvk;
+use crate::gatekeeper::action::Action;
+use crate::krm::Object;
+
+pub struct Expansion<'a> {
+    pub object: &'a Object<'a>,
+    pub applies_to: Vec<Gvk<'a>>,
+    pub generates: Gvk<'a>,
+    source: &'a str,
+    /// Takes the place of each constraint's own.
+    pub action: Option<Action>,
+}
+
+impl<'a> Expansion<'a> {
+    /// `None` for one that Gatekeeper refuses.
+    pub fn new(object: &'a Object<'a>) -> Option<Self> {
+        let text = |key| object.node.text_at(&["spec", key]).filter(|text| !text.is_empty());
+        let generates = Gvk::read(object.node.dig(&["spec", "generatedGVK"])?);
+        let applies_to: Vec<_> = Gvk::applied_by(object.node).collect();
+        let known = |name: &str| name.parse().ok().filter(|action| *action != Action::Scoped);
+        let action = text("enforcementAction").map(|name| known(name).unwrap_or(Action::Dryrun));
+        let is_valid = !applies_to.is_empty() && !applies_to.contains(&generates);
+        is_valid.then_some(Self {
+            object,
+            applies_to,
+            generates,
+            source: text("templateSource")?,
+            action,
+        })
+    }
+
+    pub fn generate(&self, parent: Subject<'_>) -> Result<Value, Obstacle> {
+        let mut made = self.source.split('.').fold(parent.0, |at, key| &at[key]).clone();
+        if !made.is_object() {
+            return Err(Obstacle::Unusable(format!("the object has no {} to expand", self.source)));
+        }
+        made["apiVersion"] = self.generates.api_version().into();
+        made["kind"] = self.generates.kind.into();
+        set_metadata(&mut made, "namespace", parent.namespace());
+        let name = format!("{}-{}", parent.name(), self.generates.kind);
+        set_metadata(&mut made, "name", &name.to_lowercase());
+        Ok(made)
+    }
+}

@@ -1,0 +1,30 @@
+//! What the policies make of one object.
+
+use crate::engine::obstacle::Obstacle;
+use crate::gatekeeper::action::Action;
+use crate::krm::Object;
+
+#[derive(Default)]
+pub struct Judgement<'a> {
+    pub violations: Vec<Violation<'a>>,
+    /// Each policy that gave no verdict.
+    pub unjudged: Vec<(&'a Object<'a>, Obstacle)>,
+    /// Whether Gatekeeper's webhook or its Config keeps it from every policy.
+    pub is_exempt: bool,
+}
+
+pub struct Violation<'a> {
+    pub constraint: &'a Object<'a>,
+    pub action: Action,
+    pub message: String,
+}
+
+impl Judgement<'_> {
+    /// Makes denials that are in doubt unjudged.
+    pub fn withdraw(&mut self, is_in_doubt: impl Fn(&Object<'_>) -> bool, why: &str) {
+        let is_withdrawn =
+            |each: &mut Violation<'_>| each.action == Action::Deny && is_in_doubt(each.constraint);
+        let withdrawn = self.violations.extract_if(.., is_withdrawn);
+        self.unjudged.extend(withdrawn.map(|each| (each.constraint, Obstacle::Beyond(why.into()))));
+    }
+}

@@ -1,0 +1,28 @@
+//! Judges objects as Gatekeeper does. It uses no network, and each evaluation has a limit of time
+//! and of memory.
+
+mod constraint;
+mod cores;
+mod criteria;
+mod exemptions;
+mod expansion;
+mod judgement;
+mod mutator;
+mod policy_set;
+mod program;
+mod review;
+mod surroundings;
+mod validity;
+mod venue;
+
+pub use constraint::Constraint;
+pub use cores::on_all_cores;
+pub use criteria::Criteria;
+pub use exemptions::{Exemptions, Process};
+pub use judgement::Judgement;
+pub use policy_set::PolicySet;
+pub use program::Program;
+pub use review::{Subject, placed};
+pub use surroundings::Surroundings;
+pub use validity::refusal;
+pub use venue::Venue;

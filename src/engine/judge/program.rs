@@ -1,0 +1,150 @@
+//! A template's code, compiled on first use by the engine that Gatekeeper would choose.
+
+use std::collections::BTreeSet;
+use std::sync::OnceLock;
+
+use crate::engine::fault::Verdict;
+use crate::engine::obstacle::Obstacle;
+use crate::engine::reads::{Reads, Root, Step};
+use crate::engine::{cel, rego};
+use crate::gatekeeper::Template;
+use crate::gatekeeper::code::{Engine, Rego, Target};
+use crate::krm::Object;
+
+pub struct Program<'a> {
+    pub template: &'a Object<'a>,
+    /// The engine to use where the template has both.
+    preferred: Engine,
+    compiled: OnceLock<Result<Compiled<'a>, Obstacle>>,
+}
+
+pub(super) struct Compiled<'a> {
+    pub code: Code<'a>,
+    pub lookups: Lookups,
+    pub reads_user: bool,
+}
+
+pub(super) enum Code<'a> {
+    Rego(rego::evaluate::Program),
+    Cel(cel::evaluate::Program<'a>),
+}
+
+/// The kinds that the code looks for in `data.inventory`.
+#[derive(Clone, PartialEq, Eq)]
+pub enum Lookups {
+    Kinds(BTreeSet<String>),
+    Any,
+}
+
+impl Lookups {
+    pub const NONE: Self = Self::Kinds(BTreeSet::new());
+
+    pub fn includes(&self, kind: &str) -> bool {
+        match self {
+            Self::Kinds(kinds) => kinds.contains(kind),
+            Self::Any => true,
+        }
+    }
+
+    fn of(reads: &Reads) -> Self {
+        let mut kinds = BTreeSet::new();
+        for read in reads.under(Root::Inventory) {
+            // `cluster[apiVersion][kind]` or `namespace[namespace][apiVersion][kind]`.
+            let depth = match read.steps.first() {
+                Some(Step::Key(scope)) if scope == "cluster" => 2,
+                Some(Step::Key(_)) => 3,
+                _ => return Self::Any,
+            };
+            let goes_on = || {
+                let mut others = reads.under(Root::Inventory).map(|other| &other.steps);
+                others.any(|steps| steps.len() > read.steps.len() && steps.starts_with(&read.steps))
+            };
+            match read.steps.get(depth) {
+                Some(Step::Key(kind)) => drop(kinds.insert(kind.clone())),
+                None if goes_on() => {}
+                _ => return Self::Any,
+            }
+        }
+        Self::Kinds(kinds)
+    }
+}
+
+impl<'a> Program<'a> {
+    pub fn new(template: &'a Object<'a>, preferred: Engine) -> Self {
+        Self { template, preferred, compiled: OnceLock::new() }
+    }
+
+    pub(super) fn compiled(&self) -> Result<&Compiled<'a>, Obstacle> {
+        self.compiled.get_or_init(|| self.compile()).as_ref().map_err(Obstacle::clone)
+    }
+
+    /// Why none of its constraints can be judged.
+    pub fn obstacle(&self) -> Option<Obstacle> {
+        self.compiled().err()
+    }
+
+    pub fn lookups(&self) -> Lookups {
+        self.compiled().map_or(Lookups::NONE, |compiled| compiled.lookups.clone())
+    }
+
+    /// Whether a verdict can depend on other objects, or on who asks.
+    pub fn depends_on_cluster(&self) -> bool {
+        self.compiled()
+            .is_ok_and(|compiled| compiled.reads_user || compiled.lookups != Lookups::NONE)
+    }
+
+    pub(super) fn has_cel(&self) -> bool {
+        Target::of(self.template.node).is_some_and(|target| target.source(Engine::Cel).is_some())
+    }
+
+    /// Whether the webhook runs it for this operation.
+    pub(super) fn is_for(&self, operation: &str) -> bool {
+        let target = Target::of(self.template.node);
+        let listed =
+            target.map(|target| target.0.node.texts_at(&["operations"])).unwrap_or_default();
+        listed.is_empty() || listed.contains(&"*") || listed.contains(&operation)
+    }
+
+    fn compile(&self) -> Result<Compiled<'a>, Obstacle> {
+        let unusable = |why: &str| Obstacle::Unusable(format!("its template {why}"));
+        if Template(self.template)
+            .kind()
+            .is_none_or(|kind| kind.to_lowercase() != self.template.name)
+        {
+            return Err(unusable("is not named after its kind in lower case"));
+        }
+        let target = Target::of(self.template.node)
+            .filter(|target| target.0.node.text_at(&["target"]) == Some(Target::NAME))
+            .ok_or_else(|| unusable("does not have Gatekeeper's target"))?;
+        match (target.source(Engine::Cel), target.rego()) {
+            (Some(source), rego) if self.preferred == Engine::Cel || rego.is_none() => {
+                let (program, reads) = cel::evaluate::Program::new(&source)?;
+                let reads_user = reads.as_ref().is_none_or(reads_user);
+                Ok(Compiled { code: Code::Cel(program), lookups: Lookups::NONE, reads_user })
+            }
+            (_, Some(rego)) => compile_rego(&rego),
+            _ => Err(unusable("has no code")),
+        }
+    }
+}
+
+fn compile_rego<'a>(rego: &Rego<'_>) -> Result<Compiled<'a>, Obstacle> {
+    let checked = rego::compile_rego(rego);
+    if let Some(fault) = checked.faults.iter().find(|fault| fault.verdict == Verdict::Refused) {
+        return Err(Obstacle::Unusable(format!("its Rego does not compile: {}", fault.problem)));
+    }
+    let texts: Vec<_> = rego.modules.iter().map(|module| module.text()).collect();
+    let mentions = |word| texts.iter().any(|text| text.contains(word));
+    let (lookups, reads_user) = match &checked.reads {
+        Some(reads) => (Lookups::of(reads), reads_user(reads)),
+        None => {
+            (if mentions("inventory") { Lookups::Any } else { Lookups::NONE }, mentions("userInfo"))
+        }
+    };
+    let code = Code::Rego(rego::evaluate::Program::new(&texts, rego.version)?);
+    Ok(Compiled { code, lookups, reads_user })
+}
+
+fn reads_user(reads: &Reads) -> bool {
+    reads.under(Root::Review).any(|read| read.steps.first().and_then(Step::key) == Some("userInfo"))
+}

@@ -1,0 +1,108 @@
+//! The other objects that a verdict can depend on: Namespaces, and what `data.inventory` holds.
+
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use foldhash::HashMap;
+use serde_json::Value;
+
+use super::review::{Subject, placed};
+use crate::engine::rego::evaluate::Data;
+use crate::gatekeeper::Gvk;
+use crate::krm::{GroupKind, Object};
+use crate::schema::stored;
+use crate::yaml::Node;
+
+pub struct Surroundings<'a> {
+    /// Tells an engine whether it has these loaded already.
+    pub(super) number: u64,
+    namespaces: HashMap<String, Value>,
+    /// By apiVersion and kind.
+    shelves: BTreeMap<(String, String), Shelf<'a>>,
+}
+
+/// The objects of one kind. They are converted only if a template looks at that kind.
+#[derive(Default)]
+struct Shelf<'a> {
+    /// By namespace and name.
+    objects: BTreeMap<String, BTreeMap<String, Kept<'a>>>,
+    document: OnceLock<Data>,
+}
+
+enum Kept<'a> {
+    Written(Node<'a>),
+    Converted(Data),
+}
+
+impl Default for Surroundings<'_> {
+    fn default() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        let number = NEXT.fetch_add(1, Ordering::Relaxed);
+        Self { number, namespaces: HashMap::default(), shelves: BTreeMap::new() }
+    }
+}
+
+impl<'a> Surroundings<'a> {
+    /// `namespace` is the one that the object is in, whether it says so or not.
+    pub fn add(&mut self, object: &Object<'a>, namespace: &str) {
+        if object.group_kind == GroupKind::NAMESPACE {
+            self.add_namespace(&stored(object.node, None));
+        }
+        let kept = match namespace == object.namespace {
+            true => Kept::Written(object.node),
+            false => Kept::Converted(Data::new(&placed(object, namespace))),
+        };
+        self.keep(Gvk::new(object.api_version, object.kind()), namespace, object.name, kept);
+    }
+
+    pub fn add_live(&mut self, object: &Value) {
+        let (subject, kept) = (Subject(object), Kept::Converted(Data::new(object)));
+        self.keep(subject.gvk(), subject.namespace(), subject.name(), kept);
+    }
+
+    /// Makes its labels known, and leaves it out of the inventory.
+    pub fn add_namespace(&mut self, object: &Value) {
+        let labels = object["metadata"]["labels"].clone();
+        self.namespaces.insert(Subject(object).name().to_owned(), labels);
+    }
+
+    fn keep(&mut self, gvk: Gvk<'_>, namespace: &str, name: &str, kept: Kept<'a>) {
+        let shelf = self.shelves.entry((gvk.api_version(), gvk.kind.to_owned())).or_default();
+        shelf.objects.entry(namespace.to_owned()).or_default().insert(name.to_owned(), kept);
+    }
+
+    pub(super) fn labels_of(&self, namespace: &str) -> Option<&Value> {
+        self.namespaces.get(namespace)
+    }
+
+    /// The parts of `data` that hold the kinds that are wanted.
+    pub(super) fn documents(&self, is_wanted: impl Fn(Gvk<'_>) -> bool) -> Vec<Data> {
+        let wanted =
+            self.shelves.iter().filter(|((version, kind), _)| is_wanted(Gvk::new(version, kind)));
+        let documents = wanted.map(|((version, kind), shelf)| {
+            shelf.document.get_or_init(|| shelf.document(version, kind)).clone()
+        });
+        documents.collect()
+    }
+}
+
+impl Shelf<'_> {
+    fn document(&self, api_version: &str, kind: &str) -> Data {
+        let under = |key, data| Data::of_fields([(key, data)]);
+        let by_name = |objects: &BTreeMap<String, Kept<'_>>| {
+            let objects = objects.iter().map(|(name, kept)| match kept {
+                Kept::Written(node) => (&**name, Data::new(&stored(*node, None))),
+                Kept::Converted(data) => (&**name, data.clone()),
+            });
+            under(api_version, under(kind, Data::of_fields(objects)))
+        };
+        let cluster = self.objects.get("").map(|objects| ("cluster", by_name(objects)));
+        let namespaces = self.objects.iter().filter(|(namespace, _)| !namespace.is_empty());
+        let namespaces: Vec<_> =
+            namespaces.map(|(name, objects)| (&**name, by_name(objects))).collect();
+        let namespaces =
+            (!namespaces.is_empty()).then(|| ("namespace", Data::of_fields(namespaces)));
+        under("inventory", Data::of_fields(cluster.into_iter().chain(namespaces)))
+    }
+}

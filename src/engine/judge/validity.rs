@@ -1,0 +1,58 @@
+//! Whether Gatekeeper takes a constraint at all.
+
+use crate::gatekeeper::labels::{Operator, Requirement, is_key, is_object_name, is_value};
+use crate::gatekeeper::{Template, schemas};
+use crate::krm::Object;
+use crate::schema::{self, Dialect, Problem, Schema, placeholder};
+use crate::yaml::{Node, Trail};
+
+pub struct Refusal {
+    /// Whether a value breaks the schema. A suite's `invalid` expects just this.
+    pub is_by_schema: bool,
+    pub reason: String,
+}
+
+pub fn refusal<'a>(constraint: &Object<'a>, template: &Object<'a>) -> Option<Refusal> {
+    let other = |reason| Some(Refusal { is_by_schema: false, reason });
+    let (template, kind) = (Template(template), constraint.kind());
+    if template.kind() != Some(kind) {
+        return other(format!("its template does not define the kind {kind}"));
+    }
+    if !is_object_name(constraint.name) && !constraint.name.contains("${") {
+        return other(format!("{:?} is not a valid name", constraint.name));
+    }
+    let spec = constraint.node.get("spec").filter(|spec| !spec.is_null())?;
+    let general = Schema::read(schemas::constraint_spec()?, Dialect::Structural);
+    let mut found = schema::validate(spec, &general, &Trail::Start(&["spec"]));
+    match (spec.get("parameters").filter(|given| !given.is_null()), template.parameters()) {
+        (Some(given), Some(own)) => {
+            found.extend(schema::validate(given, &own, &Trail::Start(&["spec", "parameters"])));
+        }
+        (Some(_), None) => return other("its template takes no parameters".into()),
+        _ => {}
+    }
+    let refused = found.iter().filter(|violation| violation.problem.is_refusal());
+    let is_unknown =
+        |violation: &schema::Violation<'_>| matches!(violation.problem, Problem::Unknown { .. });
+    if let Some(violation) = refused.min_by_key(|violation| is_unknown(violation)) {
+        let reason = format!("{} {violation}", violation.at);
+        return Some(Refusal { is_by_schema: !is_unknown(violation), reason });
+    }
+    let malformed = ["labelSelector", "namespaceSelector"]
+        .into_iter()
+        .find(|key| spec.dig(&["match", key]).is_some_and(is_malformed))?;
+    other(format!("spec.match.{malformed} is malformed"))
+}
+
+fn is_malformed(selector: Node<'_>) -> bool {
+    let labels = selector.get("matchLabels").map_or(0, |labels| labels.entries().len());
+    let read = Requirement::all_of(Some(selector));
+    let is_sound = |Requirement { key, operator, values }: &Requirement<'_>| {
+        is_key(key)
+            && values.iter().all(|value| is_value(value))
+            && values.is_empty() == matches!(operator, Operator::Exists | Operator::DoesNotExist)
+    };
+    !placeholder::is_in(selector)
+        && (read.len() < labels + selector.items_at(&["matchExpressions"]).count()
+            || !read.iter().all(is_sound))
+}

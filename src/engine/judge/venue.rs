@@ -1,0 +1,33 @@
+//! On whose behalf objects are judged.
+
+use crate::gatekeeper::action::Point;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Venue {
+    /// As `gator verify`: an object is taken as it is written, with no request around it.
+    Suite,
+    /// Manifests that someone means to create. What is scoped to gator counts too.
+    Manifests,
+    /// A package's own objects, as they are created.
+    Package,
+    /// Live objects, as if each were created again.
+    Cluster,
+}
+
+impl Venue {
+    /// The API server enforces only CEL.
+    pub(super) fn points(self, has_cel: bool) -> Vec<Point> {
+        let mut points = match self {
+            Self::Suite => return vec![Point::Gator],
+            Self::Manifests => vec![Point::Webhook, Point::Gator],
+            Self::Package | Self::Cluster => vec![Point::Webhook],
+        };
+        points.extend(has_cel.then_some(Point::Vap));
+        points
+    }
+
+    /// Whether `${NAME}` in a policy is yet to be filled in.
+    pub(super) fn has_placeholders(self) -> bool {
+        matches!(self, Self::Manifests | Self::Package)
+    }
+}

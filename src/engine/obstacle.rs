@@ -1,0 +1,33 @@
+//! Why there is no verdict.
+
+use std::fmt;
+
+/// Its text completes "not judged, because ...".
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Obstacle {
+    /// Gatekeeper would not take the policy, or does not have all of it.
+    Unusable(String),
+    /// It used up the time or the memory that one evaluation has.
+    Runaway(&'static str),
+    /// It needs what only a cluster has, or what these engines lack.
+    Beyond(String),
+    /// The code or the object is at fault, in words that may quote the object.
+    Failed(String),
+}
+
+impl fmt::Display for Obstacle {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Runaway(what) => write!(out, "it takes too much {what}"),
+            Self::Unusable(why) | Self::Beyond(why) | Self::Failed(why) => out.write_str(why),
+        }
+    }
+}
+
+impl std::error::Error for Obstacle {}
+
+impl Obstacle {
+    pub(super) fn needs(function: &str) -> Self {
+        Self::Beyond(format!("it calls {function}, which only Gatekeeper can evaluate"))
+    }
+}
