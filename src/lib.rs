@@ -37,6 +37,7 @@ mod cluster;
 mod store;
 mod workspace;
 
+mod forecast;
 mod testing;
 
 mod report;

@@ -31,10 +31,7 @@ impl<'a> Hook<'a> {
 
     /// Whether Gatekeeper's policies depend on what this webhook sees.
     pub fn serves_gatekeeper(&self) -> bool {
-        let path = self.node.text_at(&["clientConfig", "service", "path"]);
-        matches!(self.name, "mutation.gatekeeper.sh" | "validation.gatekeeper.sh")
-            || (self.name.contains("gatekeeper")
-                && matches!(path, Some("/v1/mutate" | "/v1/admit")))
+        serves_gatekeeper(self.node)
     }
 
     pub fn describe(&self) -> String {
@@ -44,6 +41,13 @@ impl<'a> Hook<'a> {
             "this policy".to_owned()
         }
     }
+}
+
+pub fn serves_gatekeeper(webhook: Node<'_>) -> bool {
+    let name = webhook.text_at(&["name"]).unwrap_or_default();
+    let path = webhook.text_at(&["clientConfig", "service", "path"]);
+    matches!(name, "mutation.gatekeeper.sh" | "validation.gatekeeper.sh")
+        || (name.contains("gatekeeper") && matches!(path, Some("/v1/mutate" | "/v1/admit")))
 }
 
 pub fn hooks<'a>(graph: &Graph<'a>) -> Vec<Hook<'a>> {

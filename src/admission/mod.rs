@@ -6,6 +6,6 @@ mod rewrite;
 mod rule;
 
 pub use catalog::{Catalog, Guess};
-pub use hook::{Hook, hooks};
+pub use hook::{Hook, hooks, serves_gatekeeper};
 pub use rewrite::{Rewrite, Rewrites};
 pub use rule::{RESTRICTED, is_restricted};

@@ -65,6 +65,14 @@ Exit codes: 0 passed; 1 a case failed or an object is denied; 2 unusable input, 
     /// Show the stages, what waits for what, and the commands to deploy
     #[command(after_help = "Example:\n  gatefold plan policies --format mermaid")]
     Plan(Plan),
+    /// Show what apply would change, and which live objects it would newly deny or allow
+    #[command(after_help = "\
+Examples:
+  gatefold diff policies --context prod
+  gatefold diff policies --set policies --prune --format markdown
+
+Exit codes: 0 no changes; 1 there are changes; 2 it could not tell.")]
+    Diff(Diff),
     /// Wait until every template of a package is ready for its constraints
     #[command(
         after_help = "Example:\n  kubectl apply --server-side -R -f policies/pre && gatefold wait policies"
@@ -216,6 +224,24 @@ pub enum PlanFormat {
 }
 
 #[derive(Args)]
+#[command(mut_arg("timeout", |timeout| timeout.help("How long the comparison may take, and then each page of live objects")))]
+pub struct Diff {
+    /// How to print the differences
+    #[arg(long, value_enum, default_value_t)]
+    pub format: DiffFormat,
+    #[command(flatten)]
+    pub deployment: Deployment,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum DiffFormat {
+    #[default]
+    Text,
+    Json,
+    Markdown,
+}
+
+#[derive(Args)]
 pub struct Wait {
     /// A folder, a file, or - for stdin
     pub path: PathBuf,
@@ -234,6 +260,16 @@ pub struct Wait {
 
 #[derive(Args)]
 pub struct Apply {
+    /// Print the steps and run none of them
+    #[arg(long)]
+    pub dry_run: bool,
+    #[command(flatten)]
+    pub deployment: Deployment,
+}
+
+// What `apply` and `diff` share, so that both come to one plan.
+#[derive(Args)]
+pub struct Deployment {
     /// [default: kpt if the package has an inventory, else kubectl]
     #[arg(long, value_name = "TOOL", value_enum)]
     pub with: Option<With>,
@@ -249,9 +285,6 @@ pub struct Apply {
     /// Change live templates with no trial: constraints can then misjudge for seconds, and broken Rego reaches the live template
     #[arg(long)]
     pub direct: bool,
-    /// Print the steps and run none of them
-    #[arg(long)]
-    pub dry_run: bool,
     #[command(flatten)]
     pub common: Wait,
     #[command(flatten)]

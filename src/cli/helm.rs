@@ -4,7 +4,7 @@ use std::io::Write;
 
 use tempfile::NamedTempFile;
 
-use super::args::Apply;
+use super::args::Deployment;
 use super::connection::Connection;
 use super::console;
 use crate::deploy::{Release, ReleaseState, run};
@@ -20,7 +20,8 @@ pub struct Released {
 /// Builds the chart as Helm will. `None` if the cluster could not be asked, which has then been said.
 pub fn build(
     name: &str,
-    arguments: &Apply,
+    arguments: &Deployment,
+    is_offline: bool,
     connection: &mut Connection<'_>,
 ) -> anyhow::Result<Option<Released>> {
     let (path, helm) = (&arguments.common.path, &arguments.helm);
@@ -35,7 +36,7 @@ pub fn build(
         values: if helm.values.is_empty() { &chart.member.values } else { &helm.values }.clone(),
         may_look_up: workspace::may_look_up(path),
     };
-    let state = match arguments.dry_run {
+    let state = match is_offline {
         true => Some(ReleaseState::default()),
         false => {
             connection.session(None, async |session| run::release_state(session, &release).await)?

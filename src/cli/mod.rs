@@ -5,11 +5,13 @@ mod check;
 mod connection;
 mod console;
 mod deploy;
+mod diff;
 pub mod function;
 mod helm;
 mod join;
 mod lint;
 mod plan;
+mod planning;
 mod progress;
 mod render;
 mod update;
@@ -29,6 +31,7 @@ pub fn run() -> ExitCode {
     match dispatch(Arguments::parse()) {
         Ok(Verdict::Done) => ExitCode::SUCCESS,
         Ok(Verdict::Failed) => ExitCode::from(1),
+        Ok(Verdict::Undecided) => ExitCode::from(2),
         Err(error) => {
             console::log(&format!("error: {}\n", printable(&format!("{error:#}"))));
             ExitCode::from(2)
@@ -44,6 +47,7 @@ fn dispatch(arguments: Arguments) -> anyhow::Result<Verdict> {
         Some(Command::Check(arguments)) => check::run(&arguments),
         Some(Command::Test(arguments)) => test::run(&arguments),
         Some(Command::Plan(arguments)) => plan::run(&arguments),
+        Some(Command::Diff(arguments)) => diff::run(&arguments),
         Some(Command::Wait(arguments)) => deploy::wait(&arguments),
         Some(Command::Apply(arguments)) => deploy::apply(&arguments),
         Some(Command::Join(arguments)) => join::run(&arguments),

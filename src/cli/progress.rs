@@ -16,22 +16,26 @@ pub struct Progress {
 impl Progress {
     pub fn show(&self, event: &Event<'_>) {
         let mut bar = self.bar.borrow_mut();
-        match *event {
+        let (what, done, total) = match *event {
             Event::Progress { what, done, total } if done < total && io::stderr().is_terminal() => {
-                let bar = bar.get_or_insert_with(|| {
-                    let style =
-                        ProgressStyle::with_template("  {bar:30} {pos} of {len} {msg} ({elapsed})");
-                    ProgressBar::no_length()
-                        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
-                });
-                bar.set_message(what.to_string());
-                bar.set_length(total as u64);
-                bar.set_position(done as u64);
+                (what.to_string(), done, total)
+            }
+            // A line for each page would flood a log, where the bar stays hidden.
+            Event::Judged { kind, done, total } if done < total => {
+                (format!("{kind} objects judged"), done, total)
             }
             _ => {
                 bar.take().inspect(ProgressBar::finish_and_clear);
-                console::say(&event.to_string());
+                return console::say(&event.to_string());
             }
-        }
+        };
+        let bar = bar.get_or_insert_with(|| {
+            let style = ProgressStyle::with_template("  {bar:30} {pos} of {len} {msg} ({elapsed})");
+            ProgressBar::no_length()
+                .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+        });
+        bar.set_message(what);
+        bar.set_length(total as u64);
+        bar.set_position(done as u64);
     }
 }

@@ -5,6 +5,8 @@
 pub enum Verdict {
     Done,
     Failed,
+    /// It could not tell, and has said why.
+    Undecided,
 }
 
 impl Verdict {

@@ -119,6 +119,9 @@ impl Api for Cluster {
                 kind: resource["kind"].as_str()?.to_owned(),
                 plural: resource["name"].as_str().filter(|name| !name.contains('/'))?.to_owned(),
                 is_namespaced: resource["namespaced"] == true,
+                is_stored: ["create", "list"]
+                    .iter()
+                    .all(|verb| list_of(resource, "verbs").any(|served| served == verb)),
             })
         });
         Ok(endpoints.collect())
@@ -188,8 +191,9 @@ impl Api for Cluster {
             |key| list["metadata"][key].as_str().filter(|text| !text.is_empty()).map(str::to_owned);
         let (version, next) =
             (metadata("resourceVersion").unwrap_or_default(), metadata("continue"));
+        let remaining = list["metadata"]["remainingItemCount"].as_u64().unwrap_or(0) as usize;
         let items = list.get_mut("items").and_then(Value::as_array_mut).map(std::mem::take);
-        Ok(Page { items: items.unwrap_or_default(), version, next })
+        Ok(Page { items: items.unwrap_or_default(), version, next, remaining })
     }
 
     async fn watch(

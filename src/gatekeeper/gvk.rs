@@ -50,6 +50,12 @@ impl<'a> Gvk<'a> {
         object.items_at(&["spec", "applyTo"]).flat_map(Self::product)
     }
 
+    /// What a Config or a SyncSet puts in `data.inventory`.
+    pub fn synced_by(setting: Node<'a>) -> impl Iterator<Item = Self> {
+        let in_config = setting.items_at(&["spec", "sync", "syncOnly"]);
+        setting.items_at(&["spec", "gvks"]).chain(in_config).map(Self::read)
+    }
+
     pub fn group_kind(self) -> GroupKind<'a> {
         GroupKind::new(self.group, self.kind)
     }

@@ -19,6 +19,7 @@ impl GroupKind<'static> {
     pub const CONFIG_MAP: Self = Self::new("", "ConfigMap");
     pub const CRD: Self = Self::new("apiextensions.k8s.io", "CustomResourceDefinition");
     pub const NAMESPACE: Self = Self::new("", "Namespace");
+    pub const SECRET: Self = Self::new("", "Secret");
 }
 
 impl fmt::Display for GroupKind<'_> {

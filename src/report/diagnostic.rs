@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::printable;
 use crate::finding::{Finding, Place, RuleId, Severity};
-use crate::krm::{InputError, Object, ObjectIx, Origin, Package, RelPath, Source, Spot};
+use crate::krm::{GroupKind, InputError, Object, ObjectIx, Origin, Package, RelPath, Source, Spot};
 use crate::yaml::{Path, Position};
 
 pub struct Diagnostic {
@@ -33,8 +33,11 @@ pub struct ObjectRef {
 
 impl ObjectRef {
     pub fn new(object: &Object<'_>) -> Self {
-        let [api_version, kind, name, namespace] =
-            [object.api_version, object.kind(), object.name, object.namespace].map(str::to_owned);
+        Self::of_parts([object.api_version, object.kind(), object.name, object.namespace])
+    }
+
+    pub fn of_parts(parts: [&str; 4]) -> Self {
+        let [api_version, kind, name, namespace] = parts.map(str::to_owned);
         Self { api_version, kind, name, namespace }
     }
 }
@@ -109,6 +112,15 @@ impl Diagnostic {
 
     pub fn all(findings: &[Finding], package: &Package<'_>) -> Vec<Self> {
         findings.iter().map(|finding| Self::new(finding, package)).collect()
+    }
+
+    /// Keeps only the position in a Secret, whose data may be on the same line.
+    pub fn without_secret(mut self) -> Self {
+        if self.object.as_ref().is_some_and(|object| object.kind == GroupKind::SECRET.kind) {
+            let places = [&mut self.location].into_iter().chain(&mut self.related);
+            places.flat_map(|place| &mut place.excerpt).for_each(|excerpt| excerpt.line.clear());
+        }
+        self
     }
 
     /// The whole finding in one piece of text, for formats that have a single message.

@@ -4,6 +4,7 @@ pub mod cases;
 mod collection;
 mod diagnostic;
 pub mod diff;
+pub mod forecast;
 pub mod github;
 pub mod json;
 mod junit;

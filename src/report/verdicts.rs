@@ -12,8 +12,7 @@ use crate::engine::Obstacle;
 use crate::finding::counted;
 use crate::gatekeeper::action::Action;
 use crate::gatekeeper::identity;
-use crate::krm::Object;
-use crate::krm::origin::Spot;
+use crate::krm::{Object, Spot};
 use crate::testing::{Judged, Outcome};
 use crate::yaml::Path;
 

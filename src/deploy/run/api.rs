@@ -63,6 +63,8 @@ pub struct Endpoint {
     pub kind: String,
     pub plural: String,
     pub is_namespaced: bool,
+    /// Whether its objects are created and can be listed, as a review or a metric cannot.
+    pub is_stored: bool,
 }
 
 /// Every write is validated strictly, so that no field is dropped unseen.
@@ -106,6 +108,8 @@ pub struct Page {
     pub items: Vec<Value>,
     pub version: String,
     pub next: Option<String>,
+    /// How many objects the later pages hold, if the server says.
+    pub remaining: usize,
 }
 
 pub enum Watched {

@@ -22,6 +22,12 @@ pub enum Event<'e> {
         done: usize,
         total: usize,
     },
+    /// How far `diff` has got with the live objects of a kind.
+    Judged {
+        kind: &'e str,
+        done: usize,
+        total: usize,
+    },
     Retrying(Passing),
     ServerWarning(&'e LiveId, &'e str),
     /// The kinds that another run has on trial.
@@ -78,6 +84,9 @@ impl fmt::Display for Event<'_> {
             Self::Sent { id, is_new: false } => write!(out, "  changed {id}"),
             Self::Unchanged(count) => write!(out, "  {count} unchanged"),
             Self::Progress { what, done, total } => write!(out, "  {done} of {total} {what}"),
+            Self::Judged { kind, done, .. } => {
+                write!(out, "  judged {} of the kind {kind}", counted(*done, "object"))
+            }
             Self::Retrying(why) => write!(out, "  {why}; trying again"),
             Self::ServerWarning(id, text) => write!(out, "warning: {id}: {text}"),
             Self::OtherRun(kinds) => write!(

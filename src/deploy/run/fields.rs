@@ -116,8 +116,14 @@ fn unite(into: &mut Value, more: &Value) {
 }
 
 /// `.` stands for the node itself.
-fn children(fields: &Value) -> impl Iterator<Item = (&String, &Value)> {
+pub fn children(fields: &Value) -> impl Iterator<Item = (&String, &Value)> {
     fields.as_object().into_iter().flatten().filter(|(key, _)| *key != ".")
+}
+
+/// The fields that our own apply has set, or null.
+pub fn applied(manager: Manager, object: &Value) -> &Value {
+    let ours = entries(object).iter().find(|entry| is_apply_of(manager, entry));
+    ours.map_or(&Value::Null, |entry| &entry["fieldsV1"])
 }
 
 /// Whether applying `desired` would surely change nothing: we own just its fields, with its values.
@@ -164,7 +170,7 @@ fn agrees(desired: &Value, live: &Value, owned: &Value) -> bool {
     }
 }
 
-fn selects(key: &str, item: &Value) -> bool {
+pub fn selects(key: &str, item: &Value) -> bool {
     match key.split_once(':').map(|(sort, json)| (sort, serde_json::from_str(json))) {
         Some(("k", Ok(Value::Object(fields)))) => {
             fields.iter().all(|(name, value)| item[name] == *value)

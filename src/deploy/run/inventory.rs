@@ -1,5 +1,6 @@
 //! kpt's record of what was applied.
 
+use foldhash::HashSet;
 use serde_json::Value;
 
 use super::failure::Problem;
@@ -9,7 +10,7 @@ use super::session::try_concurrently;
 use super::{ApiError, Session};
 use crate::deploy::{Inventory, Plan};
 use crate::gatekeeper::Class;
-use crate::krm::{GroupKind, kptfile};
+use crate::krm::{GroupKind, ObjectId, kptfile};
 
 const OWNER: &str = "config.k8s.io/owning-inventory";
 
@@ -51,12 +52,14 @@ pub fn enlist(plan: &Plan<'_>, items: &mut Items, problems: &mut Vec<Problem>) {
     }
 }
 
-/// The templates and the policy that the live inventories list and own, and that `items` lack.
-pub async fn former_policy(
+/// What the live inventories list and own, and `items` lack.
+pub async fn former(
     session: &Session<'_>,
     plan: &Plan<'_>,
     items: &Items,
+    is_wanted: impl Fn(Class) -> bool,
 ) -> Result<Vec<Value>, ApiError> {
+    let staying: HashSet<_> = items.values().map(|item| item.id.identity()).collect();
     let mut former = Vec::new();
     for record in plan.inventories.iter().map(|&inventory| record(plan, inventory)) {
         let kind = ApiKind::new(
@@ -70,19 +73,15 @@ pub async fn former_policy(
         let read = async |entry: &Value| {
             let (group_kind, name) =
                 (GroupKind::new(text(&entry["group"]), text(&entry["kind"])), text(&entry["name"]));
-            let class = Class::of_kind(group_kind);
-            let stays = || {
-                items
-                    .values()
-                    .any(|item| item.id.name == name && item.id.kind.group_kind() == group_kind)
-            };
-            if !(class.is_policy() || class == Class::Template) || stays() {
+            let namespace = Some(text(&entry["namespace"])).filter(|name| !name.is_empty());
+            let id = ObjectId { group_kind, namespace, name };
+            if !is_wanted(Class::of_kind(group_kind)) || staying.contains(&id) {
                 return Ok(None);
             }
             match session.any_version(group_kind.group, group_kind.kind).await? {
                 Some(found) => {
                     session
-                        .get(&ApiKind::new(found.api_version, found.kind).named(None, name))
+                        .get(&ApiKind::new(found.api_version, found.kind).named(namespace, name))
                         .await
                 }
                 None => Ok(None),

@@ -27,6 +27,10 @@ pub struct Item {
     /// Whether it is left as it is once it exists.
     pub is_created_only: bool,
     pub work: Work,
+    /// Whether the cluster will not say if it is live.
+    pub is_hidden: bool,
+    /// What the preflight's dry run made of it.
+    pub dry_run: Option<Value>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,6 +116,8 @@ pub async fn items(plan: &Plan<'_>, session: &Session<'_>) -> Result<Items, ApiE
                 definer,
                 is_created_only: false,
                 work: Work::Apply,
+                is_hidden: false,
+                dry_run: None,
             },
         )
     };

@@ -125,7 +125,7 @@ impl Leftovers {
                     == holds_others
                 {
                     let staying = items.values().map(|item| &item.id).chain(self.ids());
-                    match why_spare(session, id, object, staying, home).await? {
+                    match why_spare(session, id, object, staying, home, &|_| false).await? {
                         Some(why) => session.tell(Event::Spared(id, &why)),
                         None => free.push((id.clone(), object.clone())),
                     }
@@ -134,6 +134,24 @@ impl Leftovers {
             self.delete(session, &free).await?;
         }
         Ok(())
+    }
+
+    /// Each object, with the reason why pruning would spare it, if it would. Deletes nothing.
+    pub async fn foresee(
+        &self,
+        session: &Session<'_>,
+        items: &Items,
+        home: Option<&str>,
+    ) -> Result<Vec<(&Value, Option<String>)>, ApiError> {
+        let kept = self.objects.iter().filter(|(_, object)| keep_annotation(object).is_some());
+        let kept: Vec<_> = kept.map(|(id, _)| id).chain(&self.resting).collect();
+        let goes_first = &|constraint: &Value| self.is_doomed(constraint);
+        let mut fates = Vec::new();
+        for (id, object) in &self.objects {
+            let staying = items.values().map(|item| &item.id).chain(kept.iter().copied());
+            fates.push((object, why_spare(session, id, object, staying, home, goes_first).await?));
+        }
+        Ok(fates)
     }
 
     async fn delete(
@@ -169,6 +187,7 @@ async fn why_spare(
     object: &Value,
     mut staying: impl Iterator<Item = &LiveId>,
     home: Option<&str>,
+    goes_first: &dyn Fn(&Value) -> bool,
 ) -> Result<Option<String>, ApiError> {
     if let Some(key) = keep_annotation(object) {
         return Ok(Some(format!("it is annotated with {key}")));
@@ -176,7 +195,8 @@ async fn why_spare(
     let takes = |others: String| format!("that would also delete {others}");
     Ok(match id.class() {
         Class::Template => {
-            let others = constraints_of(session, object).await?;
+            let mut others = constraints_of(session, object).await?;
+            others.retain(|constraint| !goes_first(constraint));
             (!others.is_empty()).then(|| takes(listing(others.iter().map(LiveId::of), "and")))
         }
         Class::Namespace if home == Some(&id.name) => {

@@ -60,6 +60,10 @@ impl LiveId {
         ObjectId { group_kind, namespace, name: &self.name }
     }
 
+    pub fn is_secret(&self) -> bool {
+        self.kind.group_kind() == GroupKind::SECRET
+    }
+
     pub fn class(&self) -> Class {
         Class::of_kind(self.kind.group_kind())
     }

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde_json::Value;
+
 use super::failure::Problem;
 use super::fields::{self, LAST_APPLIED};
 use super::item::{Item, Items, Work};
@@ -23,6 +25,14 @@ pub struct Preflight<'p> {
     pub options: &'p Options,
     /// Whether policy that is not in the package goes away before the workloads are sent.
     pub removes_policy: bool,
+    pub purpose: Purpose,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Deploy,
+    /// Someone else may be the one to deploy, so a right to write that is missing is no problem.
+    Preview,
 }
 
 struct Finding {
@@ -30,6 +40,7 @@ struct Finding {
     problems: Vec<Problem>,
     /// What the dry run met, which an earlier wave may yet put right.
     error: Option<ApiError>,
+    dry_run: Option<Value>,
 }
 
 /// What the waves before an object change.
@@ -60,7 +71,9 @@ impl Preflight<'_> {
             for (ix, finding) in round.into_iter().zip(findings) {
                 problems.extend(finding.problems);
                 errors.extend(finding.error.map(|error| (ix, error)));
-                items.entry(ix).and_modify(|item| item.work = finding.work);
+                items
+                    .entry(ix)
+                    .and_modify(|item| (item.work, item.dry_run) = (finding.work, finding.dry_run));
             }
         }
         let mut earlier = Earlier { admission: self.removes_policy, ..Earlier::default() };
@@ -79,14 +92,15 @@ impl Preflight<'_> {
                     || item.id.kind.group_kind().group == "admissionregistration.k8s.io";
             }
         }
-        if !deferred.is_empty() {
+        if !deferred.is_empty() && self.purpose == Purpose::Deploy {
             self.session.tell(Event::Deferred(deferred.len()));
         }
         Ok(deferred)
     }
 
     async fn examine(&self, item: &Item, items: &Items, is_direct: bool) -> Finding {
-        let mut finding = Finding { work: Work::Apply, problems: Vec::new(), error: None };
+        let mut finding =
+            Finding { work: Work::Apply, problems: Vec::new(), error: None, dry_run: None };
         let definer = item.definer.map(|ix| &items[&ix]);
         let is_redefined = definer.is_some_and(Item::is_redefinition);
         if item.is_created_only && item.live.is_some() {
@@ -150,6 +164,7 @@ impl Preflight<'_> {
                 {
                     finding.work = Work::Recheck;
                 }
+                finding.dry_run = Some(after);
             }
             (Ok(_), _) => {}
             (Err(error), _)
@@ -207,7 +222,10 @@ impl Preflight<'_> {
             Cause::Forbidden => {
                 let verbs: &[_] =
                     if item.live.is_some() { &[Verb::Patch] } else { &[Verb::Patch, Verb::Create] };
-                earlier.anything && rights::has_all(self.session, &item.id, verbs).await
+                match rights::has_all(self.session, &item.id, verbs).await {
+                    true => earlier.anything,
+                    false => self.purpose == Purpose::Preview,
+                }
             }
             _ => false,
         };

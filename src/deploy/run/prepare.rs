@@ -5,16 +5,18 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::apply_set::ApplySet;
+use super::failure::Problem;
 use super::item::{self, Items, Work};
 use super::leftovers::Leftovers;
 use super::live::{self, ApiKind};
 use super::other_trials::DeadTrials;
-use super::preflight::Preflight;
+use super::preflight::{Preflight, Purpose};
 use super::rights::Needs;
 use super::survey::survey;
 use super::{Failure, Session, Tool, Verb, compatibility, helm, inventory, release};
 use crate::deploy::{Options, Plan};
 use crate::gatekeeper::Class;
+use crate::krm::ObjectIx;
 
 pub struct Prepared {
     pub items: Items,
@@ -25,12 +27,13 @@ pub struct Prepared {
     pub dead_trials: DeadTrials,
 }
 
-/// Fails with all the problems that can be found.
-pub async fn prepare(
+/// Also gives the objects that no dry run could judge, and the problems that any user would meet.
+pub async fn examine(
     session: &Session<'_>,
     plan: &Plan<'_>,
     options: &Options,
-) -> Result<Prepared, Failure> {
+    purpose: Purpose,
+) -> Result<(Prepared, Vec<ObjectIx>, Vec<Problem>), Failure> {
     let (mut items, mut problems) = (item::items(plan, session).await?, Vec::new());
     let mut kinds: BTreeSet<_> =
         items.values().filter_map(|item| policy_kind(&item.desired)).collect();
@@ -38,13 +41,16 @@ pub async fn prepare(
         Some(name) => Some(ApplySet::open(session, name).await?),
         None => None,
     };
+    // kpt and Helm prune the rest by themselves, so a deploy need not read it.
+    let is_wanted =
+        |class: Class| purpose == Purpose::Preview || class.is_policy() || class == Class::Template;
     let members = match (&set, &options.release) {
         (Some(set), _) => set.members(session).await?,
         (None, Some(release)) => {
             let last = helm::last_revision(session, release).await?;
-            release::former_policy(session, release, last, &items).await?
+            release::former(session, release, last, &items, is_wanted).await?
         }
-        (None, None) => inventory::former_policy(session, plan, &items).await?,
+        (None, None) => inventory::former(session, plan, &items, is_wanted).await?,
     };
     kinds.extend(members.iter().filter_map(policy_kind));
     let dead_trials = DeadTrials::find(session, &kinds).await?;
@@ -65,7 +71,7 @@ pub async fn prepare(
 
     let removes_policy = !dead_trials.is_empty()
         || (prunes && leftovers.doomed().any(|(id, _)| id.class().is_policy()));
-    let deferred = Preflight { session, plan, options, removes_policy }
+    let deferred = Preflight { session, plan, options, removes_policy, purpose }
         .check(&mut items, &mut problems)
         .await?;
     let mut unfit = Vec::new();
@@ -77,16 +83,25 @@ pub async fn prepare(
         }
     }
     problems.extend(compatibility::mutator_conflicts(&items, &others));
-    if let Some(set) = &set {
-        problems.extend(set.check(session, &items).await);
-    } else {
-        problems.extend(
-            leftovers
-                .check_templates(session, if plan.is_for_helm() { Tool::Helm } else { Tool::Kpt })
-                .await?,
-        );
+    if set.is_none() {
+        let tool = if plan.is_for_helm() { Tool::Helm } else { Tool::Kpt };
+        problems.extend(leftovers.check_templates(session, tool).await?);
     }
+    Ok((Prepared { items, set, leftovers, unfit, dead_trials }, deferred, problems))
+}
 
+/// Fails with all the problems that can be found.
+pub async fn prepare(
+    session: &Session<'_>,
+    plan: &Plan<'_>,
+    options: &Options,
+) -> Result<Prepared, Failure> {
+    let (prepared, deferred, mut problems) =
+        examine(session, plan, options, Purpose::Deploy).await?;
+    let Prepared { items, set, leftovers, .. } = &prepared;
+    if let Some(set) = set {
+        problems.extend(set.check(session, items).await);
+    }
     let mut needs = Needs::default();
     for item in deferred.iter().map(|ix| &items[ix]) {
         needs.add(session, &item.id, &[Verb::Patch]);
@@ -104,12 +119,12 @@ pub async fn prepare(
     }
     leftovers
         .doomed()
-        .filter(|_| prunes)
+        .filter(|_| plan.prunes_policy(options))
         .for_each(|(id, _)| needs.add(session, id, &[Verb::Delete]));
     problems.extend(needs.missing(session).await);
 
     if problems.is_empty() {
-        return Ok(Prepared { items, set, leftovers, unfit, dead_trials });
+        return Ok(prepared);
     }
     problems.sort();
     problems.dedup();

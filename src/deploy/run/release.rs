@@ -77,14 +77,16 @@ fn policy_ids(objects: impl IntoIterator<Item = Value>) -> Vec<LiveId> {
     ids.filter(|id| id.class().is_policy() || id.class() == Class::Template).collect()
 }
 
-/// The live templates and policy of a revision that `items` lack.
-pub async fn former_policy(
+/// The live objects of a revision that `items` lack.
+pub async fn former(
     session: &Session<'_>,
     release: &Release,
     last: Option<Revision>,
     items: &Items,
+    is_wanted: impl Fn(Class) -> bool,
 ) -> Result<Vec<Value>, ApiError> {
-    let mut ids = policy_ids(last.iter().flat_map(Revision::objects));
+    let ids = last.iter().flat_map(Revision::objects).map(|object| LiveId::of(&object));
+    let mut ids: Vec<_> = ids.filter(|id| is_wanted(id.class())).collect();
     ids.retain(|id| !items.values().any(|item| item.id.identity() == id.identity()));
     let found = try_concurrently(&ids, |id| session.get(id)).await?.into_iter().flatten();
     Ok(found.filter(|object| is_own(release, object)).collect())

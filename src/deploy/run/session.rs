@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::fields::Manager;
 use super::live::{self, ApiKind, LiveId};
-use super::{Api, ApiError, Cause, Endpoint, Event, Passing, Request, Right, Selection};
+use super::{Api, ApiError, Cause, Endpoint, Event, Page, Passing, Request, Right, Selection};
 use crate::deploy::Release;
 
 /// How many calls are under way at once.
@@ -68,17 +68,20 @@ pub async fn try_concurrently<I, T, E, F: Future<Output = Result<T, E>>>(
     concurrently(inputs, work).await.into_iter().collect()
 }
 
+/// Adding a duration that no one will wait for could overflow.
+fn from_now(time: Duration) -> Instant {
+    Instant::now() + time.min(Duration::from_secs(u32::MAX.into()))
+}
+
 impl<'s> Session<'s> {
     pub fn new(api: &'s dyn Api, timeout: Duration, listener: &'s dyn Fn(Event<'_>)) -> Self {
-        // Adding a duration that no one will wait for could overflow.
-        let deadline = Instant::now() + timeout.min(Duration::from_secs(u32::MAX.into()));
         Self {
             api,
             manager: Manager::Kubectl,
             namespace: api.default_namespace(),
             listener,
             timeout,
-            deadline: Cell::new(deadline),
+            deadline: Cell::new(from_now(timeout)),
             endpoints: RefCell::default(),
             told_retries: RefCell::default(),
             told_warnings: RefCell::default(),
@@ -96,7 +99,7 @@ impl<'s> Session<'s> {
         Self { manager: Manager::Helm, namespace: &release.namespace, ..self }
     }
 
-    pub(super) fn tell(&self, event: Event<'_>) {
+    pub fn tell(&self, event: Event<'_>) {
         (self.listener)(event);
     }
 
@@ -112,7 +115,7 @@ impl<'s> Session<'s> {
 
     /// Gives what is left to do just this much time.
     pub(super) fn allow(&self, time: Duration) {
-        self.deadline.set(Instant::now() + time);
+        self.deadline.set(from_now(time));
     }
 
     pub(super) async fn retrying<T>(
@@ -165,10 +168,24 @@ impl<'s> Session<'s> {
     }
 
     pub(super) async fn served(&self, kind: &ApiKind) -> Result<Option<Endpoint>, ApiError> {
-        if !self.endpoints.borrow().contains_key(&kind.api_version) {
-            self.discover(&kind.api_version).await?;
-        }
+        self.endpoints(&kind.api_version).await?;
         Ok(self.known(kind))
+    }
+
+    /// The apiVersions of a group, the preferred one first.
+    pub(super) async fn versions(&self, group: &str) -> Result<Vec<String>, ApiError> {
+        match self.retrying(Retry::OnTheWay, async || self.api.versions(group).await).await {
+            Err(error) if error.is_absence() => Ok(Vec::new()),
+            versions => versions,
+        }
+    }
+
+    /// All that is served in `api_version`.
+    pub(super) async fn endpoints(&self, api_version: &str) -> Result<Rc<[Endpoint]>, ApiError> {
+        if !self.endpoints.borrow().contains_key(api_version) {
+            self.discover(api_version).await?;
+        }
+        Ok(self.endpoints.borrow().get(api_version).cloned().unwrap_or_default())
     }
 
     /// A kind in the first version that the cluster serves it in.
@@ -177,12 +194,7 @@ impl<'s> Session<'s> {
         group: &str,
         kind: &str,
     ) -> Result<Option<Endpoint>, ApiError> {
-        let versions =
-            match self.retrying(Retry::OnTheWay, async || self.api.versions(group).await).await {
-                Err(error) if error.is_absence() => Vec::new(),
-                versions => versions?,
-            };
-        for version in versions {
+        for version in self.versions(group).await? {
             if let Some(endpoint) = self.served(&ApiKind::new(version, kind)).await? {
                 return Ok(Some(endpoint));
             }
@@ -220,7 +232,15 @@ impl<'s> Session<'s> {
         let namespace = endpoint.is_namespaced.then_some(namespace);
         let attempt = async || self.api.call(&endpoint, namespace, &id.name, request).await;
         let answer = self.retrying(retry, attempt).await?;
-        for warning in answer.warnings {
+        // A policy's warning may quote the object.
+        let withheld = |warning| {
+            if id.is_secret() {
+                "the cluster warns of it, in words that may quote it".to_owned()
+            } else {
+                warning
+            }
+        };
+        for warning in answer.warnings.into_iter().map(withheld) {
             if self.told_warnings.borrow_mut().insert((id.clone(), warning.clone())) {
                 self.tell(Event::ServerWarning(id, &warning));
             }
@@ -228,7 +248,7 @@ impl<'s> Session<'s> {
         Ok(answer.object)
     }
 
-    pub(super) async fn get(&self, id: &LiveId) -> Result<Option<Value>, ApiError> {
+    pub async fn get(&self, id: &LiveId) -> Result<Option<Value>, ApiError> {
         match self.call(id, Request::Get, Retry::OnTheWay).await {
             Err(error) if error.is_absence() => Ok(None),
             object => object.map(Some),
@@ -267,19 +287,29 @@ impl<'s> Session<'s> {
         let endpoint = self.endpoint(kind, Retry::OnTheWay).await?;
         let (mut items, mut next) = (Vec::new(), None);
         loop {
-            let attempt = async || self.api.list(&endpoint, selection, next.as_deref()).await;
-            let page = self.retrying(Retry::OnTheWay, attempt).await?;
-            items.extend(page.items.into_iter().map(|mut item| {
-                // The items of a built-in list say nothing of their kind.
-                live::set(&mut item, &["apiVersion"], kind.api_version.as_str());
-                live::set(&mut item, &["kind"], kind.kind.as_str());
-                item
-            }));
+            let page = self.page(&endpoint, selection, next.as_deref()).await?;
+            items.extend(page.items);
             next = page.next;
             if next.is_none() {
                 return Ok((items, page.version));
             }
         }
+    }
+
+    pub(super) async fn page(
+        &self,
+        endpoint: &Endpoint,
+        selection: Selection<'_>,
+        from: Option<&str>,
+    ) -> Result<Page, ApiError> {
+        let attempt = async || self.api.list(endpoint, selection, from).await;
+        let mut page = self.retrying(Retry::OnTheWay, attempt).await?;
+        for item in &mut page.items {
+            // The items of a built-in list say nothing of their kind.
+            live::set(item, &["apiVersion"], endpoint.api_version.as_str());
+            live::set(item, &["kind"], endpoint.kind.as_str());
+        }
+        Ok(page)
     }
 
     /// Where the cluster will not say, the request itself will.

@@ -30,12 +30,14 @@ pub async fn survey(
     let is_listed = |class: Class| class.is_policy() || class == Class::Template;
     let kinds =
         items.values().filter(|item| is_listed(item.class)).map(|item| item.id.kind.clone());
-    let mut listed = lists(session, kinds.collect(), problems).await?;
+    let (mut listed, hidden) = lists(session, kinds.collect(), problems).await?;
     let found = concurrently(items.values(), async |item| match listed.get(&item.id) {
         None if !is_listed(item.class) => session.get(&item.id).await,
         found => Ok(found.cloned()),
     });
     for (found, item) in found.await.into_iter().zip(items.values_mut()) {
+        item.is_hidden = hidden.contains(&item.id.kind)
+            || found.as_ref().is_err_and(|error| error.cause == Cause::Forbidden);
         item.live = match found {
             // Applying needs no right to read, and its dry run reports a name that is invalid.
             Err(error) if matches!(error.cause, Cause::Forbidden | Cause::Invalid) => None,
@@ -47,11 +49,11 @@ pub async fn survey(
     let mut around: BTreeSet<_> =
         changed.map(|item| ApiKind::constraints(live::defined_kind(&item.desired))).collect();
     around.retain(|kind| !items.values().any(|item| item.id.kind == *kind));
-    listed.extend(lists(session, around, problems).await?);
+    listed.extend(lists(session, around, problems).await?.0);
     if items.values().any(|item| item.class == Class::Mutator) {
         // Without the right to see them, a conflict still shows in the status, and is taken back.
         let kinds = TYPED_MUTATORS.map(|(version, kind)| ApiKind::new(version, kind));
-        listed.extend(lists(session, kinds.into(), &mut Vec::new()).await?);
+        listed.extend(lists(session, kinds.into(), &mut Vec::new()).await?.0);
     }
     let mut seen: HashSet<_> = items.values().map(|item| item.id.identity()).collect();
     let others =
@@ -59,20 +61,22 @@ pub async fn survey(
     Ok(others.map(|(_, object)| object.clone()).collect())
 }
 
+/// The objects, and the kinds that may not be listed.
 async fn lists(
     session: &Session<'_>,
     kinds: BTreeSet<ApiKind>,
     problems: &mut Vec<Problem>,
-) -> Result<BTreeMap<LiveId, Value>, ApiError> {
-    let mut objects = BTreeMap::new();
+) -> Result<(BTreeMap<LiveId, Value>, Vec<ApiKind>), ApiError> {
+    let (mut objects, mut hidden) = (BTreeMap::new(), Vec::new());
     let lists = concurrently(&kinds, |kind| session.list(kind, Selection::default())).await;
     for (kind, list) in kinds.iter().zip(lists) {
         match list {
             Err(error) if error.cause == Cause::Forbidden => {
                 problems.extend(Problem::of(&kind.kind, &error));
+                hidden.push(kind.clone());
             }
             list => objects.extend(list?.into_iter().map(|object| (LiveId::of(&object), object))),
         }
     }
-    Ok(objects)
+    Ok((objects, hidden))
 }

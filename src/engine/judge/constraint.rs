@@ -60,7 +60,11 @@ impl<'a> Constraint<'a> {
 
     /// Whether a verdict can depend on other objects, or on who asks.
     pub fn depends_on_cluster(&self) -> bool {
-        self.program.as_ref().is_some_and(|program| program.depends_on_cluster())
+        self.reads_user() || self.lookups() != Lookups::NONE
+    }
+
+    pub fn reads_user(&self) -> bool {
+        self.program.as_ref().is_some_and(|program| program.reads_user())
     }
 
     /// Why Gatekeeper would not take it, or its template.

@@ -102,15 +102,23 @@ impl<'a> PolicySet<'a> {
             && self.cluster_kinds.iter().all(|custom| custom.group_kind != kind)
     }
 
-    /// Whether a constraint selects this kind, or one that it generates.
-    pub fn concerns(&self, constraint: &Constraint<'_>, gvk: Gvk<'_>) -> bool {
+    /// A kind, and all that expansion templates make of it.
+    pub fn expanded<'g>(&self, gvk: Gvk<'g>) -> Vec<Gvk<'g>>
+    where
+        'a: 'g,
+    {
         let mut kinds = vec![gvk];
         for at in 0..=MOST_GENERATED {
             let Some(&parent) = kinds.get(at) else { break };
             let applying = self.expansions.iter().filter(|each| each.applies_to.contains(&parent));
             kinds.extend(applying.map(|each| each.generates));
         }
-        kinds.iter().any(|gvk| constraint.criteria.selects_kind(gvk.group_kind()))
+        kinds
+    }
+
+    /// Whether a constraint selects this kind, or one that it generates.
+    pub fn concerns(&self, constraint: &Constraint<'_>, gvk: Gvk<'_>) -> bool {
+        self.expanded(gvk).iter().any(|gvk| constraint.criteria.selects_kind(gvk.group_kind()))
     }
 
     pub fn judge(&self, mut object: Value, surroundings: &Surroundings<'_>) -> Judgement<'a> {

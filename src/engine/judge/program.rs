@@ -87,10 +87,8 @@ impl<'a> Program<'a> {
         self.compiled().map_or(Lookups::NONE, |compiled| compiled.lookups.clone())
     }
 
-    /// Whether a verdict can depend on other objects, or on who asks.
-    pub fn depends_on_cluster(&self) -> bool {
-        self.compiled()
-            .is_ok_and(|compiled| compiled.reads_user || compiled.lookups != Lookups::NONE)
+    pub fn reads_user(&self) -> bool {
+        self.compiled().is_ok_and(|compiled| compiled.reads_user)
     }
 
     pub(super) fn has_cel(&self) -> bool {

@@ -33,13 +33,8 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
         .graph
         .of_class(Class::Setting)
         .filter(|(_, object)| object.group_kind == gatekeeper::SYNC_SET);
-    let in_sets = sets.flat_map(|(_, set)| set.node.items_at(&["spec", "gvks"]));
-    let in_config = cx
-        .install()
-        .config
-        .into_iter()
-        .flat_map(|config| config.node.items_at(&["spec", "sync", "syncOnly"]));
-    let synced: HashSet<_> = in_sets.chain(in_config).map(Gvk::read).collect();
+    let settings = sets.map(|(_, set)| set).chain(cx.install().config);
+    let synced: HashSet<_> = settings.flat_map(|setting| Gvk::synced_by(setting.node)).collect();
     let is_met = |need: &Need| need.iter().any(|each| synced.iter().any(|&gvk| each.includes(gvk)));
 
     let (mut first, mut templates, mut wanted) = (None, 0, BTreeSet::new());

@@ -1,0 +1,67 @@
+//! Gives both sides the Namespaces, and the synced objects that their constraints look up.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::gaps::Gaps;
+use super::policies::{Side, id_of};
+use crate::deploy::run::live::{self, ApiKind, LiveId};
+use crate::deploy::run::{ApiError, Change, Page, Session};
+use crate::engine::judge::{Constraint, Process, Subject};
+use crate::gatekeeper::{self, Gvk};
+use crate::krm::GroupKind;
+
+/// A constraint that looks up what cannot be listed is taken out of both sides, as a gap.
+pub async fn load(
+    session: &Session<'_>,
+    changes: &[Change],
+    sides: &mut [Side<'_>; 2],
+    gaps: &mut Gaps,
+) -> Result<(), ApiError> {
+    let namespaces = Gvk::new("v1", GroupKind::NAMESPACE.kind);
+    let looked_up: BTreeSet<_> = sides.iter().flat_map(Side::looked_up).collect();
+    for &gvk in looked_up.union(&[namespaces].into()) {
+        let kind = ApiKind::new(gvk.api_version(), gvk.kind);
+        let add = |side: &mut Side<'_>, object: &Value| {
+            if gvk == namespaces {
+                side.surroundings.add_namespace(object);
+            }
+            if looked_up.contains(&gvk)
+                && !side.policies.exemptions.excludes(Process::Sync, Subject(object))
+            {
+                side.surroundings.add_live(object);
+            }
+        };
+        let listed = session.each_page(&kind, async |page: Page| {
+            for mut object in page.items {
+                live::remove(&mut object, &["metadata", "managedFields"]);
+                sides.iter_mut().for_each(|side| add(side, &object));
+            }
+        });
+        if let Err(error) = listed.await {
+            gaps.of_listing(gvk.group_kind(), error)?;
+            if looked_up.contains(&gvk) {
+                withdraw(gvk, sides, gaps);
+            }
+        }
+        let deployed = changes.iter().filter(|change| change.id.kind == kind);
+        deployed
+            .filter_map(|change| change.after.as_ref())
+            .for_each(|object| add(&mut sides[1], object));
+    }
+    Ok(())
+}
+
+fn withdraw(missing: Gvk<'_>, sides: &mut [Side<'_>; 2], gaps: &mut Gaps) {
+    let constraints = sides.iter().flat_map(|side| &side.policies.constraints);
+    let blind = constraints.filter(|each| each.lookups().includes(missing.kind));
+    let blind: Vec<LiveId> = blind.map(|each| id_of(each.object)).collect();
+    let is_blind = |each: &Constraint<'_>| {
+        blind.iter().any(|id| id.identity() == gatekeeper::identity(each.object))
+    };
+    sides.iter_mut().for_each(|side| side.policies.constraints.retain(|each| !is_blind(each)));
+    for id in blind {
+        gaps.of_policy(id, &format!("it looks up {missing}, which could not be listed"));
+    }
+}

@@ -1,0 +1,99 @@
+//! Which constraints and which kinds the changes can make a difference to.
+
+use foldhash::HashSet;
+
+use super::policies::{Side, WEBHOOKS, has_a_say};
+use crate::deploy::run::live::defined_kind;
+use crate::deploy::run::{Change, ChangeAction};
+use crate::engine::judge::Constraint;
+use crate::gatekeeper::{self, Class, Gvk, Selector};
+use crate::krm::{Object, ObjectId};
+
+pub struct Scope<'a> {
+    /// Those that change, or whose template does.
+    constraints: HashSet<ObjectId<'a>>,
+    /// What the changed mutators and expansion templates apply to.
+    reshaped: Vec<Selector<'a>>,
+    /// Whether what is exempt or synced changes, which bears on every constraint.
+    is_everything: bool,
+}
+
+fn matters(change: &Change) -> bool {
+    match change.id.kind.group_kind() {
+        WEBHOOKS => change.alters(&["webhooks"]),
+        _ if change.id.class() == Class::Namespace => {
+            change.action() == ChangeAction::Update && change.alters(&["metadata", "labels"])
+        }
+        kind => has_a_say(kind) && change.alters(&["spec"]),
+    }
+}
+
+impl<'a> Scope<'a> {
+    pub fn may_matter(changes: &[Change]) -> bool {
+        changes.iter().any(matters)
+    }
+
+    /// Also drops from `sides` the constraints whose verdicts cannot change.
+    pub fn new(changes: &[Change], sides: &mut [Side<'a>; 2]) -> Self {
+        let changes: Vec<_> = changes.iter().filter(|change| matters(change)).collect();
+        let ids: HashSet<_> = changes.iter().map(|change| change.id.identity()).collect();
+        let templates = changes.iter().filter(|change| change.id.class() == Class::Template);
+        let kinds: HashSet<_> = templates
+            .flat_map(|change| change.before.iter().chain(&change.after))
+            .map(defined_kind)
+            .collect();
+        let is_changed = |object: &Object<'_>| {
+            ids.contains(&gatekeeper::identity(object))
+                || (Class::of(object) == Class::Constraint && kinds.contains(object.kind()))
+        };
+        let is_local = |class: Class| class.is_policy() || class == Class::Template;
+        let mut scope = Self {
+            constraints: HashSet::default(),
+            reshaped: Vec::new(),
+            is_everything: changes.iter().any(|change| !is_local(change.id.class())),
+        };
+        for object in
+            sides.iter().flat_map(|side| &side.objects).filter(|object| is_changed(object))
+        {
+            match Class::of(object) {
+                Class::Constraint => _ = scope.constraints.insert(gatekeeper::identity(object)),
+                class => scope.reshaped.extend(gatekeeper::selectors(object, class)),
+            }
+        }
+        for side in sides.iter_mut().filter(|_| scope.reshaped.is_empty()) {
+            side.policies.constraints.retain(|each| scope.includes(each));
+        }
+        scope
+    }
+
+    fn includes(&self, constraint: &Constraint<'_>) -> bool {
+        self.is_everything || self.constraints.contains(&gatekeeper::identity(constraint.object))
+    }
+
+    /// Whether an object of this kind can get another verdict.
+    pub fn selects(&self, gvk: Gvk<'_>, sides: &[Side<'_>; 2]) -> bool {
+        sides.iter().any(|Side { policies, .. }| {
+            let is_reshaped = policies.expanded(gvk).iter().any(|made| {
+                self.reshaped.iter().any(|selector| selector.selects(made.group_kind()))
+            });
+            let mut constraints = policies.constraints.iter();
+            constraints
+                .any(|each| (is_reshaped || self.includes(each)) && policies.concerns(each, gvk))
+        })
+    }
+}
+
+/// Whether any kind of this API group can be selected.
+pub fn may_select_group(group: &str, sides: &[Side<'_>; 2]) -> bool {
+    // The API server sends the objects of admission itself to no webhook.
+    group != WEBHOOKS.group
+        && sides.iter().any(|Side { policies, .. }| {
+            let has_it = |selector: &Selector<'_>| {
+                selector.groups.is_empty() || selector.groups.contains(&group)
+            };
+            let mut kinds = policies.constraints.iter().map(|each| &each.criteria.kinds);
+            let mut expanded = policies.expansions.iter().flat_map(|each| &each.applies_to);
+            kinds.any(|kinds| kinds.is_empty() || kinds.iter().any(has_it))
+                || expanded.any(|gvk| gvk.group == group)
+        })
+}

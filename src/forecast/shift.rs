@@ -1,0 +1,131 @@
+//! How the verdicts on one object differ between the live policy and the new one.
+
+use indexmap::IndexMap;
+
+use super::policies::Side;
+use crate::deploy::run::live::LiveId;
+use crate::engine::Obstacle;
+use crate::engine::judge::{Constraint, Judgement, Subject};
+use crate::gatekeeper::action::Action;
+use crate::gatekeeper::{self, Class};
+use crate::krm::{GroupKind, Object, ObjectId};
+
+const WITHHELD: &str = "(withheld, since it may quote a Secret)";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Direction {
+    Denied,
+    /// It gets a warning or a dryrun violation that it did not get.
+    Warned,
+    Allowed,
+}
+
+impl Direction {
+    pub const ALL: [Self; 3] = [Self::Denied, Self::Warned, Self::Allowed];
+}
+
+/// One constraint's verdict on one live object changes.
+pub struct Shift {
+    pub direction: Direction,
+    pub constraint: LiveId,
+    pub object: LiveId,
+    /// The topmost owner, or the object itself.
+    pub workload: LiveId,
+    /// The new action and messages; for what is newly allowed, the old ones.
+    pub action: Action,
+    pub messages: Vec<String>,
+}
+
+/// All that one constraint has against an object, under its strongest action.
+pub struct Objection<'a> {
+    pub constraint: &'a Object<'a>,
+    pub action: Action,
+    pub messages: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Difference<'a> {
+    pub shifts: Vec<(Direction, Objection<'a>)>,
+    pub unjudged: Vec<(&'a Object<'a>, String)>,
+}
+
+impl<'a> Difference<'a> {
+    pub fn of(subject: Subject<'_>, sides: &[Side<'a>; 2]) -> Self {
+        let is_secret = subject.gvk().group_kind() == GroupKind::SECRET;
+        let may_leak =
+            |policy: &Object<'_>| is_secret || sides.iter().any(|side| reads_secrets(side, policy));
+        let mut unjudged = IndexMap::new();
+        let [before, after] = sides.each_ref().map(|side| {
+            let mut judgement = side.policies.judge(subject.0.clone(), &side.surroundings);
+            let reads_user = |object: &Object<'_>| {
+                side.policies.find(object).is_some_and(Constraint::reads_user)
+            };
+            judgement.withdraw(reads_user, "its verdict depends on who asks");
+            for (policy, obstacle) in std::mem::take(&mut judgement.unjudged) {
+                let reason = match obstacle {
+                    Obstacle::Failed(_) if may_leak(policy) => {
+                        format!("it stops with an error {WITHHELD}")
+                    }
+                    obstacle => obstacle.to_string(),
+                };
+                unjudged.insert(gatekeeper::identity(policy), (policy, reason));
+            }
+            objections(judgement)
+        });
+        // Without its mutations or what it generates, no verdict on the object can be trusted.
+        let is_sound = unjudged.values().all(|(policy, _)| Class::of(policy) == Class::Constraint);
+        let mut shifts = if is_sound { shifts(before, after) } else { Vec::new() };
+        shifts.retain(|(_, each)| !unjudged.contains_key(&gatekeeper::identity(each.constraint)));
+        for (_, each) in shifts.iter_mut().filter(|(_, each)| may_leak(each.constraint)) {
+            each.messages = vec![WITHHELD.to_owned()];
+        }
+        Self { shifts, unjudged: unjudged.into_values().collect() }
+    }
+}
+
+fn reads_secrets(Side { policies, .. }: &Side<'_>, policy: &Object<'_>) -> bool {
+    policies.synced.iter().flatten().any(|gvk| gvk.group_kind() == GroupKind::SECRET)
+        && policies.find(policy).is_some_and(|each| each.lookups().includes(GroupKind::SECRET.kind))
+}
+
+type Objections<'a> = IndexMap<ObjectId<'a>, Objection<'a>>;
+
+fn objections(judgement: Judgement<'_>) -> Objections<'_> {
+    let mut all = Objections::new();
+    for violation in judgement.violations {
+        let (constraint, action) = (violation.constraint, violation.action);
+        let blank = || Objection { constraint, action, messages: Vec::new() };
+        let objection = all.entry(gatekeeper::identity(constraint)).or_insert_with(blank);
+        if objection.action.is_weaker_than(action) {
+            *objection = blank();
+        }
+        objection.messages.extend((objection.action == action).then_some(violation.message));
+    }
+    all
+}
+
+fn shifts<'a>(before: Objections<'a>, after: Objections<'a>) -> Vec<(Direction, Objection<'a>)> {
+    // One that goes while another comes and says the very same has only been renamed.
+    let is_matched =
+        |id: &ObjectId<'_>, each: &Objection<'_>, own: &Objections<'_>, others: &Objections<'_>| {
+            match others.get(id) {
+                Some(other) => !other.action.is_weaker_than(each.action),
+                None => others.iter().any(|(id, other)| {
+                    !own.contains_key(id)
+                        && (other.action, &other.messages) == (each.action, &each.messages)
+                }),
+            }
+        };
+    let gained = after.iter().map(|(id, each)| {
+        let direction =
+            if each.action == Action::Deny { Direction::Denied } else { Direction::Warned };
+        (!is_matched(id, each, &after, &before)).then_some(direction)
+    });
+    let lost = before.iter().map(|(id, each)| {
+        (each.action == Action::Deny && !is_matched(id, each, &before, &after))
+            .then_some(Direction::Allowed)
+    });
+    let directions: Vec<_> = gained.chain(lost).collect();
+    let all = directions.into_iter().zip(after.into_values().chain(before.into_values()));
+    all.filter_map(|(direction, each)| Some((direction?, each))).collect()
+}

@@ -1,0 +1,105 @@
+//! A forecast for programs. It lists every violation, so those wait in a file once they are many.
+
+use std::io::{self, BufWriter, Seek, Write};
+
+use serde_json::{Value, json};
+use tempfile::SpooledTempFile;
+
+use super::patch::patch;
+use crate::deploy::run::live::LiveId;
+use crate::forecast::{Direction, Forecast, Shift};
+use crate::report::diagnostic::ObjectRef;
+use crate::report::json;
+
+const MOST_BYTES_IN_MEMORY: usize = 16 << 20;
+
+pub struct Spool {
+    /// For each direction: the items of its list, and whether there are any.
+    lists: [(BufWriter<SpooledTempFile>, bool); 3],
+    written: io::Result<()>,
+}
+
+impl Default for Spool {
+    fn default() -> Self {
+        let list = |_| (BufWriter::new(SpooledTempFile::new(MOST_BYTES_IN_MEMORY)), false);
+        Self { lists: Direction::ALL.map(list), written: Ok(()) }
+    }
+}
+
+fn reference(id: &LiveId) -> ObjectRef {
+    ObjectRef::of_parts([
+        &id.kind.api_version,
+        &id.kind.kind,
+        &id.name,
+        id.namespace.as_deref().unwrap_or_default(),
+    ])
+}
+
+impl Spool {
+    pub fn add(&mut self, shift: &Shift) {
+        let (list, has_items) = &mut self.lists[shift.direction as usize];
+        let mut violation = json!({
+            "constraint": reference(&shift.constraint),
+            "object": reference(&shift.object),
+            "workload": reference(&shift.workload),
+            "action": shift.action.to_string(),
+        });
+        for message in &shift.messages {
+            violation["message"] = message.as_str().into();
+            let comma = if std::mem::replace(has_items, true) { "," } else { "" };
+            if self.written.is_ok() {
+                self.written = write!(list, "{comma}\n    {}", json::line(&violation));
+            }
+        }
+    }
+
+    pub fn write(self, forecast: &Forecast, out: &mut impl Write) -> io::Result<()> {
+        self.written?;
+        let head = json::document(&all_but_violations(forecast));
+        out.write_all(head.strip_suffix("\n}\n").unwrap_or(&head).as_bytes())?;
+        for (name, (list, has_items)) in
+            ["newlyDenied", "newlyWarned", "newlyAllowed"].iter().zip(self.lists)
+        {
+            let mut list = list.into_inner()?;
+            list.rewind()?;
+            write!(out, ",\n  \"{name}\": [")?;
+            io::copy(&mut list, out)?;
+            out.write_all(if has_items { b"\n  ]" } else { b"]" })?;
+        }
+        out.write_all(b"\n}\n")
+    }
+}
+
+fn all_but_violations(Forecast { preview, weakenings, judged, gaps }: &Forecast) -> Value {
+    let changes = preview.changes.iter().map(|change| {
+        json!({
+            "object": reference(&change.id),
+            "action": change.action().to_string(),
+            "trial": change.is_tried,
+            "estimate": change.is_estimate,
+            "diff": patch(change).iter().map(|line| format!("{line}\n")).collect::<String>(),
+        })
+    });
+    let reason = |id, reason: &str| json!({"object": reference(id), "reason": reason});
+    let problems = preview
+        .problems
+        .iter()
+        .map(|each| json!({"subject": each.subject, "message": each.text, "help": each.help}));
+    let gaps = gaps.iter().map(|gap| {
+        json!({
+            "constraint": gap.policy.as_ref().map(reference),
+            "kind": gap.kind,
+            "object": gap.example.as_ref().map(reference),
+            "count": gap.example.as_ref().map(|_| gap.objects),
+            "reason": gap.reason,
+        })
+    });
+    json!({
+        "changes": changes.collect::<Value>(),
+        "spared": preview.spared.iter().map(|(id, why)| reason(id, why)).collect::<Value>(),
+        "weaker": weakenings.iter().map(|each| reason(&each.object, &each.how)).collect::<Value>(),
+        "problems": problems.collect::<Value>(),
+        "judged": judged,
+        "unjudged": gaps.collect::<Value>(),
+    })
+}

@@ -1,0 +1,82 @@
+//! One object's change as a unified diff of YAML, with code line by line and no Secret's data.
+
+use std::time::Duration;
+
+use serde_json::Value;
+use similar::TextDiff;
+
+use crate::deploy::run::Change;
+use crate::report::printable;
+use crate::yaml::{Style, to_block};
+
+/// Empty for what is created or pruned. Each line is safe to print.
+pub fn patch(change: &Change) -> Vec<String> {
+    let (Some(mut before), Some(mut after)) = (change.before.clone(), change.after.clone()) else {
+        return Vec::new();
+    };
+    if change.id.is_secret() {
+        // Tools keep copies of the data in annotations.
+        for place in ["/data", "/stringData", "/metadata/annotations"] {
+            hide(before.pointer_mut(place), after.pointer_mut(place));
+        }
+    }
+    let [before, after] = [before, after].map(|mut object| {
+        object.sort_all_objects();
+        let mut lines = Vec::new();
+        below(&object, "", &mut lines);
+        lines
+            .iter()
+            .map(|line| format!("{}\n", printable(&line.replace('\t', "    "))))
+            .collect::<String>()
+    });
+    let lines = TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(&before, &after);
+    lines.unified_diff().to_string().lines().map(str::to_owned).collect()
+}
+
+fn hide(before: Option<&mut Value>, after: Option<&mut Value>) {
+    const HIDDEN: &str = "(hidden)";
+    let old = before.as_deref().cloned().unwrap_or_default();
+    let cover = |side: Option<&mut Value>, word: &dyn Fn(&str, &Value) -> &'static str| match side {
+        Some(Value::Object(fields)) => {
+            fields.iter_mut().for_each(|(key, value)| *value = word(key, value).into())
+        }
+        Some(other) => *other = HIDDEN.into(),
+        None => {}
+    };
+    cover(before, &|_, _| HIDDEN);
+    cover(after, &|key, new| {
+        if old.get(key).is_none_or(|old| old == new) { HIDDEN } else { "(hidden, and changed)" }
+    });
+}
+
+/// The lines of a mapping or a list. A null field is no field.
+fn below(value: &Value, indent: &str, lines: &mut Vec<String>) {
+    let fields = value.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
+    let fields = fields.map(|(key, value)| (format!("{}:", inline(&key.as_str().into())), value));
+    let items = value.as_array().into_iter().flatten().map(|item| ("-".to_owned(), item));
+    let deeper = format!("{indent}  ");
+    for (lead, value) in fields.chain(items) {
+        let start = lines.len();
+        below(value, &deeper, lines);
+        match value.as_str().filter(|text| text.contains('\n')) {
+            Some(text) => {
+                lines.push(format!(
+                    "{indent}{lead} {}",
+                    if text.ends_with('\n') { "|" } else { "|-" }
+                ));
+                lines.extend(text.split_terminator('\n').map(|line| format!("{deeper}{line}")));
+            }
+            None if lines.len() == start => lines.push(format!("{indent}{lead} {}", inline(value))),
+            None if lead == "-" => lines[start].replace_range(indent.len()..=indent.len(), "-"),
+            None => lines.insert(start, format!("{indent}{lead}")),
+        }
+    }
+}
+
+fn inline(value: &Value) -> String {
+    if value.is_object() {
+        "{}".to_owned()
+    } else {
+        to_block(value, Style::default()).trim_end().to_owned()
+    }
+}

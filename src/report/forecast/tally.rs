@@ -1,0 +1,45 @@
+//! Counts changed verdicts by constraint and workload, in room that does not grow with the cluster.
+
+use std::collections::BTreeMap;
+
+use indexmap::IndexMap;
+
+use crate::deploy::run::live::LiveId;
+use crate::forecast::{Direction, Shift};
+
+/// For each constraint. The objects of further workloads are only counted.
+const MOST_WORKLOADS: usize = 20;
+
+#[derive(Default)]
+pub struct Tally {
+    pub(super) constraints: BTreeMap<(Direction, LiveId), Group>,
+    /// How many objects have moved each way, and the last of them.
+    objects: BTreeMap<Direction, (usize, LiveId)>,
+}
+
+#[derive(Default)]
+pub(super) struct Group {
+    pub objects: usize,
+    /// How many objects each has, and the messages for the first.
+    pub workloads: IndexMap<LiveId, (usize, Vec<String>)>,
+}
+
+impl Tally {
+    /// The shifts of one object come together.
+    pub fn add(&mut self, shift: Shift) {
+        let group = self.constraints.entry((shift.direction, shift.constraint)).or_default();
+        group.objects += 1;
+        if group.workloads.len() < MOST_WORKLOADS || group.workloads.contains_key(&shift.workload) {
+            group.workloads.entry(shift.workload).or_insert((0, shift.messages)).0 += 1;
+        }
+        let count = match self.objects.get(&shift.direction) {
+            Some((count, last)) => count + usize::from(*last != shift.object),
+            None => 1,
+        };
+        self.objects.insert(shift.direction, (count, shift.object));
+    }
+
+    pub(super) fn objects(&self, direction: Direction) -> usize {
+        self.objects.get(&direction).map_or(0, |(count, _)| *count)
+    }
+}
