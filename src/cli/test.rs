@@ -87,8 +87,11 @@ fn objects(arguments: &Test, engine: Engine) -> anyhow::Result<Outcome> {
         batch.iter().for_each(|judged| verdicts.add(judged, &mut text));
         console::print(std::mem::take(&mut text).as_bytes())?;
     }
-    let outcome = verdicts.outcome();
+    let (outcome, has_unjudged) = (verdicts.outcome(), verdicts.unjudged > 0);
     console::print(verdicts.finish(manifests.constraints())?.as_bytes())?;
+    if has_unjudged && manifests.homeless() > 0 {
+        console::say("note: some objects name no namespace; --namespace gives them one");
+    }
     Ok(outcome)
 }
 

@@ -33,7 +33,7 @@ pub struct Verdicts {
     objects: usize,
     exempt: usize,
     /// How many objects lack a verdict, and how many constraints are refused.
-    unjudged: usize,
+    pub unjudged: usize,
     refused: usize,
 }
 

@@ -95,6 +95,17 @@ impl<'a> Manifests<'a> {
         self.policies.constraints.len()
     }
 
+    /// How many objects of a namespaced kind go to no namespace that is known.
+    pub fn homeless(&self) -> usize {
+        let is_namespaced = |object: &Object<'_>| {
+            self.policies.is_namespaced(Gvk::new(object.api_version, object.kind()))
+        };
+        self.subjects
+            .iter()
+            .filter(|(object, namespace)| namespace.is_empty() && is_namespaced(object))
+            .count()
+    }
+
     pub fn objects(&self) -> usize {
         self.subjects.len()
     }

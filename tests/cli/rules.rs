@@ -1,7 +1,7 @@
 //! One snapshot of `gatefold check` for each rule, named after it.
 
 use crate::support::manifests::*;
-use crate::support::{Scratch, repository};
+use crate::support::{Scratch, policies, repository};
 
 /// Checks `files` and keeps only what `rule` reports.
 fn snapshot(rule: &str, flags: &str, files: &[(&str, &str)]) {
@@ -323,6 +323,7 @@ fn what_gatekeeper_refuses_or_ignores() {
         &[&template("Labels").replace("sh/v1", "sh/v1beta1"), &owner.replace("level:", "levle:")],
     );
     one("unjudged", "", &[&requiring, &owner.replace("high", "${LEVEL}")]);
+    one("self-denial", "", &[&policies::Version::Key.policy(), &policies::pod("web")]);
     one("object-metadata", "", &[&constraint("Labels", "Owner")]);
     let into = |name, location| mutator(name, "", "Pod").replace("spec.x", location);
     one("mutator-conflict", "", &[&into("a", "spec.x.z"), &into("b", "spec.x[name:*].z")]);

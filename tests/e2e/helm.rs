@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crate::diff::changes;
 use crate::support::cluster::Cluster;
 use crate::support::manifests::*;
 use crate::support::policies::Version::{self, Key, Renamed, Retyped};
@@ -53,6 +54,12 @@ fn a_chart_installs_upgrades_and_uninstalls_first_try(major: u8) {
     assert!(cluster.denies_the_bad_pod());
     assert_eq!(cluster.live("configmaps -n team"), ["notes"]);
     cluster.release(&noted(Key), "").ok().says("values of the release").never_says("  changed");
+    cluster.run("gatefold diff c --release policies -n team").ok().says("no changes");
+    cluster.write("c/templates/policy.yaml", Key.template());
+    assert_eq!(
+        changes(&cluster.forecast("c --release policies -n team")),
+        ["prune NeedLabel team"]
+    );
     let upgrade = "helm upgrade policies ./c -n team";
     let probes = cluster.probed(|| {
         cluster.release(&noted(Renamed), "").ok().says("trying NeedLabel");

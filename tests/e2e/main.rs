@@ -10,6 +10,7 @@ mod argocd_controller;
 mod connection;
 mod day_two;
 mod deploy;
+mod diff;
 mod flux;
 mod git;
 mod helm;

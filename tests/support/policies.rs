@@ -83,3 +83,50 @@ pub fn assign(name: &str, location: &str) -> String {
         + "spec:\n  applyTo: [{groups: [''], versions: [v1], kinds: [Pod]}]\n"
         + &format!("  location: '{location}'\n  parameters: {{assign: {{value: /tmp}}}}\n")
 }
+
+/// A template of the kind `Rule` with this target, and its constraint `rule` with this `spec`.
+pub fn policy_with(target: &str, spec: &str) -> String {
+    let schema = "{type: object, properties: {word: {type: string, default: plain}}}";
+    let template = object("templates.gatekeeper.sh/v1", "ConstraintTemplate", "rule")
+        + &format!(
+            "spec:\n  crd: {{spec: {{names: {{kind: Rule}}, validation: {{openAPIV3Schema: {schema}}}}}}}\n"
+        )
+        + &format!("  targets: [{{target: admission.k8s.gatekeeper.sh, {target}}}]\n");
+    stream(&[
+        &template,
+        &(object("constraints.gatekeeper.sh/v1beta1", "Rule", "rule")
+            + &format!("spec: {{{spec}}}\n")),
+    ])
+}
+
+/// The target for a `violation` whose `body` sets `msg`, and can call the object `o`.
+pub fn rego(body: &str) -> String {
+    let code =
+        format!("package rule\no := input.review.object\nviolation[{{\"msg\": msg}}] {{ {body} }}");
+    format!("rego: {}", serde_json::Value::from(code))
+}
+
+/// Its Pods have no labels.
+pub fn deployment(name: &str) -> String {
+    object("apps/v1", "Deployment", name)
+        + "  namespace: shop\nspec: {template: {spec: {containers: [{name: c, image: web}]}}}\n"
+}
+
+pub fn expansion() -> String {
+    object("expansion.gatekeeper.sh/v1beta1", "ExpansionTemplate", "pods")
+        + "spec:\n  applyTo: [{groups: [apps], versions: [v1], kinds: [Deployment]}]\n"
+        + "  templateSource: spec.template\n  generatedGVK: {group: '', version: v1, kind: Pod}\n"
+}
+
+pub fn config_that_excludes(namespace: &str) -> String {
+    object("config.gatekeeper.sh/v1alpha1", "Config", "config")
+        + &format!(
+            "  namespace: gatekeeper-system\nspec: {{match: [{{processes: ['*'], excludedNamespaces: [{namespace}]}}]}}\n"
+        )
+}
+
+/// It gives everything the label `team`.
+pub fn labeller() -> String {
+    object("mutations.gatekeeper.sh/v1", "AssignMetadata", "team")
+        + "spec: {location: metadata.labels.team, parameters: {assign: {value: a}}}\n"
+}

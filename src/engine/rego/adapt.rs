@@ -194,10 +194,10 @@ struct Frame {
 #[derive(Default)]
 struct Brackets {
     open: Vec<Frame>,
-    /// Where the current rule starts, and where its head ends if it is one of a set.
+    /// Where the current rule starts, and where its head ends.
     rule: usize,
-    set_head_end: Option<usize>,
-    has_value: bool,
+    head_end: Option<usize>,
+    has_else: bool,
 }
 
 impl Brackets {
@@ -239,22 +239,22 @@ impl Brackets {
             _ if token.class == Class::Name && before.ends_operand() => {
                 *self = Self { rule: start, ..Self::default() };
             }
-            (_, "=" | ":=") => self.has_value = true,
+            (_, "else") => self.has_else = true,
             // `violation [{...}]`
             (_, "[") if before.class == Class::Name && before.range.start == self.rule => {
                 edits.push((before.range.end..start, String::new()));
             }
             // `violation[x] { ... } { ... }`: each further body gets a head of its own.
-            ("}", "{") => {
-                let Some(head) = self.set_head_end.map(|end| &text[self.rule..end]) else { return };
+            ("}", "{") if self.head_end.is_some() && !self.has_else => {
+                let head = self.head_end.map_or("", |end| &text[self.rule..end]);
                 let head = match head.split_once('[').filter(|_| head.ends_with(']')) {
                     Some((name, member)) => format!("\n{}[{member} ", name.trim_end()),
                     None => format!("\n{head} "),
                 };
                 edits.push((start..start, head));
             }
-            ("]" | "if", "{") if !self.has_value => {
-                self.set_head_end = self.set_head_end.or(Some(before.range.end));
+            (_, "{") if before.ends_operand() || before.is_keyword("if") => {
+                self.head_end = self.head_end.or(Some(before.range.end));
             }
             _ => {}
         }

@@ -8,8 +8,8 @@ use sha1::{Digest, Sha1};
 use sha2::Sha256;
 
 use super::meter::Meter;
-use super::regexes;
 use super::sprintf::sprintf;
+use super::{glob, regexes, texts};
 use crate::engine::obstacle::Obstacle;
 use crate::engine::rego::builtins::{self, Builtin, Types};
 
@@ -88,11 +88,18 @@ fn own(name: &str) -> Option<Function> {
         "cast_string" => |given| given[0].as_string().ok().map(|_| given[0].clone()),
         "crypto.sha1" => digest::<Sha1>,
         "crypto.sha256" => digest::<Sha256>,
+        "glob.match" => glob::matches,
+        "json.marshal" => texts::json_marshal,
+        "lower" => |given| texts::recased(&given[0], char::to_lowercase),
         "regex.is_valid" => regexes::is_valid,
         "set_diff" => |given| {
             let (all, others) = (given[0].as_set().ok()?, given[1].as_set().ok()?);
             Some(set_of(all.iter().filter(|each| !others.contains(each)).cloned().collect()))
         },
+        "strings.replace_n" => texts::replace_n,
+        "to_number" => texts::to_number,
+        "upper" => |given| texts::recased(&given[0], char::to_uppercase),
+        "yaml.unmarshal" => texts::yaml_unmarshal,
         _ => return None,
     })
 }

@@ -4,7 +4,7 @@
 use foldhash::HashSet;
 use regorus::unstable::{self as ast, AssignOp, Expr, Literal};
 
-use super::syntax::{evaluated, parts, queries};
+use super::syntax::{edited, evaluated, parts, queries};
 use crate::engine::rego::parse::Module;
 
 pub fn pinned(module: &Module) -> String {
@@ -18,13 +18,10 @@ pub fn pinned(module: &Module) -> String {
             assigned.extend(declared(statement).into_iter().map(ast::Span::text));
         }
     }
-    uses.sort_by_key(|key| key.start);
-    let (text, mut respelt, mut done) = (module.adapted_text(), String::new(), 0);
-    for key in uses {
-        respelt.extend([&text[done..key.start as usize], "[", key.text(), "][0]"]);
-        done = key.end as usize;
-    }
-    respelt + &text[done..]
+    let edits = uses
+        .iter()
+        .map(|key| (key.start as usize..key.end as usize, format!("[{}][0]", key.text())));
+    edited(module.adapted_text(), edits.collect())
 }
 
 fn declared(statement: &ast::LiteralStmt) -> Vec<&ast::Span> {

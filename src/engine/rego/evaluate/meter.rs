@@ -91,6 +91,7 @@ fn forecast(name: &str, given: &[Value]) -> Option<usize> {
         }
         "concat" => whole_size(&given[1], own_size(&given[1]) / ITEM * text(0)?.len()),
         "replace" => text(0)?.matches(text(1)?).count().saturating_mul(text(2)?.len()),
+        "strings.replace_n" => text(1)?.len().saturating_mul(whole_size(&given[0], 0)) / ITEM,
         "regex.replace" => text(0)?.len().saturating_mul(text(2)?.len()) / ITEM,
         "sprintf" => whole_size(&given[1], 0),
         "json.marshal" | "json.marshal_with_options" | "yaml.marshal" => whole_size(&given[0], 0),

@@ -2,12 +2,14 @@
 
 mod data;
 mod functions;
+mod glob;
 mod keys;
 mod meter;
 mod negation;
 mod regexes;
 mod sprintf;
 mod syntax;
+mod texts;
 
 use std::collections::BTreeSet;
 use std::num::{NonZeroU32, NonZeroUsize};

@@ -5,23 +5,31 @@ use std::ops::Range;
 
 use regorus::unstable::{self as ast, BoolOp, Expr, Literal};
 
-use super::syntax::{parts, queries};
+use super::syntax::{edited, parts, queries};
 use crate::engine::rego::parse::Module;
 
 const HOISTED: &str = "__operand_";
 
-/// The module with one more negation rewritten. `None` once all are.
+/// The module with its negations rewritten, but for those around another. `None` once all are.
 pub fn hoist(module: &Module) -> Option<String> {
-    let text = module.adapted_text();
-    let mut statements = queries(&module.syntax)
-        .into_iter()
-        .flat_map(|query| query.stmts.iter().map(move |statement| (query, statement)));
-    let (query, statement, operands) = statements.find_map(|(query, statement)| {
-        let Literal::NotExpr { expr, .. } = &statement.literal else { return None };
-        let mut operands = Vec::new();
-        collect(expr, true, &mut operands);
-        (!operands.is_empty()).then_some((query, statement, operands))
-    })?;
+    let (text, mut edits) = (module.adapted_text(), Vec::<(Range<usize>, String)>::new());
+    for query in queries(&module.syntax) {
+        for statement in &query.stmts {
+            let whole = extent(&statement.span, text);
+            if edits.iter().all(|(inner, _)| !whole.contains(&inner.start)) {
+                edits.extend(rewritten(text, query, statement).map(|new| (whole, new)));
+            }
+        }
+    }
+    (!edits.is_empty()).then(|| edited(text, edits))
+}
+
+fn rewritten(text: &str, query: &ast::Query, statement: &ast::LiteralStmt) -> Option<String> {
+    let (Literal::NotExpr { expr, .. }, mut operands) = (&statement.literal, Vec::new()) else {
+        return None;
+    };
+    collect(expr, true, &mut operands);
+    operands.first()?;
     let whole = extent(&statement.span, text);
     let with =
         statement.with_mods.first().map_or("", |first| &text[first.span.start as usize..whole.end]);
@@ -36,18 +44,7 @@ pub fn hoist(module: &Module) -> Option<String> {
     }
     let has_braces = query.span.start != statement.span.start;
     let (open, close) = if has_braces { ("", "") } else { ("{ ", " }") };
-    Some(
-        [
-            &text[..whole.start],
-            open,
-            &before,
-            &negation,
-            &text[done..whole.end],
-            close,
-            &text[whole.end..],
-        ]
-        .concat(),
-    )
+    Some([open, &before, &negation, &text[done..whole.end], close].concat())
 }
 
 /// A span that starts or ends in a string leaves out the quote.

@@ -46,21 +46,47 @@ fn typed(value: &Value) -> String {
 }
 
 fn formatted(flags: &str, verb: char, value: &Value) -> anyhow::Result<String> {
-    let precision = flags.strip_prefix('.').and_then(|digits| digits.parse::<u8>().ok());
-    Ok(match (verb, go_type(value)) {
-        ('f', "float64") if flags.is_empty() || precision.is_some() => {
-            format!("{:.*}", precision.map_or(6, usize::from), value.as_f64()?)
+    // To `%v`, a plus asks for the names of fields, which these values do not have.
+    let rest = if verb == 'v' { flags.trim_start_matches('+') } else { flags };
+    let (width, precision) =
+        rest.split_once('.').map_or((rest, None), |(width, digits)| (width, Some(digits)));
+    let (Ok(room), Ok(precision)) = (
+        format!("0{}", width.strip_prefix('-').unwrap_or(width)).parse::<u8>().map(usize::from),
+        precision.map(str::parse::<u8>).transpose(),
+    ) else {
+        bail!("sprintf's %{flags}{verb} is not supported");
+    };
+    let text = match (verb, go_type(value), precision) {
+        ('f', "float64", _) => format!("{:.*}", precision.map_or(6, usize::from), value.as_f64()?),
+        ('v', _, None) | ('s', "string", None) | ('d', "int", None) => plain(value),
+        ('q', "string", None) => quoted(&plain(value)),
+        ('d' | 'f' | 's' | 't' | 'w', ..) if flags.is_empty() => {
+            format!("%!{verb}({})", typed(value))
         }
-        _ if !flags.is_empty() => bail!("sprintf's %{flags}{verb} is not supported"),
-        ('v', _) | ('s', "string") | ('d', "int") => plain(value),
-        ('q', "string") => quoted(&plain(value)),
-        ('d' | 'f' | 's' | 't' | 'w', _) => format!("%!{verb}({})", typed(value)),
-        _ => bail!("sprintf's %{verb} is not supported"),
-    })
+        _ => bail!("sprintf's %{flags}{verb} is not supported"),
+    };
+    Ok(
+        match (width.chars().next(), text.strip_prefix('-').filter(|_| go_type(value) != "string"))
+        {
+            (Some('-'), _) => format!("{text:<room$}"),
+            (Some('0'), Some(digits)) => format!("-{digits:0>0$}", room.saturating_sub(1)),
+            (Some('0'), None) => format!("{text:0>room$}"),
+            _ => format!("{text:>room$}"),
+        },
+    )
 }
 
 fn plain(value: &Value) -> String {
-    value.as_string().map_or_else(|_| as_rego(value), |text| text.to_string())
+    match (value, value.as_f64()) {
+        (Value::String(text), _) => text.to_string(),
+        // Where Go turns to an exponent, which has a sign and two digits.
+        (_, Ok(number)) if go_type(value) == "float64" && !(1e-4..1e6).contains(&number.abs()) => {
+            let short = format!("{number:e}");
+            let (digits, exponent) = short.split_once('e').unwrap_or((&short, "0"));
+            format!("{digits}e{:+03}", exponent.parse::<i32>().unwrap_or(0))
+        }
+        _ => as_rego(value),
+    }
 }
 
 fn quoted(text: &str) -> String {

@@ -1,4 +1,6 @@
-//! Walks the syntax tree of `regorus`.
+//! Walks the syntax tree of `regorus`, and respells parts of its text.
+
+use std::ops::Range;
 
 use regorus::unstable::{self as ast, Expr, Literal};
 
@@ -76,4 +78,15 @@ pub fn parts(expression: &Expr) -> Vec<&Expr> {
         _ => Vec::new(),
     };
     parts.into_iter().map(|part| &**part).collect()
+}
+
+/// No two of `edits` may overlap.
+pub fn edited(text: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
+    edits.sort_by_key(|(range, _)| range.start);
+    let (mut new, mut done) = (String::new(), 0);
+    for (range, replacement) in &edits {
+        new.extend([&text[done..range.start], replacement]);
+        done = range.end;
+    }
+    new + &text[done..]
 }

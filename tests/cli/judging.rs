@@ -1,0 +1,198 @@
+//! `gatefold test --objects`: match, actions, both engines, mutation and expansion.
+
+use serde_json::{Value, json};
+
+use crate::support::Scratch;
+use crate::support::manifests::*;
+use crate::support::policies::Version::Key;
+use crate::support::policies::*;
+
+fn report(policy: &str, objects: &str, flags: &str) -> (i32, Value) {
+    let scratch = Scratch::with(&[("policy.yaml", policy)]);
+    let run = scratch
+        .pipe(objects, &format!("gatefold test policy.yaml --objects - --format json {flags}"));
+    (run.code, run.objects().pop().unwrap_or_else(|| panic!("{}", run.stderr)))
+}
+
+/// One field of each violation, of a run that judged everything.
+fn found(policy: &str, objects: &str, flags: &str, field: &str) -> Vec<String> {
+    let (_, report) = report(policy, objects, flags);
+    assert_eq!(report["unjudged"], json!([]));
+    let violations = report["violations"].as_array().unwrap().iter();
+    violations.map(|each| each.pointer(field).unwrap().as_str().unwrap().to_owned()).collect()
+}
+
+fn messages(policy: &str, objects: &str) -> Vec<String> {
+    found(policy, objects, "", "/message")
+}
+
+fn cel(source: Value) -> String {
+    format!("code: [{{engine: K8sNativeValidation, source: {source}}}]")
+}
+
+#[test]
+fn every_part_of_match_selects() {
+    let objects = stream(&[
+        &(shop() + "  labels: {tier: gold}\n"),
+        &object("v1", "Namespace", "blog"),
+        &pod("web").replace("  namespace", "  labels: {app: web}\n  namespace"),
+        &pod("wiki").replace("shop", "blog"),
+        &deployment("app"),
+        &object("v1", "Node", "node"),
+    ]);
+    for (criteria, selected) in [
+        ("", "shop blog web wiki app node"),
+        ("kinds: [{apiGroups: [apps], kinds: ['*']}, {kinds: [Node]}]", "app node"),
+        ("scope: Cluster", "shop blog node"),
+        ("scope: Namespaced, name: 'w*'", "web wiki"),
+        ("namespaces: ['*op']", "shop web app node"),
+        ("excludedNamespaces: [shop]", "blog wiki node"),
+        ("labelSelector: {matchLabels: {app: web}}", "web"),
+        (
+            "namespaceSelector: {matchExpressions: [{key: tier, operator: DoesNotExist}]}",
+            "blog wiki node",
+        ),
+        ("source: Generated", ""),
+    ] {
+        let policy =
+            policy_with(&rego("msg := o.metadata.name"), &format!("match: {{{criteria}}}"));
+        assert_eq!(messages(&policy, &objects).join(" "), selected, "{criteria}");
+    }
+}
+
+#[test]
+fn only_a_denial_fails_the_run() {
+    let scoped = |point| {
+        format!(
+            "scoped, scopedEnforcementActions: [{{action: deny, enforcementPoints: [{{name: {point}.gatekeeper.sh}}]}}]"
+        )
+    };
+    for (written, action, code) in [
+        ("deny", Some("deny"), 1),
+        ("warn", Some("warn"), 0),
+        ("dryrun", Some("dryrun"), 0),
+        (&scoped("validation"), Some("deny"), 1),
+        (&scoped("audit"), None, 0),
+    ] {
+        let policy = policy_with(&rego("msg := \"no\""), &format!("enforcementAction: {written}"));
+        let (exit, report) = report(&policy, &shop(), "");
+        assert_eq!((report["violations"][0]["action"].as_str(), exit), (action, code), "{written}");
+    }
+}
+
+#[test]
+fn parameters_get_their_defaults() {
+    let policy = policy_with(&rego("msg := input.parameters.word"), "parameters: {}");
+    assert_eq!(messages(&policy, &shop()), ["plain"]);
+}
+
+#[test]
+fn cel_has_variables_conditions_and_messages_and_goes_before_rego() {
+    let source = json!({
+        "matchCondition": [{"name": "pods", "expression": "object.kind == 'Pod'"}],
+        "variables": [{"name": "images", "expression": "variables.anyObject.spec.containers.map(c, c.image)"}],
+        "validations": [
+            {"expression": "variables.images.all(i, i.contains(':'))", "messageExpression": "variables.params.word + ' ' + variables.images.join(',')"},
+            {"expression": "false", "messageExpression": "string(object.spec)", "message": "fixed"},
+            {"expression": "object.spec.absent == 1"},
+            {"expression": "object.spec.absent == 1 || true"},
+        ],
+    });
+    let policy = policy_with(
+        &format!("{}, {}", cel(source), rego("msg := \"rego\"")),
+        "parameters: {word: untagged}",
+    );
+    assert_eq!(
+        messages(&policy, &stream(&[&shop(), &pod("web")])),
+        [
+            "untagged web",
+            "fixed",
+            "expression 'object.spec.absent == 1' resulted in error: no such key: absent"
+        ]
+    );
+    assert_eq!(found(&policy, &shop(), "--engine rego", "/message"), ["rego"]);
+}
+
+#[test]
+fn the_four_mutators_run_until_nothing_changes_and_on_what_is_generated() {
+    let mutator = |version, kind, name, spec: &str| {
+        object(&format!("mutations.gatekeeper.sh/{version}"), kind, name)
+            + &format!(
+                "spec: {{applyTo: [{{groups: [''], versions: [v1], kinds: [Pod]}}], {spec}}}\n"
+            )
+    };
+    let policy = stream(&[
+        &policy_with(
+            &rego("msg := json.marshal([o.metadata.labels, o.spec])"),
+            "match: {kinds: [{kinds: [Pod]}]}",
+        ),
+        // It runs first, and selects only what a later one has labelled.
+        &mutator(
+            "v1",
+            "Assign",
+            "a",
+            "match: {labelSelector: {matchLabels: {team: a}}}, location: spec.dnsPolicy, parameters: {assign: {value: None}}",
+        ),
+        &mutator(
+            "v1",
+            "Assign",
+            "b",
+            "location: spec.os.name, parameters: {pathTests: [{subPath: spec.os, condition: MustExist}], assign: {value: linux}}",
+        ),
+        &mutator(
+            "v1alpha1",
+            "AssignImage",
+            "c",
+            "location: 'spec.containers[name:*].image', parameters: {assignDomain: r.example, assignTag: ':1'}",
+        ),
+        &mutator(
+            "v1",
+            "ModifySet",
+            "d",
+            "location: 'spec.containers[name:c].args', parameters: {values: {fromList: [-v]}}",
+        ),
+        &labeller(),
+        &expansion(),
+    ]);
+    let mutated = r#"[{"team":"a"},{"containers":[{"args":["-v"],"image":"r.example/web:1","name":"c"}],"dnsPolicy":"None"}]"#;
+    assert_eq!(
+        messages(&policy, &stream(&[&pod("web"), &deployment("app")])),
+        [mutated.to_owned(), format!("[Implied by pods] {mutated}")]
+    );
+}
+
+#[test]
+fn what_goes_by_an_unknown_namespace_is_unjudged() {
+    let scratch = Scratch::with(&[
+        ("p/a.yaml", &Key.policy()),
+        ("app/pod.yaml", &pod("web").replace("  namespace: shop\n", "")),
+    ]);
+    scratch.run("gatefold test p --objects app").exits(2).says("1 unjudged").says("--namespace");
+    scratch.run("gatefold test p --objects app -n blog").ok().says("0 denied");
+    let denied = scratch.run("gatefold test p --objects app -n shop").exits(1);
+    assert_eq!(
+        denied.stdout,
+        "app/pod.yaml:1: Pod/web\n  deny NeedLabel/team: no\njudged 1 object by 1 constraint: 1 denied\n"
+    );
+    scratch.write("p/config.yaml", config_that_excludes("shop"));
+    scratch.run("gatefold test p --objects app -n shop").ok().says("1 exempt");
+}
+
+#[test]
+fn a_run_with_nothing_to_judge_or_with_broken_policy_is_no_pass() {
+    let scratch = Scratch::with(&[("policy.yaml", &Key.policy()), ("shop.yaml", &shop())]);
+    scratch.run("gatefold test shop.yaml --objects shop.yaml").exits(2).says("found no constraint");
+    scratch.run("gatefold test policy.yaml --objects -").exits(2).says("holds no objects");
+    scratch.write("policy.yaml", Key.policy().replace("labels[key] }", "labels[key]"));
+    scratch.run("gatefold test policy.yaml --objects shop.yaml").exits(2).says("does not compile");
+    scratch.write("apps/web/kustomization.yaml", "resources: [pod.yaml]\nnamespace: shop\n");
+    scratch.write("apps/web/pod.yaml", pod("web"));
+    scratch.run("gatefold test policy.yaml --objects apps").exits(2).says("needs building");
+}
+
+#[test]
+fn cel_that_runs_away_is_unjudged() {
+    let source = json!({"validations": [{"expression": "lists.range(999).all(a, lists.range(999).all(b, lists.range(999).all(c, true)))"}]});
+    let (code, report) = report(&policy_with(&cel(source), ""), &shop(), "");
+    assert_eq!((code, &report["unjudged"][0]["reason"]), (2, &json!("it takes too much time")));
+}
