@@ -9,26 +9,17 @@
 
 #[path = "../tests/support/generate.rs"]
 mod generate;
+mod measure;
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::Read;
-use std::path::Path;
-use std::process::{Command, ExitCode, Stdio};
-use std::time::Instant;
+use std::process::ExitCode;
 
-use nix::sys::resource::{UsageWho, getrusage};
-use nix::sys::time::TimeValLike;
+use measure::{Cost, measure_child, median, run_once, verdict};
 
 const GATEFOLD: &str = env!("CARGO_BIN_EXE_gatefold");
 const YQ_EDIT: &str = r#"(.items[] | select(.apiVersion == "constraints.gatekeeper.sh/v1beta1")) |=
     (.metadata.annotations["config.kubernetes.io/depends-on"] = "templates.gatekeeper.sh/ConstraintTemplate/" + (.kind | downcase))"#;
-
-#[derive(Clone, Copy)]
-struct Cost {
-    cpu: f64,
-    wall: f64,
-    megabytes: f64,
-}
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
@@ -40,22 +31,6 @@ fn main() -> ExitCode {
     ExitCode::SUCCESS
 }
 
-/// Runs in a process of its own, whose children's usage is then this one command's.
-fn measure_child(command: &[String]) {
-    let start = Instant::now();
-    let status = Command::new(&command[0])
-        .args(&command[1..])
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .status();
-    let code = status.expect("the program should be on the PATH").code().unwrap();
-    let (wall, usage) =
-        (start.elapsed().as_secs_f64(), getrusage(UsageWho::RUSAGE_CHILDREN).unwrap());
-    let cpu = (usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6;
-    let bytes = usage.max_rss() as f64 * if cfg!(target_os = "macos") { 1.0 } else { 1024.0 };
-    println!("{code} {cpu} {wall} {}", bytes / 1e6);
-}
-
 fn bare_parse() {
     let mut text = String::new();
     std::io::stdin().read_to_string(&mut text).unwrap();
@@ -64,46 +39,9 @@ fn bare_parse() {
     }
 }
 
-fn run_once(command: &[&str], input: &Path, exit_code: u8) -> Cost {
-    let mut measure = Command::new(std::env::current_exe().unwrap());
-    let output = measure
-        .arg("measure")
-        .args(command)
-        .stdin(File::open(input).unwrap())
-        .stderr(Stdio::inherit())
-        .output()
-        .unwrap();
-    let figures: Vec<f64> = String::from_utf8(output.stdout)
-        .unwrap()
-        .split_whitespace()
-        .map(|word| word.parse().unwrap())
-        .collect();
-    assert_eq!(figures.first(), Some(&f64::from(exit_code)), "the exit code of {command:?}");
-    Cost { cpu: figures[1], wall: figures[2], megabytes: figures[3] }
-}
-
 fn mean(runs: Vec<Cost>) -> Cost {
     let of = |figure: fn(&Cost) -> f64| runs.iter().map(figure).sum::<f64>() / runs.len() as f64;
     Cost { cpu: of(|run| run.cpu), wall: of(|run| run.wall), megabytes: of(|run| run.megabytes) }
-}
-
-fn median(name: &str, runs: impl IntoIterator<Item = Cost>) -> Cost {
-    let runs: Vec<_> = runs.into_iter().collect();
-    let middle = |figure: fn(&Cost) -> f64| {
-        let mut figures: Vec<_> = runs.iter().map(figure).collect();
-        figures.sort_by(f64::total_cmp);
-        figures[figures.len() / 2]
-    };
-    let cost = Cost {
-        cpu: middle(|run| run.cpu),
-        wall: middle(|run| run.wall),
-        megabytes: middle(|run| run.megabytes),
-    };
-    println!(
-        "{name:<52} {:>8.3} s CPU {:>8.3} s wall {:>7.1} MB",
-        cost.cpu, cost.wall, cost.megabytes
-    );
-    cost
 }
 
 fn compare() -> ExitCode {
@@ -199,15 +137,13 @@ fn compare() -> ExitCode {
         ),
         ("ms for 20 objects", small.wall * 1e3, "under 10", small.wall < 0.01),
     ];
-    for (what, figure, target, is_met) in targets {
-        println!("{figure:>7.3} {what} ({target}: {})", if is_met { "met" } else { "MISSED" });
-    }
+    let verdict = verdict(&targets);
     println!("{:>7.3} times a bare parse", ours.cpu / parse.cpu);
     println!(
         "{:>7.3} times the speed of kpt's pass over the files, by the clock",
         kpt.wall / render.wall
     );
-    ExitCode::from(u8::from(targets.iter().any(|target| !target.3)))
+    verdict
 }
 
 fn five_thousand_files() -> tempfile::TempDir {

@@ -63,7 +63,8 @@ pub fn log_problems(findings: &[Finding], package: &Package<'_>) {
     let colour =
         io::stderr().is_terminal() && AutoStream::choice(&io::stderr()) != ColorChoice::Never;
     let problems = findings.iter().filter(|found| found.severity != Severity::Info);
-    let diagnostics: Vec<_> = problems.map(|found| Diagnostic::new(found, package).without_secret()).collect();
+    let diagnostics: Vec<_> =
+        problems.map(|found| Diagnostic::new(found, package).without_secret()).collect();
     log(&text::with_excerpts(&diagnostics, colour));
 }
 

@@ -14,8 +14,8 @@ mod plan;
 mod planning;
 mod progress;
 mod render;
-mod update;
 mod test;
+mod update;
 mod verdict;
 
 use std::process::ExitCode;

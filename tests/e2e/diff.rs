@@ -101,16 +101,22 @@ fn it_foretells_the_verdicts_of_server_dry_runs_and_writes_nothing() {
     cluster
         .apply(&stream(&[&shop(), &owned(&replicas, "Deployment", "web"), &pods.join("---\n")]))
         .ok();
-    cluster.write("p/policy.yaml", Key.policy());
+    // The stand-in fills in no defaults, so they are written out for both to give one report.
+    let spelt_out = |policy: String| {
+        policy.replace("validation:\n", "validation:\n        legacySchema: false\n")
+            + "  enforcementAction: deny\n"
+    };
+    let policy = spelt_out(Key.policy());
+    cluster.write("p/policy.yaml", &policy);
     let first = cluster.forecast("p");
     assert_eq!(changes(&first), ["create ConstraintTemplate needlabel", "create NeedLabel team"]);
-    cluster.deploy(&Key.policy(), "").ok();
+    cluster.deploy(&policy, "").ok();
     assert_eq!(cluster.denied_pods(&pods), ["neither", "owner"]);
     assert_eq!(names(&first["newlyDenied"]), ["neither", "owner"]);
-    assert_eq!(cluster.diff(&Key.policy(), "").ok().stdout, "no changes\n");
+    assert_eq!(cluster.diff(&policy, "").ok().stdout, "no changes\n");
 
     cluster.start_relay("");
-    let next = Renamed.policy().replace("label: team", "label: owner");
+    let next = spelt_out(Renamed.policy().replace("label: team", "label: owner"));
     let text = cluster.diff(&next, "--context relay").exits(1).stdout;
     // The real controller has the Pods of its own to list.
     let judged = if real_gatekeeper().is_some() { "of 8 live" } else { "of 6 live" };
@@ -131,7 +137,8 @@ fn it_foretells_the_verdicts_of_server_dry_runs_and_writes_nothing() {
     cluster.deploy(&next, "").ok();
     assert_eq!(cluster.denied_pods(&pods), ["neither", "web-1", "web-2"]);
     cluster.diff(&next, "").ok();
-    cluster.diff(&next, "--context gone --timeout 1s").exits(2).says("cannot reach");
+    cluster.stop("relay");
+    cluster.diff(&next, "--context relay --timeout 1s").exits(2).says("cannot reach");
     cluster.diff(&next, "--forbid-kinds NeedLabel").exits(2).says("nothing was compared");
 }
 
@@ -235,7 +242,7 @@ fn a_reader_gets_the_same_diff_and_is_told_what_it_may_not_see() {
         );
     }
     assert_eq!(
-        [&admin["changes"][0]["estimate"], &reader["changes"][0]["estimate"]],
+        [&admin["changes"][1]["estimate"], &reader["changes"][1]["estimate"]],
         [false, true]
     );
     assert_eq!([&admin["unjudged"], &reader["problems"]], [&json!([]); 2]);
@@ -271,7 +278,7 @@ fn no_format_shows_the_data_of_a_secret() {
         let run = ["b2xkLWh1c2g", "bmV3LWh1c2g", "a2VwdC1odXNo", "hush"]
             .into_iter()
             .fold(run, Run::never_says);
-        run.says("word: (hidden, and changed)").says("withheld");
+        run.says("(hidden, and changed)").says("withheld");
     }
     assert_eq!(names(&cluster.forecast("p")["newlyDenied"]).len(), 521);
     cluster.diff(&package, "").says("and 501 more objects");

@@ -84,7 +84,8 @@ pub async fn preview(
     });
     let on_trial: HashSet<_> = on_trial.collect();
     let mut preview = Preview { problems, ..Preview::default() };
-    for (ix, item) in &items {
+    for ix in plan.waves().iter().flat_map(|wave| &wave.objects) {
+        let item = &items[ix];
         let subject = item.id.to_string();
         let mut own = preview.problems.iter_mut().filter(|each| each.subject == subject).peekable();
         // Someone else's field is no work without --force-conflicts, but it is a difference.

@@ -138,7 +138,7 @@ fn summary(Forecast { preview, judged, gaps, .. }: &Forecast, tally: &Tally) -> 
         let [denied, _, allowed] = Direction::ALL.map(|direction| tally.objects(direction));
         let judged = counted(*judged, "live object");
         parts
-            .push(format!("of {judged} judged, {denied} newly denied and {allowed} newly allowed"));
+            .push(format!("of {judged} judged, {denied} newly denied by a constraint and {allowed} newly allowed by one"));
     }
     parts.extend((!gaps.is_empty()).then(|| "not all could be judged".to_owned()));
     parts.extend((!preview.problems.is_empty()).then(|| "apply would stop".to_owned()));

@@ -77,10 +77,11 @@ fn formatted(flags: &str, verb: char, value: &Value) -> anyhow::Result<String> {
 }
 
 fn plain(value: &Value) -> String {
-    match (value, value.as_f64()) {
+    let fraction = (go_type(value) == "float64").then(|| value.as_f64().ok()).flatten();
+    match (value, fraction) {
         (Value::String(text), _) => text.to_string(),
         // Where Go turns to an exponent, which has a sign and two digits.
-        (_, Ok(number)) if go_type(value) == "float64" && !(1e-4..1e6).contains(&number.abs()) => {
+        (_, Some(number)) if !(1e-4..1e6).contains(&number.abs()) => {
             let short = format!("{number:e}");
             let (digits, exponent) = short.split_once('e').unwrap_or((&short, "0"));
             format!("{digits}e{:+03}", exponent.parse::<i32>().unwrap_or(0))
