@@ -30,6 +30,9 @@ impl Impact<'_> {
         scope: &Scope<'_>,
         sides: &mut [Side<'_>; 2],
     ) -> Result<usize, ApiError> {
+        if sides.iter().all(|side| side.policies.constraints.is_empty()) {
+            return Ok(0);
+        }
         self.note_what_no_object_shows(sides);
         let kinds = self.selected_kinds(scope, sides).await?;
         if kinds.is_empty() {
@@ -92,7 +95,7 @@ impl Impact<'_> {
                 Ok(served) => kinds.extend(
                     served.into_iter().map(|each| ApiKind::new(each.api_version, each.kind)),
                 ),
-                Err(error) => self.gaps.of_listing(format!("*.{group}"), error)?,
+                Err(error) => self.gaps.of_kind(format!("*.{group}"), &error.to_string()),
             }
         }
         kinds.retain(|kind| scope.selects(Gvk::new(&kind.api_version, &kind.kind), sides));

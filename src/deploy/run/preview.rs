@@ -76,6 +76,8 @@ pub async fn preview(
     plan: &Plan<'_>,
     options: &Options,
 ) -> Result<Preview, Failure> {
+    // A policy's warning about a dry run may quote a Secret.
+    session.tells_warnings.set(false);
     let (Prepared { items, set, leftovers, .. }, _, problems) =
         examine(session, plan, options, Purpose::Preview).await?;
     let on_trial = plan.steps(options).into_iter().flat_map(|step| match step {
@@ -90,10 +92,7 @@ pub async fn preview(
         let mut own = preview.problems.iter_mut().filter(|each| each.subject == subject).peekable();
         // Someone else's field is no work without --force-conflicts, but it is a difference.
         let may_differ = item.is_changed() || own.peek().is_some();
-        for problem in own.filter(|_| item.id.is_secret()) {
-            "the cluster would not take it, in words that may quote it"
-                .clone_into(&mut problem.text);
-        }
+        own.filter(|_| item.id.is_secret()).for_each(Problem::withhold_quotes);
         if item.is_hidden {
             preview.unreadable.push(item.id.clone());
         } else if may_differ {

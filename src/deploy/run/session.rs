@@ -35,6 +35,7 @@ pub struct Session<'s> {
     /// By apiVersion.
     endpoints: RefCell<HashMap<String, Rc<[Endpoint]>>>,
     told_retries: RefCell<HashSet<Passing>>,
+    pub(super) tells_warnings: Cell<bool>,
     told_warnings: RefCell<HashSet<(LiveId, String)>>,
 }
 
@@ -84,6 +85,7 @@ impl<'s> Session<'s> {
             deadline: Cell::new(from_now(timeout)),
             endpoints: RefCell::default(),
             told_retries: RefCell::default(),
+            tells_warnings: Cell::new(true),
             told_warnings: RefCell::default(),
         }
     }
@@ -232,15 +234,7 @@ impl<'s> Session<'s> {
         let namespace = endpoint.is_namespaced.then_some(namespace);
         let attempt = async || self.api.call(&endpoint, namespace, &id.name, request).await;
         let answer = self.retrying(retry, attempt).await?;
-        // A policy's warning may quote the object.
-        let withheld = |warning| {
-            if id.is_secret() {
-                "the cluster warns of it, in words that may quote it".to_owned()
-            } else {
-                warning
-            }
-        };
-        for warning in answer.warnings.into_iter().map(withheld) {
+        for warning in answer.warnings.into_iter().filter(|_| self.tells_warnings.get()) {
             if self.told_warnings.borrow_mut().insert((id.clone(), warning.clone())) {
                 self.tell(Event::ServerWarning(id, &warning));
             }
