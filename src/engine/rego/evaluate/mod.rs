@@ -7,6 +7,7 @@ mod keys;
 mod meter;
 mod negation;
 mod regexes;
+mod shapes;
 mod sprintf;
 mod syntax;
 mod texts;
@@ -60,6 +61,9 @@ impl Program {
             };
             let mut module = parsed(text)?;
             while let Some(text) = negation::hoist(&module) {
+                module = parsed(&text)?;
+            }
+            if let Some(text) = shapes::counted(&module) {
                 module = parsed(&text)?;
             }
             entry.get_or_insert_with(|| header::constant_path(&module.syntax.package.refr));

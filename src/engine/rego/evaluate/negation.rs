@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use regorus::unstable::{self as ast, BoolOp, Expr, Literal};
 
-use super::syntax::{edited, parts, queries};
+use super::syntax::{braces, edited, extent, parts, queries};
 use crate::engine::rego::parse::Module;
 
 const HOISTED: &str = "__operand_";
@@ -42,16 +42,8 @@ fn rewritten(text: &str, query: &ast::Query, statement: &ast::LiteralStmt) -> Op
         negation.extend([&text[done..range.start], &name]);
         done = range.end;
     }
-    let has_braces = query.span.start != statement.span.start;
-    let (open, close) = if has_braces { ("", "") } else { ("{ ", " }") };
+    let (open, close) = braces(query, statement);
     Some([open, &before, &negation, &text[done..whole.end], close].concat())
-}
-
-/// A span that starts or ends in a string leaves out the quote.
-fn extent(span: &ast::Span, text: &str) -> Range<usize> {
-    let (start, end) = (span.start as usize, span.end as usize);
-    start - usize::from(text[..start].ends_with(['"', '`']))
-        ..end + usize::from(text[end..].starts_with(['"', '`']))
 }
 
 /// What OPA takes out of `expression`. It leaves a reference that is the whole statement, or one

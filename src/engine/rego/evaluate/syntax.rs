@@ -80,9 +80,21 @@ pub fn parts(expression: &Expr) -> Vec<&Expr> {
     parts.into_iter().map(|part| &**part).collect()
 }
 
+/// A span that starts or ends in a string leaves out the quote.
+pub fn extent(span: &ast::Span, text: &str) -> Range<usize> {
+    let (start, end) = (span.start as usize, span.end as usize);
+    start - usize::from(text[..start].ends_with(['"', '`']))
+        ..end + usize::from(text[end..].starts_with(['"', '`']))
+}
+
+/// What must go around a statement that becomes several, since a body of one needs no braces.
+pub fn braces(query: &ast::Query, statement: &ast::LiteralStmt) -> (&'static str, &'static str) {
+    if query.span.start == statement.span.start { ("{ ", " }") } else { ("", "") }
+}
+
 /// No two of `edits` may overlap.
 pub fn edited(text: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
-    edits.sort_by_key(|(range, _)| range.start);
+    edits.sort_by_key(|(range, _)| (range.start, range.end));
     let (mut new, mut done) = (String::new(), 0);
     for (range, replacement) in &edits {
         new.extend([&text[done..range.start], replacement]);
