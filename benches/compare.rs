@@ -11,9 +11,9 @@
 mod generate;
 mod measure;
 
-use std::fs;
+use std::fs::{self, File};
 use std::io::Read;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
 use measure::{Cost, measure_child, median, run_once, verdict};
 

@@ -3,7 +3,7 @@
 
 use crate::cli::{Verdict, function};
 use crate::config::Key;
-use crate::engine::compile_rego;
+use crate::engine::{RegoProgram, compile_rego};
 use crate::gatekeeper::code::Target;
 use crate::gatekeeper::location::Location;
 use crate::krm::depends_on;
@@ -74,6 +74,7 @@ pub fn location(text: &str) {
 }
 
 /// In either version, each fault points into the text as it was written, not as it was adapted.
+/// What has no fault is then respelt for evaluation.
 pub fn rego(text: &str) {
     for version in ["v0", "v1"] {
         let code =
@@ -86,7 +87,11 @@ pub fn rego(text: &str) {
         else {
             return;
         };
-        for fault in compile_rego(&rego).faults {
+        let faults = compile_rego(&rego).faults;
+        if faults.is_empty() {
+            drop(RegoProgram::new(&[rego.modules[0].text()], rego.version));
+        }
+        for fault in faults {
             assert!(
                 rego.modules[0].text().get(fault.at.range.clone()).is_some(),
                 "{:?}",

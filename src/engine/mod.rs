@@ -17,3 +17,5 @@ pub use fault::{Fault, Spot, Verdict};
 pub use obstacle::Obstacle;
 pub use reads::{Compiled, Read, Reads, Root, Step};
 pub use rego::compile_rego;
+#[cfg(fuzzing)]
+pub use rego::evaluate::Program as RegoProgram;
