@@ -25,6 +25,7 @@ fn every_rule_has_a_section_a_file_and_a_snapshot() {
     let files = scratch.names(".");
     for (id, text) in sections {
         assert!(text.contains("```diff\n") || id == "deploy", "{id} has no before and after");
+        assert!(rules.contains(&format!(" [{id}](#{id})")), "{id} is not in the index");
         let file = format!("/{}.rs", id.replace('-', "_"));
         assert!(
             ["deploy", "unreadable-file"].contains(&id)
