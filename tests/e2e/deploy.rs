@@ -80,6 +80,19 @@ fn apply_with_one_kpt_inventory() {
 }
 
 #[test]
+fn kpt_alone_passes_over_a_json_file_and_apply_sends_it() {
+    let cluster = Cluster::with_gatekeeper();
+    cluster.write("Kptfile", KPTFILE);
+    cluster.write("a.yaml", config_map("in-yaml"));
+    cluster.write("b.json", crate::support::objects(&config_map("in-json"))[0].to_string());
+    let is_live = || cluster.live("configmaps").contains(&"in-json".to_owned());
+    cluster.shell("kpt live init; kpt live apply").ok().says("in-yaml");
+    assert!(!is_live());
+    cluster.run("gatefold apply .").ok();
+    assert!(is_live());
+}
+
+#[test]
 fn apply_with_an_inventory_per_stage() {
     let cluster = Cluster::with_gatekeeper();
     write_package(&cluster);
