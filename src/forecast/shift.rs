@@ -74,7 +74,7 @@ impl<'a> Difference<'a> {
         });
         // Without its mutations or what it generates, no verdict on the object can be trusted.
         let is_sound = unjudged.values().all(|(policy, _)| Class::of(policy) == Class::Constraint);
-        let mut shifts = if is_sound { shifts(before, after) } else { Vec::new() };
+        let mut shifts = if is_sound { shifts(before, after, sides) } else { Vec::new() };
         shifts.retain(|(_, each)| !unjudged.contains_key(&gatekeeper::identity(each.constraint)));
         for (_, each) in shifts.iter_mut().filter(|(_, each)| may_leak(each.constraint)) {
             each.messages = vec![WITHHELD.to_owned()];
@@ -104,26 +104,31 @@ fn objections(judgement: Judgement<'_>) -> Objections<'_> {
     all
 }
 
-fn shifts<'a>(before: Objections<'a>, after: Objections<'a>) -> Vec<(Direction, Objection<'a>)> {
+fn shifts<'a>(
+    before: Objections<'a>,
+    after: Objections<'a>,
+    sides: &[Side<'_>; 2],
+) -> Vec<(Direction, Objection<'a>)> {
+    let comes_or_goes = |each: &Objection<'_>| {
+        sides.iter().any(|side| side.policies.find(each.constraint).is_none())
+    };
     // One that goes while another comes and says the very same has only been renamed.
     let is_matched =
-        |id: &ObjectId<'_>, each: &Objection<'_>, own: &Objections<'_>, others: &Objections<'_>| {
-            match others.get(id) {
-                Some(other) => !other.action.is_weaker_than(each.action),
-                None => others.iter().any(|(id, other)| {
-                    !own.contains_key(id)
-                        && (other.action, &other.messages) == (each.action, &each.messages)
-                }),
-            }
+        |id: &ObjectId<'_>, each: &Objection<'_>, others: &Objections<'_>| match others.get(id) {
+            Some(other) => !other.action.is_weaker_than(each.action),
+            None => others.values().any(|other| {
+                (other.action, &other.messages) == (each.action, &each.messages)
+                    && comes_or_goes(each)
+                    && comes_or_goes(other)
+            }),
         };
     let gained = after.iter().map(|(id, each)| {
         let direction =
             if each.action == Action::Deny { Direction::Denied } else { Direction::Warned };
-        (!is_matched(id, each, &after, &before)).then_some(direction)
+        (!is_matched(id, each, &before)).then_some(direction)
     });
     let lost = before.iter().map(|(id, each)| {
-        (each.action == Action::Deny && !is_matched(id, each, &before, &after))
-            .then_some(Direction::Allowed)
+        (each.action == Action::Deny && !is_matched(id, each, &after)).then_some(Direction::Allowed)
     });
     let directions: Vec<_> = gained.chain(lost).collect();
     let all = directions.into_iter().zip(after.into_values().chain(before.into_values()));

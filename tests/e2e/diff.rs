@@ -197,6 +197,21 @@ fn it_shows_what_is_pruned_and_where_enforcement_gets_weaker() {
 }
 
 #[test]
+fn two_constraints_that_trade_their_objects_are_no_rename() {
+    let cluster = Cluster::with_gatekeeper();
+    cluster.apply(&stream(&[&shop(), &pod("bare")])).ok();
+    let policy = |here: &str, elsewhere: &str| {
+        let elsewhere = Key.constraint(elsewhere).replace("[shop]", "[blog]");
+        stream(&[&Key.template(), &Key.constraint(here), &elsewhere])
+    };
+    cluster.deploy(&policy("a", "b"), "").ok();
+    cluster.write("p/policy.yaml", policy("b", "a"));
+    let report = cluster.forecast("p");
+    assert_eq!(report["newlyDenied"][0]["constraint"]["name"], "b");
+    assert_eq!(report["newlyAllowed"][0]["constraint"]["name"], "a");
+}
+
+#[test]
 fn under_kpt_it_shows_the_objects_and_the_fields_that_go() {
     let cluster = Cluster::with_live_policy(With::Kpt);
     let notes = |data| config_map("notes") + &format!("  namespace: shop\ndata: {{{data}}}\n");
