@@ -38,7 +38,7 @@ pub struct Object<'a> {
     pub namespace: &'a str,
     /// Relative to the root package.
     pub file: Option<RelPath>,
-    annotations: Option<Node<'a>>,
+    pub annotations: Option<Node<'a>>,
 }
 
 impl<'a> Object<'a> {

@@ -14,7 +14,7 @@ pub fn find_all(text: &str) -> impl Iterator<Item = Placeholder<'_>> {
     let mut from = 0;
     std::iter::from_fn(move || {
         loop {
-            let start = from + text[from..].find('$')?;
+            let start = from + memchr::memchr(b'$', &text.as_bytes()[from..])?;
             from = start + 1;
             let Some(inside) = text[from..].strip_prefix('{') else { continue };
             let rest =

@@ -140,7 +140,10 @@ impl<'s, 'a> Walk<'s, 'a> {
             let at = at.key(field.spelling);
             match schema.field(field.name) {
                 Some(inner) => {
-                    let defaults = part.defaults.and_then(|schema| schema.field(field.name));
+                    let defaults = match part.defaults {
+                        Some(same) if std::ptr::eq(same, schema) => Some(inner),
+                        other => other.and_then(|schema| schema.field(field.name)),
+                    };
                     let inner = Part { schema: inner, defaults, keeps_unknown: false, ..part };
                     self.value(field.value, inner, &at);
                 }

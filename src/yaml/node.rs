@@ -97,8 +97,10 @@ impl<'t> Node<'t> {
         self.resolve().shape().is_seq()
     }
 
+    #[inline]
     pub fn is_null(self) -> bool {
-        self.scalar() == Some(Scalar::Null)
+        let is_too_long = self.is_verbatim() && self.range().len() > "null".len();
+        !is_too_long && self.scalar() == Some(Scalar::Null)
     }
 
     /// Whether this is null, `""`, `{}` or `[]`.
@@ -110,7 +112,21 @@ impl<'t> Node<'t> {
     }
 
     /// A scalar's text, whatever its type.
+    #[inline(always)]
     pub fn text(self) -> Option<&'t str> {
+        match self.span().shape {
+            shape if shape.is_collection() => None,
+            _ if self.is_verbatim() => Some(&self.tree.text[self.range()]),
+            _ => self.decoded_text(),
+        }
+    }
+
+    /// Whether it is a plain scalar on one line, as most are.
+    fn is_verbatim(self) -> bool {
+        self.shape() == Shape::Plain && self.span().link == UNDECODED
+    }
+
+    fn decoded_text(self) -> Option<&'t str> {
         let node = self.resolve();
         let (span, Range { start, end }) = (node.span(), node.range());
         match span.shape {
@@ -121,6 +137,7 @@ impl<'t> Node<'t> {
         }
     }
 
+    #[inline]
     pub fn scalar(self) -> Option<Scalar<'t>> {
         let (text, span) = (self.text()?, self.resolve().span());
         Some(match (span.typing, span.shape) {
@@ -173,8 +190,7 @@ impl<'t> Node<'t> {
     /// The hottest comparison of all: most keys are ruled out by their span, with no look at the text.
     #[inline]
     fn is_named(self, name: &str) -> bool {
-        let span = self.span();
-        if span.shape == Shape::Plain && span.link == UNDECODED {
+        if self.is_verbatim() {
             return self.range().len() == name.len()
                 && self.tree.text.as_bytes()[self.range()] == *name.as_bytes();
         }
@@ -205,7 +221,8 @@ impl<'t> Node<'t> {
 
     pub fn entries(self) -> Vec<(Self, Self)> {
         let map = self.resolve();
-        let mut entries: Vec<_> = map.own_entries().collect();
+        let mut entries = Vec::with_capacity(map.own_entries().count());
+        entries.extend(map.own_entries());
         if map.span().merges {
             entries.retain(|(key, _)| !key.is_merge_key());
             entries.extend(map.merged_maps().into_iter().flat_map(Self::entries));

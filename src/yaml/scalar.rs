@@ -12,7 +12,13 @@ pub enum Scalar<'t> {
 }
 
 impl<'t> Scalar<'t> {
+    #[inline]
     pub fn from_plain(text: &'t str) -> Self {
+        let is_long_word = text.len() > "false".len() && text.as_bytes()[0].is_ascii_alphabetic();
+        if is_long_word { Self::String(text) } else { Self::resolve(text) }
+    }
+
+    fn resolve(text: &'t str) -> Self {
         match text {
             "" | "~" | "null" | "Null" | "NULL" => Self::Null,
             "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => {

@@ -61,12 +61,8 @@ impl Writer<'_, '_> {
             (true, None) => drop(self.deleted_documents.insert(address.document)),
             (false, _) => {
                 outcome.edits.into_iter().for_each(|edit| self.edit(object, edit));
-                for (key, value) in outcome
-                    .destination
-                    .iter()
-                    .flat_map(|file| self.location(file))
-                    .collect::<Vec<_>>()
-                {
+                let location = outcome.destination.map(|file| self.location(&file));
+                for (key, value) in location.into_iter().flatten() {
                     self.edit(object, Edit::set(annotations::path(key), value));
                 }
             }
@@ -84,8 +80,8 @@ impl Writer<'_, '_> {
 
     /// kpt reads a path relative to the object's package, so a moved object joins the root's.
     fn location(&self, file: &RelPath) -> impl Iterator<Item = (&'static str, String)> + use<> {
-        let paths =
-            [annotations::LEGACY_PATH, annotations::PATH].map(|key| (key, file.to_string()));
+        let paths = [annotations::LEGACY_PATH, annotations::PATH]
+            .map(|key| (key, file.as_str().to_owned()));
         let root =
             self.package.render_root.map(|root| (annotations::PACKAGE_PATH, root.to_owned()));
         paths.into_iter().chain(root)

@@ -9,10 +9,7 @@ use crate::yaml::Path;
 
 pub fn run(cx: &Context<'_>, out: &mut Findings) {
     for (ix, object) in cx.graph.deployed() {
-        let Some(all) = object.node.dig(&["metadata", "annotations"]).filter(|all| !all.is_null())
-        else {
-            continue;
-        };
+        let Some(all) = object.annotations.filter(|all| !all.is_null()) else { continue };
         let field = |key: &str| Path::of(&["metadata", "annotations"]).key(key.to_owned());
         if !all.is_map() {
             let place = (ix, Path::of(&["metadata", "annotations"]));

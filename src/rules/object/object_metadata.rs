@@ -1,5 +1,7 @@
 //! The API server's rules for names, labels and annotations.
 
+use foldhash::HashMap;
+
 use crate::applier::Delivery;
 use crate::finding::Findings;
 use crate::gatekeeper::Class;
@@ -14,6 +16,8 @@ const MOST_ANNOTATION_BYTES: usize = 256 << 10;
 const REFUSED: &str = "the API server will refuse this object";
 
 pub fn run(cx: &Context<'_>, out: &mut Findings) {
+    // Most objects have the same few annotations.
+    let mut validity = HashMap::default();
     for (ix, object) in cx.graph.deployed() {
         // With a misspelt kind, an object gets no further than that.
         let is_served =
@@ -43,7 +47,7 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
                 );
             }
         }
-        annotations(cx, ix, &entries("annotations"), out);
+        annotations(cx, ix, &entries("annotations"), &mut validity, out);
     }
 }
 
@@ -51,10 +55,11 @@ fn place(ix: ObjectIx, part: &'static str, key: &str) -> (ObjectIx, Path) {
     (ix, Path::of(&["metadata", part]).key(key.to_owned()))
 }
 
-fn annotations(
+fn annotations<'a>(
     cx: &Context<'_>,
     ix: ObjectIx,
-    entries: &[(Node<'_>, Node<'_>)],
+    entries: &[(Node<'a>, Node<'a>)],
+    validity: &mut HashMap<&'a str, bool>,
     out: &mut Findings,
 ) {
     let mut size = 0;
@@ -62,7 +67,7 @@ fn annotations(
         let key = key.text().unwrap_or_default();
         size += key.len() + value.text().map_or(0, str::len);
         let is_valid = |key: &str| labels::is_key(key) || labels::is_key(&key.to_lowercase());
-        if fill(key).is_some_and(|key| !is_valid(&key)) {
+        if !*validity.entry(key).or_insert_with(|| fill(key).is_none_or(|key| is_valid(&key))) {
             out.error(
                 place(ix, "annotations", key),
                 format!("{REFUSED}: {key:?} is not a valid key"),

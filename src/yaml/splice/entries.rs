@@ -23,11 +23,12 @@ impl<'t> Splicer<'t> {
                 Segment::Index(_) => None,
             })
             .collect();
-        let mut children = Vec::new();
+        let mut children = Vec::with_capacity(map.own_entries().count());
         let mut gone = HashSet::default();
         for (key, value) in map.own_entries() {
-            let name = key.text().filter(|_| !key.is_merge_key()).unwrap_or_default();
-            let change = pending.get_mut(name).filter(|_| !key.is_merge_key());
+            let is_merge = key.is_merge_key();
+            let name = key.text().filter(|_| !is_merge).unwrap_or_default();
+            let change = pending.get_mut(name).filter(|_| !is_merge);
             let child = match change {
                 // A key without a colon has nowhere to put a value, so it is added anew.
                 Some(_) if !value.span().introduced => {
