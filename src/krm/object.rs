@@ -39,6 +39,13 @@ pub struct Object<'a> {
     /// Relative to the root package.
     pub file: Option<RelPath>,
     pub annotations: Option<Node<'a>>,
+    /// A bit for the length of each annotation's key. Rules mostly ask for one that is not there,
+    /// and this says so without a visit to the tree.
+    annotation_lengths: u64,
+}
+
+fn length_bit(key: &str) -> u64 {
+    1 << (key.len() % 64)
 }
 
 impl<'a> Object<'a> {
@@ -48,6 +55,9 @@ impl<'a> Object<'a> {
         };
         let (api_version, metadata) = (text(Some(node), "apiVersion"), node.get("metadata"));
         let group = api_version.rsplit_once('/').map_or("", |(group, _)| group);
+        let annotations = metadata.and_then(|metadata| metadata.get("annotations"));
+        let keys =
+            annotations.into_iter().flat_map(Node::entries).filter_map(|(key, _)| key.text());
         Self {
             node,
             address,
@@ -56,7 +66,8 @@ impl<'a> Object<'a> {
             name: text(metadata, "name"),
             namespace: text(metadata, "namespace"),
             file,
-            annotations: metadata.and_then(|metadata| metadata.get("annotations")),
+            annotations,
+            annotation_lengths: keys.fold(0, |lengths, key| lengths | length_bit(key)),
         }
     }
 
@@ -89,7 +100,7 @@ impl<'a> Object<'a> {
     }
 
     pub fn annotation_node(&self, key: &str) -> Option<Node<'a>> {
-        self.annotations?.get(key)
+        self.annotations.filter(|_| self.annotation_lengths & length_bit(key) != 0)?.get(key)
     }
 
     /// A null annotation reads as the empty string, as the API server stores it.

@@ -141,3 +141,22 @@ fn a_dash_for_the_output_folder_gives_one_stream_of_what_is_deployed() {
     assert_eq!(scratch.pipe(policy(), "gatefold render - -o -").ok().objects().len(), 2);
     assert!(scratch.files(".") == before && !scratch.path("-").exists());
 }
+
+#[test]
+fn an_annotation_counts_however_its_key_is_spelled() {
+    let key = "config.kubernetes.io/local-config";
+    for annotations in [
+        format!("{{'{key}': 'true'}}"),
+        format!("{{\"{}\": 'true'}}", key.replace('/', "\\x2f")),
+        "{*key : 'true'}".to_owned(),
+        "{<<: *local, team: a}".to_owned(),
+        "*local".to_owned(),
+    ] {
+        let local = format!(
+            "apiVersion: v1\nkind: ConfigMap\ndata: &local {{&key {key}: 'true'}}\n\
+             metadata: {{name: local, annotations: {annotations}}}\n"
+        );
+        let scratch = Scratch::with(&[("p/local.yaml", &local), ("p/policy.yaml", &policy())]);
+        scratch.run("gatefold render p -o -").ok().says("omit ConfigMap/local");
+    }
+}

@@ -1,6 +1,7 @@
 //! Sorts the changes of many rules by object, and refuses those that contradict each other.
 
-use foldhash::HashMap;
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 use crate::krm::{Change, InputError, ObjectIx, Package, RelPath};
@@ -34,7 +35,8 @@ pub enum Addition {
     Carry(RelPath, RelPath),
 }
 
-pub type Outcomes = HashMap<ObjectIx, ObjectOutcome>;
+/// In input order, in which a large package is quickest to walk.
+pub type Outcomes = BTreeMap<ObjectIx, ObjectOutcome>;
 
 pub fn sort(
     package: &Package<'_>,
