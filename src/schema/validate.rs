@@ -140,6 +140,7 @@ impl<'s, 'a> Walk<'s, 'a> {
             let at = at.key(field.spelling);
             match schema.field(field.name) {
                 Some(inner) => {
+                    // Mostly the defaults come from this very schema, which saves a look-up.
                     let defaults = match part.defaults {
                         Some(same) if std::ptr::eq(same, schema) => Some(inner),
                         other => other.and_then(|schema| schema.field(field.name)),

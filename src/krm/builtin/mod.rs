@@ -29,7 +29,10 @@ impl<'a> Resource<'a> {
 
     /// The resource that `object` defines, if it is a CRD.
     pub fn defined_by(object: &Object<'a>) -> Option<Self> {
-        let spec = (object.group_kind == GroupKind::CRD).then(|| object.node.get("spec"))??;
+        if object.group_kind != GroupKind::CRD {
+            return None;
+        }
+        let spec = object.node.get("spec")?;
         let scope = if spec.text_at(&["scope"]) == Some("Cluster") {
             Scope::Cluster
         } else {

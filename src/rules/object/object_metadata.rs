@@ -29,9 +29,9 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
             let help = "use lower-case letters, digits, dashes and dots, with a letter or digit at each end";
             out.error(ix, format!("{REFUSED}: {name:?} is not a valid name"), help);
         }
-        let entries =
-            |part| object.node.dig(&["metadata", part]).map(Node::entries).unwrap_or_default();
-        for (key, value) in entries("labels") {
+        for (key, value) in
+            object.node.dig(&["metadata", "labels"]).map(Node::entries).unwrap_or_default()
+        {
             let key = key.text().unwrap_or_default();
             if fill(key).is_some_and(|key| !labels::is_key(&key)) {
                 out.error(
@@ -47,7 +47,8 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
                 );
             }
         }
-        annotations(cx, ix, &entries("annotations"), &mut validity, out);
+        let entries = object.annotations.map(Node::entries).unwrap_or_default();
+        annotations(cx, ix, &entries, &mut validity, out);
     }
 }
 
