@@ -52,6 +52,26 @@ fn what_only_some_appliers_mind_is_judged_by_the_applier() {
 }
 
 #[test]
+fn an_edge_with_a_placeholder_is_judged_by_its_default_or_named() {
+    for (target, entry, expected) in [
+        ("b", "/ConfigMap/${NAME:=b}", None),
+        ("b", "${EDGE:=/ConfigMap/b}", None),
+        ("${NAME}", "/ConfigMap/${NAME}", None),
+        ("b", "/ConfigMap/${NAME:=c}", Some("error invalid-dependency")),
+        ("b", "${EDGE:=ConfigMap/b}", Some("error invalid-dependency")),
+        ("b", "/ConfigMap/${project-id}", Some("info unjudged")),
+        ("b", "${EDGE}", Some("info unjudged")),
+    ] {
+        let scratch = Scratch::new();
+        scratch.write("a.yaml", depending(&config_map("a"), entry));
+        scratch.write("b.yaml", config_map(target));
+        let found = scratch.run("gatefold check . --format json").findings();
+        let found: Vec<_> = found.iter().filter_map(|each| each.split(" a.yaml").next()).collect();
+        assert_eq!(found, expected.as_slice(), "{entry}");
+    }
+}
+
+#[test]
 fn a_constraint_is_held_to_the_nearest_template_of_its_kind() {
     let wants = |property: &str| {
         template_with_schema(

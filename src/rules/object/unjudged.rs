@@ -5,20 +5,25 @@ use foldhash::HashSet;
 use crate::engine::{Obstacle, Verdict};
 use crate::finding::{Findings, RuleId};
 use crate::gatekeeper;
+use crate::krm::annotations::{self, DEPENDS_ON};
 use crate::rules::Context;
+use crate::rules::order::invalid_dependency::{self, Fault};
 use crate::rules::wording::at_spot;
 use crate::schema::Problem;
 use crate::yaml::Path;
+
+const GIVE_DEFAULT: &str =
+    "give each placeholder a default, as in ${NAME:=value}, or check the filled-in output";
 
 pub fn run(cx: &Context<'_>, out: &mut Findings) {
     for breach in &cx.conformance().breaches {
         let violation = &breach.violation;
         if matches!(violation.problem, Problem::Unjudged) {
             let message = format!("not judged: {} {violation}", violation.at);
-            let help = "give each placeholder a default, as in ${NAME:=value}, or check the filled-in output";
-            out.info((breach.object, violation.at.clone()), message, help);
+            out.info((breach.object, violation.at.clone()), message, GIVE_DEFAULT);
         }
     }
+    edges(cx, out);
     for (&template, code) in &cx.code().templates {
         for fault in code.faults().filter(|fault| fault.verdict == Verdict::Unjudged) {
             let message = format!("this code is not judged, because {}", fault.problem);
@@ -36,6 +41,18 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
     }
     if !cx.config.ignore.contains(&RuleId::SelfDenial) {
         own_objects(cx, out);
+    }
+}
+
+fn edges(cx: &Context<'_>, out: &mut Findings) {
+    for (ix, _) in cx.graph.deployed() {
+        for entry in cx.graph.declared_entries(ix) {
+            if invalid_dependency::fault(&cx.graph, ix, entry) == Some(Fault::Unfilled) {
+                let message =
+                    format!("not judged: the depends-on entry {entry:?} holds a placeholder");
+                out.info((ix, annotations::path(DEPENDS_ON)), message, GIVE_DEFAULT);
+            }
+        }
     }
 }
 

@@ -2,9 +2,11 @@
 
 use crate::applier::Ordering;
 use crate::finding::Findings;
+use crate::graph::Graph;
 use crate::krm::annotations::{self, DEPENDS_ON};
-use crate::krm::depends_on;
+use crate::krm::{ObjectIx, depends_on};
 use crate::rules::Context;
+use crate::schema::placeholder;
 
 const GRAMMAR: &str = "write group/Kind/name or group/namespaces/namespace/Kind/name, \
                        separated by commas; the core group is empty, as in /Namespace/team";
@@ -17,15 +19,14 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
             out.error(place(), "depends-on must be one string", GRAMMAR);
         }
         for entry in cx.graph.declared_entries(ix) {
-            match depends_on::parse(entry) {
-                None => drop(out.error(
+            match fault(&cx.graph, ix, entry) {
+                None | Some(Fault::Unfilled) => {}
+                Some(Fault::Malformed) => drop(out.error(
                     place(),
                     format!("the depends-on entry {entry:?} is malformed"),
                     GRAMMAR,
                 )),
-                Some(target) if cx.graph.find(target).is_some() => {}
-                Some(target) if cx.graph.is_edge_to_absent_template(ix, target) => {}
-                Some(_) => {
+                Some(Fault::Dangling) => {
                     let message = format!(
                         "{} -> {entry}: the package deploys no such object",
                         cx.graph.id(ix)
@@ -40,4 +41,25 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
             }
         }
     }
+}
+
+#[derive(PartialEq)]
+pub enum Fault {
+    Malformed,
+    Dangling,
+    /// It holds a placeholder with no default, so its target cannot be known.
+    Unfilled,
+}
+
+/// Why an entry of the object `ix` leads nowhere.
+pub fn fault(graph: &Graph<'_>, ix: ObjectIx, entry: &str) -> Option<Fault> {
+    let judge = |entry: &str| match depends_on::parse(entry) {
+        None => Some(Fault::Malformed),
+        Some(target) if graph.find(target).is_some() => None,
+        Some(target) if graph.is_edge_to_absent_template(ix, target) => None,
+        Some(_) => Some(Fault::Dangling),
+    };
+    // As written first, since the target's name may hold the same placeholder.
+    judge(entry)?;
+    placeholder::fill(entry).map_or(Some(Fault::Unfilled), |filled| judge(&filled))
 }
