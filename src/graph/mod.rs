@@ -25,6 +25,7 @@ use crate::krm::{
     GroupKind, Object, ObjectId, ObjectIx, Package, RelPath, annotations, depends_on, kptfile,
 };
 use crate::near_miss::NearMisses;
+use crate::schema::placeholder;
 
 pub struct Graph<'a> {
     pub package: &'a Package<'a>,
@@ -81,8 +82,7 @@ impl<'a> Graph<'a> {
     }
 
     fn find_needs(&self, ix: ObjectIx) -> Vec<ObjectIx> {
-        let declared =
-            self.declared_entries(ix).filter_map(|entry| self.find(depends_on::parse(entry)?));
+        let declared = self.declared_entries(ix).filter_map(|entry| self.target_of(entry));
         let mut needs: Vec<_> = declared.chain(self.template_of(ix)).collect();
         needs.sort_unstable();
         needs.dedup();
@@ -146,6 +146,13 @@ impl<'a> Graph<'a> {
 
     pub fn find(&self, id: ObjectId<'_>) -> Option<ObjectIx> {
         self.by_id.get(&id).copied()
+    }
+
+    /// The object that a depends-on entry names, as written or with its placeholders' defaults.
+    pub fn target_of(&self, entry: &str) -> Option<ObjectIx> {
+        let find = |entry: &str| self.find(depends_on::parse(entry)?);
+        // As written first, since the object's name may hold the same placeholder.
+        find(entry).or_else(|| find(&placeholder::fill(entry)?))
     }
 
     /// The template that defines a constraint kind.

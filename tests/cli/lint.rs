@@ -59,6 +59,7 @@ fn an_edge_with_a_placeholder_is_judged_by_its_default_or_named() {
         ("${NAME}", "/ConfigMap/${NAME}", None),
         ("b", "/ConfigMap/${NAME:=c}", Some("error invalid-dependency")),
         ("b", "${EDGE:=ConfigMap/b}", Some("error invalid-dependency")),
+        ("b", "/ConfigMap/${NAME:=a}", Some("error dependency-cycle")),
         ("b", "/ConfigMap/${project-id}", Some("info unjudged")),
         ("b", "${EDGE}", Some("info unjudged")),
     ] {
@@ -69,6 +70,17 @@ fn an_edge_with_a_placeholder_is_judged_by_its_default_or_named() {
         let found: Vec<_> = found.iter().filter_map(|each| each.split(" a.yaml").next()).collect();
         assert_eq!(found, expected.as_slice(), "{entry}");
     }
+}
+
+#[test]
+fn an_edge_with_a_default_is_dropped_where_it_crosses_the_stages() {
+    let scratch = Scratch::new();
+    scratch.write("policy.yaml", stream(&[&template("Labels"), &constraint("Labels", "owner")]));
+    scratch.write("team.yaml", object("v1", "Namespace", "team"));
+    scratch.write("a.yaml", depending(&config_map("a"), "/Namespace/${TEAM:=team}"));
+    scratch.run("gatefold render . --inventory per-stage").ok();
+    assert!(scratch.path("pre/team.yaml").exists());
+    assert_eq!(scratch.read("post/a.yaml"), config_map("a"));
 }
 
 #[test]

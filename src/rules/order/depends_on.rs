@@ -59,10 +59,11 @@ fn why_drop(
     entry: &str,
     out: &mut Findings,
 ) -> Option<&'static str> {
-    let target = depends_on::parse(entry)?;
-    if !cx.graph.is_edge_to_absent_template(ix, target) {
-        return crosses(cx, ix, cx.graph.find(target)?).then_some("the stages are applied apart");
-    }
+    let is_absent = |target: &_| cx.graph.is_edge_to_absent_template(ix, *target);
+    let Some(target) = depends_on::parse(entry).filter(is_absent) else {
+        let target = cx.graph.target_of(entry)?;
+        return crosses(cx, ix, target).then_some("the stages are applied apart");
+    };
     // For the constraint's own template, `missing-template` has said so already.
     if !cx.config.is_external(target.name)
         && !target.name.eq_ignore_ascii_case(cx.package[ix].kind())

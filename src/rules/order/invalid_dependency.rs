@@ -53,13 +53,13 @@ pub enum Fault {
 
 /// Why an entry of the object `ix` leads nowhere.
 pub fn fault(graph: &Graph<'_>, ix: ObjectIx, entry: &str) -> Option<Fault> {
-    let judge = |entry: &str| match depends_on::parse(entry) {
-        None => Some(Fault::Malformed),
-        Some(target) if graph.find(target).is_some() => None,
-        Some(target) if graph.is_edge_to_absent_template(ix, target) => None,
-        Some(_) => Some(Fault::Dangling),
-    };
-    // As written first, since the target's name may hold the same placeholder.
-    judge(entry)?;
-    placeholder::fill(entry).map_or(Some(Fault::Unfilled), |filled| judge(&filled))
+    let is_dropped = |target| graph.is_edge_to_absent_template(ix, target);
+    if graph.target_of(entry).is_some() || depends_on::parse(entry).is_some_and(is_dropped) {
+        return None;
+    }
+    Some(match placeholder::fill(entry) {
+        None => Fault::Unfilled,
+        Some(filled) if depends_on::parse(&filled).is_none() => Fault::Malformed,
+        Some(_) => Fault::Dangling,
+    })
 }
