@@ -71,6 +71,26 @@ fn a_constraint_that_follows_its_schema_at_once_is_off_for_good_unless_one_waits
     }
 }
 
+/// The real Gatekeeper misses a deletion just after a schema change. The stand-in does not.
+#[test]
+fn a_constraint_is_pruned_only_once_its_new_schema_has_settled() {
+    let cluster = Cluster::with_gatekeeper();
+    cluster.write("p/shop.yaml", crate::support::policies::shop());
+    let denying_all = |name| Key.constraint(name).replace("key: team", "key: other");
+    let policy = stream(&[&Key.policy(), &denying_all("first"), &denying_all("second")]);
+    cluster.deploy(&policy, "--set p").ok();
+    let wider = Key.policy().replace("properties: {", "properties: {more: {type: string}, ");
+    let all =
+        cluster.deploy(&stream(&[&wider, &denying_all("second")]), "--set p --prune").ok().all();
+    let (_, late) = all.split_once("the old schema").unwrap();
+    assert!(late.lines().any(|line| line.contains("NeedLabel/first") && line.contains("dryrun")));
+    // This run changes no schema, but follows one that did.
+    cluster.deploy(&wider, "--set p --prune").ok().says("the old schema");
+    assert_eq!(cluster.constraints(), ["team"]);
+    sleep(Duration::from_secs(1));
+    cluster.probed(|| sleep(Duration::from_secs(1))).were_all_right();
+}
+
 fn no_change_gives_a_wrong_verdict(with: With) {
     let cluster = Cluster::with_live_policy(with);
     let uid = cluster.constraint("team")["metadata"]["uid"].clone();

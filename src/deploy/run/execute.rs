@@ -127,17 +127,24 @@ impl Run<'_> {
         templates.iter().copied().filter(|ix| self.state.items[ix].is_changed_template()).collect()
     }
 
-    /// Whether a constraint is about to be written whose template has a new schema.
+    /// Whether this run gives a template a new schema, or touches constraints just after another did.
     fn could_meet_old_schema(&self, templates: &[ObjectIx]) -> bool {
-        let items = &self.state.items;
-        let definers =
-            items.values().filter(|item| item.is_changed()).filter_map(|item| item.definer);
-        definers.filter(|ix| templates.contains(ix)).map(|ix| &items[&ix]).any(|template| {
+        templates.iter().any(|&ix| {
+            let template = &self.state.items[&ix];
             template.before.as_ref().is_some_and(|before| {
                 schema_change::is_between(before, &template.desired)
-                    || (!template.is_changed() && schema_change::may_be_recent(before))
+                    || (!template.is_changed()
+                        && schema_change::may_be_recent(before)
+                        && self.touches_constraints_of(ix))
             })
         })
+    }
+
+    fn touches_constraints_of(&self, template: ObjectIx) -> bool {
+        let Prepared { items, leftovers, .. } = &self.state;
+        let kind = live::defined_kind(&items[&template].desired);
+        items.values().any(|item| item.definer == Some(template) && item.is_changed())
+            || leftovers.doomed().any(|(id, _)| id.kind.kind == kind)
     }
 
     /// The plan has these steps in case the cluster calls for them.
@@ -187,6 +194,7 @@ impl Run<'_> {
                 enforcement::confirm(session, self.waiter, &self.state.items, policy).await?;
             }
             DeployStep::PrunePolicy => {
+                self.trial.retire(self.state.leftovers.doomed()).await?;
                 self.state.leftovers.prune_policy(session).await?;
                 self.denials_pass_until = Some(Instant::now() + REMOVAL_DELAY);
             }

@@ -2,7 +2,8 @@
 //!
 //! An API server keeps the watches of a changed CRD open for a second, and prunes what they deliver
 //! by the old schema. A constraint that is written then reaches Gatekeeper without its new
-//! parameters, is reported as enforced, and stays so. No status shows when the watches have ended.
+//! parameters, is reported as enforced, and stays so. One that is deleted before Gatekeeper
+//! watches again stays enforced. No status shows when that is over.
 
 use std::time::Duration;
 

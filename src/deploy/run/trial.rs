@@ -37,8 +37,9 @@ struct Case {
     constraints: Vec<Value>,
     /// The live constraints that this run pauses.
     paused: Vec<LiveId>,
-    /// Those among them that are to be pruned, and do not fit the new schema.
-    doomed: Vec<Value>,
+    /// The live constraints that are paused and are to be pruned.
+    doomed: RefCell<Vec<Value>>,
+    has_new_schema: bool,
     /// Whether the real template may have been sent.
     is_committed: Cell<bool>,
 }
@@ -99,13 +100,34 @@ impl<'t> Trial<'t> {
         })?;
         // A run that was taken for dead has lost its trial, and must not pause anything.
         try_concurrently(&cases, |case| self.beat(case)).await?;
-        for paused in self.pause(&cases).await? {
+        for paused in self.pause(cases.iter().flat_map(|case| &case.paused)).await? {
             if let Some(item) = items.values_mut().find(|item| item.id == LiveId::of(&paused)) {
                 item.live = Some(paused);
             }
         }
+        if cases.iter().any(|case| !case.paused.is_empty() && trial_objects::has_cel(&case.real)) {
+            sleep(ADMISSION_POLICY_DELAY).await;
+        }
         cases.iter().for_each(|case| case.is_committed.set(true));
         Ok(())
+    }
+
+    /// Pauses those of `doomed` whose schema has just changed, right before they are pruned.
+    /// Gatekeeper misses a deletion until it watches their kind again, and seeing the pause proves that.
+    pub async fn retire<'d>(
+        &self,
+        doomed: impl Iterator<Item = &'d (LiveId, Value)>,
+    ) -> Result<(), Failure> {
+        let (cases, mut retiring) = (self.cases.borrow().clone(), Vec::new());
+        for (id, constraint) in doomed.filter(|(id, _)| id.class() == Class::Constraint) {
+            let case = cases.iter().find(|case| live::defined_kind(&case.real) == id.kind.kind);
+            if let Some(case) = case.filter(|case| case.has_new_schema && !case.paused.contains(id))
+            {
+                case.doomed.borrow_mut().push(constraint.clone());
+                retiring.push(id);
+            }
+        }
+        self.pause(retiring.into_iter()).await.map(drop)
     }
 
     fn case(&self, ix: ObjectIx, items: &Items, doomed: &[Value]) -> Case {
@@ -128,8 +150,10 @@ impl<'t> Trial<'t> {
             paused: paused.chain(doomed.iter().map(LiveId::of)).collect(),
             constraints: constraints.iter().map(|item| item.desired.clone()).collect(),
             is_committed: Cell::new(false),
+            has_new_schema: (items[&ix].before.as_ref())
+                .is_some_and(|old| schema_change::is_between(old, &real)),
             real,
-            doomed,
+            doomed: doomed.into(),
         }
     }
 
@@ -171,8 +195,10 @@ impl<'t> Trial<'t> {
         if problems.is_empty() { Ok(created) } else { Err(Failure::NotApplied(problems)) }
     }
 
-    async fn pause(&self, cases: &[Rc<Case>]) -> Result<Vec<Value>, Failure> {
-        let ids = cases.iter().flat_map(|case| &case.paused);
+    async fn pause<'i>(
+        &self,
+        ids: impl Iterator<Item = &'i LiveId>,
+    ) -> Result<Vec<Value>, Failure> {
         let paused = try_concurrently(ids, async |id| match pause::pause(self.session, id).await {
             // What is stored already breaks its schema, so it is not in force.
             Err(error) if matches!(error.cause, Cause::Invalid | Cause::Mistyped) => Ok(None),
@@ -182,9 +208,6 @@ impl<'t> Trial<'t> {
         let awaited: Vec<_> = paused.iter().map(Awaited::written).collect();
         awaited.iter().for_each(|one| self.session.tell(Event::Paused(&one.id)));
         self.waiter.wait(Waiting::ForPause, &awaited, Duration::ZERO).await?;
-        if cases.iter().any(|case| !case.paused.is_empty() && trial_objects::has_cel(&case.real)) {
-            sleep(ADMISSION_POLICY_DELAY).await;
-        }
         Ok(paused)
     }
 
@@ -242,7 +265,8 @@ impl<'t> Trial<'t> {
         };
         let resumed = try_concurrently(&case.constraints, resume).await?;
         self.waiter.wait(Waiting::For(Class::Constraint), &resumed, PATIENCE).await?;
-        try_concurrently(&case.doomed, |constraint| session.delete(constraint)).await?;
+        let doomed = case.doomed.borrow().clone();
+        try_concurrently(&doomed, |constraint| session.delete(constraint)).await?;
         Ok(())
     }
 
