@@ -4,6 +4,7 @@ use std::fs;
 
 use serde_json::Value;
 
+use crate::support::manifests::{constraint, object};
 use crate::support::{Scratch, function, repository};
 
 pub const MODES: [(&str, &str); 7] = [
@@ -17,7 +18,7 @@ pub const MODES: [(&str, &str); 7] = [
 ];
 
 fn fixture(name: &str) -> String {
-    fs::read_to_string(repository().join(format!("tests/released/v1/{name}.txt"))).unwrap()
+    fs::read_to_string(repository().join(format!("tests/released/{name}.txt"))).unwrap()
 }
 
 pub fn unpack(scratch: &Scratch, name: &str, folder: &str) {
@@ -30,8 +31,8 @@ pub fn unpack(scratch: &Scratch, name: &str, folder: &str) {
 
 pub fn released(mode: &str) -> Scratch {
     let scratch = Scratch::new();
-    unpack(&scratch, "source", "source");
-    unpack(&scratch, mode, ".");
+    unpack(&scratch, "v1/source", "source");
+    unpack(&scratch, &format!("v1/{mode}"), ".");
     scratch
 }
 
@@ -58,10 +59,10 @@ fn a_released_manifest_still_says_what_may_be_removed() {
 
 #[test]
 fn a_released_journal_resumes() {
-    for killed in ["killed-while-creating", "killed-while-removing"] {
+    for killed in ["v1/killed-while-creating", "v1/killed-while-removing"] {
         let scratch = Scratch::new();
         unpack(&scratch, killed, "p");
-        unpack(&scratch, "in-place", "finished");
+        unpack(&scratch, "v1/in-place", "finished");
         scratch.run("gatefold check p").exits(2).says("was interrupted");
         scratch.run("gatefold render p").ok();
         assert!(scratch.files("p") == scratch.files("finished"), "{killed}");
@@ -100,11 +101,63 @@ fn no_field_of_the_json_is_gone() {
 
 #[test]
 fn no_rule_id_or_key_is_gone() {
-    let ids: Vec<_> = fixture("rule-ids").lines().map(str::to_owned).collect();
-    assert_eq!(ids.len(), 42);
-    function("", &format!("--ignore {}", ids.join(","))).ok();
-    let keys: String = fixture("keys").lines().map(|key| format!("    {key}:\n")).collect();
-    assert_eq!(keys.lines().count(), 16);
-    let list = "apiVersion: config.kubernetes.io/v1\nkind: ResourceList\nfunctionConfig:\n";
-    function(&format!("{list}  apiVersion: v1\n  kind: ConfigMap\n  data:\n{keys}"), "").ok();
+    for (release, id_count, key_count) in [("v1", 42, 16), ("v2", 78, 19)] {
+        let [ids, keys] = ["rule-ids", "keys"].map(|name| fixture(&format!("{release}/{name}")));
+        assert_eq!((ids.lines().count(), keys.lines().count()), (id_count, key_count));
+        function("", &format!("--ignore {}", ids.replace('\n', ","))).ok();
+        let keys: String = keys.lines().map(|key| format!("    {key}:\n")).collect();
+        let list = "apiVersion: config.kubernetes.io/v1\nkind: ResourceList\nfunctionConfig:\n";
+        function(&format!("{list}  apiVersion: v1\n  kind: ConfigMap\n  data:\n{keys}"), "").ok();
+    }
+}
+
+#[test]
+fn a_released_record_passes_check_and_joins_to_the_bytes_that_were_split() {
+    for (mode, flags) in MODES {
+        let scratch = Scratch::new();
+        unpack(&scratch, "v2/source", "source");
+        unpack(&scratch, &format!("v2/{mode}"), "p");
+        let (split, record) = (scratch.files("p"), scratch.read("p/pre/Kptfile"));
+        assert!(["commits", "ownEdges", "homes", "patches"].iter().all(|it| record.contains(it)));
+        let run = |command| scratch.run(&format!("gatefold {command} p --split {flags}")).ok();
+        let objects = if mode == "emit-crds" { 10 } else { 8 };
+        run("check").says(&format!("checked {objects} objects")).never_says("is your own");
+        run("render").says("nothing to change");
+        assert!(scratch.files("p") == split, "{mode}");
+        run("join");
+        let [mut joined, mut source] = ["p", "source"].map(|folder| scratch.files(folder));
+        // A file of several objects keeps its sync waves.
+        if mode == "argocd" {
+            assert!(joined.remove("cost.yaml").is_some() && source.remove("cost.yaml").is_some());
+        }
+        assert!(joined == source, "{mode}");
+    }
+}
+
+#[test]
+fn a_released_record_still_tells_that_an_update_was_dropped() {
+    let scratch = Scratch::new();
+    unpack(&scratch, "v2/kpt", "p");
+    scratch.replace("p/Kptfile", "1a2b3c4", "5d6e7f8");
+    scratch.run("gatefold check p").exits(1).says("the objects are still from 1a2b3c4");
+}
+
+#[test]
+fn a_released_gatefold_toml_with_every_key_means_what_it_meant() {
+    let scratch = Scratch::new();
+    unpack(&scratch, "v2/repository", ".");
+    let (before, settings) = (scratch.files("."), scratch.read("repo/gatefold.toml"));
+    for key in fixture("v2/keys").lines().chain(["exclude", "path", "values"]) {
+        assert!(settings.lines().any(|line| line.starts_with(&format!("{key} = "))), "{key}");
+    }
+    scratch.run("gatefold render repo -o out").ok().says("taking the 3 packages");
+    assert!(scratch.files(".") == before);
+    scratch.run("gatefold render repo -o anew").ok();
+    assert!(scratch.files("anew") == scratch.files("out"));
+    scratch.run("gatefold render repo/prod").ok();
+    scratch.run("gatefold check repo/prod").ok().says("checked 5 objects");
+    scratch.write("repo/prod/web.yaml", object("networking.k8s.io/v1", "Ingress", "web"));
+    scratch.write("repo/prod/lost.yaml", constraint("Lost", "lost"));
+    let run = scratch.run("gatefold check repo/prod").exits(1);
+    run.says("error[forbidden-kind]").says("error[missing-template]");
 }

@@ -95,8 +95,8 @@ fn an_edit_after_a_kill_is_not_thrown_away() {
 #[test]
 fn a_checkout_after_a_kill_of_the_released_version_deletes_nothing() {
     let scratch = Scratch::new();
-    unpack(&scratch, "killed-while-removing", "p");
-    unpack(&scratch, "source", "p");
+    unpack(&scratch, "v1/killed-while-removing", "p");
+    unpack(&scratch, "v1/source", "p");
     let before = scratch.files("p");
     scratch.run("gatefold render p").exits(2).says("kustomization.yaml has changed since");
     assert!(scratch.files("p") == before);
