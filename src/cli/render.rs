@@ -88,9 +88,7 @@ fn render(member: Member, arguments: &Render) -> anyhow::Result<Outcome> {
         target.input.is_output = true;
         target.keep_flux_edits(folder, &arguments.settings)?;
     }
-    let mut loaded = target.load(&arguments.settings)?;
-    loaded.config.keeps_late_waves =
-        output.is_some_and(|output| loaded.wrote_late_waves_to(output));
+    let loaded = target.load(&arguments.settings)?;
     if loaded.config.stage.is_some() && output.is_none() && !to_stdout && target.root.is_some() {
         bail!("stage would delete the other stage from the source; give -o, or leave stage unset");
     }

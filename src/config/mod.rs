@@ -40,8 +40,6 @@ pub struct Config {
     pub flux_source: Option<(FluxSourceKind, String)>,
     pub flux_path: Option<RelPath>,
     pub flux_namespace: Option<String>,
-    /// No key: set where the output to be replaced has its policy behind the default sync wave.
-    pub keeps_late_waves: bool,
     /// Each key that was set and its text, to repeat it in a command.
     pub given: Vec<(Key, String)>,
 }

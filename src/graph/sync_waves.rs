@@ -17,25 +17,29 @@ pub struct SyncWaves {
 }
 
 impl SyncWaves {
-    /// Each object's own wave, raised only as far as its needs demand. Where that alone would not do,
-    /// policy with no wave of its own first goes ahead of the default wave.
+    /// Each object's own wave, raised only as far as its needs demand. Where that leaves policy
+    /// unordered or behind what it governs, all that has no wave of its own goes ahead of the
+    /// default wave.
     pub fn new(graph: &Graph<'_>) -> Self {
         let order = graph.in_order();
         let written: Vec<_> =
             graph.package.objects().map(|(_, object)| argocd::wave(object).unwrap_or(0)).collect();
-        let mut waves = raised(graph, &order, written.clone());
-        let is_unsettled = |&ix: &ObjectIx| match graph.class(ix) {
-            Some(Class::Constraint) if !argocd::skips_dry_run(&graph.package[ix]) => true,
-            Some(Class::Constraint | Class::Template) => waves[ix.index()] != written[ix.index()],
-            _ => false,
+        let (lowered, early) = lowered(graph, &order, &written);
+        let ahead = Self { waves: raised(graph, &order, lowered), early: early.clone() };
+        let kept = Self { waves: raised(graph, &order, written.clone()), early };
+        let first_governed = kept.first_governed(graph).map(|ix| kept.of(ix));
+        let must_move = |&ix: &ObjectIx| {
+            let is_unsettled = match graph.class(ix) {
+                Some(Class::Constraint) if !argocd::skips_dry_run(&graph.package[ix]) => true,
+                Some(Class::Constraint | Class::Template) => kept.of(ix) != written[ix.index()],
+                _ => false,
+            };
+            let is_late = graph.class(ix).is_some_and(Class::is_policy)
+                && first_governed.is_some_and(|governed| governed <= kept.of(ix));
+            is_unsettled || (is_late && ahead.of(ix) < kept.of(ix))
         };
-        let is_new =
-            order.iter().filter(|ix| !graph.ignores(**ix, RuleId::ArgocdOrder)).any(is_unsettled);
-        let (lowered, early) = lowered(graph, &order, written.clone());
-        if is_new && !graph.config.keeps_late_waves {
-            waves = raised(graph, &order, lowered);
-        }
-        Self { waves, early }
+        let mut ours = order.iter().filter(|ix| !graph.ignores(**ix, RuleId::ArgocdOrder));
+        if ours.any(must_move) { ahead } else { kept }
     }
 
     pub fn of(&self, ix: ObjectIx) -> i64 {
@@ -44,20 +48,26 @@ impl SyncWaves {
 
     /// The last policy to be synced, and an object that it governs and that does not wait for it.
     pub fn late_policy(&self, graph: &Graph<'_>) -> Option<(ObjectIx, ObjectIx)> {
-        let synced = graph
-            .deployed()
-            .filter(|(_, object)| argocd::hook_annotation(object).is_none())
-            .map(|(ix, _)| ix);
         let is_policy = |ix: &ObjectIx| {
             graph.class(*ix).is_some_and(Class::is_policy)
                 && !graph.ignores(*ix, RuleId::ArgocdOrder)
         };
-        let policy = synced.clone().filter(is_policy).max_by_key(|&ix| self.of(ix))?;
-        let is_governed =
-            |ix: &ObjectIx| !self.early.contains(ix) && graph.class(*ix) != Some(Class::Crd);
-        let governed = synced.filter(is_governed).min_by_key(|&ix| self.of(ix))?;
+        let policy = synced(graph).filter(is_policy).max_by_key(|&ix| self.of(ix))?;
+        let governed = self.first_governed(graph)?;
         (self.of(governed) <= self.of(policy)).then_some((policy, governed))
     }
+
+    fn first_governed(&self, graph: &Graph<'_>) -> Option<ObjectIx> {
+        let is_governed =
+            |ix: &ObjectIx| !self.early.contains(ix) && graph.class(*ix) != Some(Class::Crd);
+        synced(graph).filter(is_governed).min_by_key(|&ix| self.of(ix))
+    }
+}
+
+/// A hook has a phase of its own.
+fn synced<'g>(graph: &'g Graph<'_>) -> impl Iterator<Item = ObjectIx> + 'g {
+    let deployed = graph.deployed();
+    deployed.filter(|(_, object)| argocd::hook_annotation(object).is_none()).map(|(ix, _)| ix)
 }
 
 fn is_install(graph: &Graph<'_>, ix: ObjectIx) -> bool {
@@ -67,18 +77,44 @@ fn is_install(graph: &Graph<'_>, ix: ObjectIx) -> bool {
         && argocd::hook_annotation(object).is_none()
 }
 
-/// Puts what has no wave as late as it can be with all policy still ahead of the default wave. Also
-/// returns what belongs there.
+/// The objects whose wave is just what raising gives when it starts from the default wave. Such a
+/// wave says nothing but "after what it needs". gatefold never writes one without also making the
+/// constraints skip the dry run, so any other is the user's choice.
+fn derived(graph: &Graph<'_>, order: &[ObjectIx], written: &[i64]) -> HashSet<ObjectIx> {
+    let skips_dry_run = |ix: ObjectIx| argocd::skips_dry_run(&graph.package[ix]);
+    let mut constraints = graph.of_class(Class::Constraint).map(|(ix, _)| ix).peekable();
+    if constraints.peek().is_some() && !constraints.any(skips_dry_run) {
+        return HashSet::default();
+    }
+    let may_be_derived = |ix: &ObjectIx| {
+        let object = &graph.package[*ix];
+        written[ix.index()] > 0
+            && object.annotation(argocd::SYNC_WAVE).is_some()
+            && argocd::hook_annotation(object).is_none()
+            && (graph.class(*ix) != Some(Class::Constraint) || skips_dry_run(*ix))
+    };
+    let mut derived: HashSet<_> = order.iter().copied().filter(may_be_derived).collect();
+    let mut bare = written.to_vec();
+    derived.iter().for_each(|ix| bare[ix.index()] = 0);
+    let minimal = raised(graph, order, bare);
+    derived.retain(|ix| minimal[ix.index()] == written[ix.index()]);
+    derived
+}
+
+/// Puts what has no wave of its own as late as it can be with all policy still ahead of the default
+/// wave. Also returns what belongs there.
 fn lowered(
     graph: &Graph<'_>,
     order: &[ObjectIx],
-    mut waves: Vec<i64>,
+    written: &[i64],
 ) -> (Vec<i64>, HashSet<ObjectIx>) {
+    let (mut waves, derived) = (written.to_vec(), derived(graph, order, written));
     let mut ceilings = vec![None::<i64>; waves.len()];
     let settle = |ceilings: &mut [Option<i64>], waves: &mut [i64]| {
         for &ix in order.iter().rev() {
             let Some(ceiling) = ceilings[ix.index()] else { continue };
-            if !argocd::has_wave(&graph.package[ix]) && !graph.ignores(ix, RuleId::ArgocdOrder) {
+            let is_chosen = argocd::has_wave(&graph.package[ix]) && !derived.contains(&ix);
+            if !is_chosen && !graph.ignores(ix, RuleId::ArgocdOrder) {
                 waves[ix.index()] = ceiling;
             }
             let own = waves[ix.index()].min(ceiling);

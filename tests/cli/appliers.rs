@@ -232,12 +232,6 @@ fn argocd_puts_policy_and_what_it_needs_ahead_of_the_default_wave() {
         &object("v1", "Namespace", "shop"),
         &object("apps/v1", "Deployment", "web"),
     ]);
-    let waves = |text: &str| -> Vec<_> {
-        objects(text)
-            .iter()
-            .map(|object| annotation(object, WAVE).unwrap_or("0").parse::<i32>().unwrap())
-            .collect()
-    };
     let once = function(&input, "--applier argocd").ok().never_says("warning").stdout;
     assert_eq!(waves(&once), [-3, -3, -3, -2, -2, -1, -1, 0, 0]);
     assert_eq!(function(&once, "--applier argocd").ok().stdout, once);
@@ -246,18 +240,77 @@ fn argocd_puts_policy_and_what_it_needs_ahead_of_the_default_wave() {
     assert_eq!(waves(&grown.stdout)[9], -1);
 }
 
+fn waves(text: &str) -> Vec<i32> {
+    let wave = |object| annotation(object, WAVE).unwrap_or("0").parse().unwrap();
+    objects(text).iter().map(wave).collect()
+}
+
 #[test]
-fn argocd_leaves_consistent_waves_and_warns_where_policy_is_behind() {
-    let late = annotated(
-        &constraint("Labels", "c"),
-        &format!("{WAVE}: '1'\n    {OPTIONS}: SkipDryRunOnMissingResource=true"),
-    );
-    let alone = stream(&[&template("Labels"), &late]);
-    assert_eq!(function(&alone, "--applier argocd").ok().never_says("warning").stdout, alone);
-    let beside = stream(&[&alone, &config_map("web")]);
-    let run =
-        function(&beside, "--applier argocd").ok().says("ConfigMap/web in wave 0 does not wait");
-    assert_eq!(run.stdout, beside);
+fn argocd_moves_late_policy_ahead_unless_the_user_chose_its_wave() {
+    let in_wave = |wave: i32, object: &str| annotated(object, &format!("{WAVE}: '{wave}'"));
+    let (template, web) = (&*template("Labels"), &*config_map("web"));
+    let bare = constraint("Labels", "c");
+    let skipping = annotated(&bare, &format!("{OPTIONS}: SkipDryRunOnMissingResource=true"));
+    let install =
+        object("apps/v1", "Deployment", "gk") + "  labels: {gatekeeper.sh/system: \"yes\"}\n";
+    let pinned = annotated(&in_wave(1, &skipping), "gatefold/ignore: argocd-order");
+    let (replaced, late) = (Some("replaced by an earlier one"), Some("in wave 0 does not wait"));
+    for (input, expected, warning) in [
+        (vec![template, &in_wave(1, &skipping)], vec![0, 1], None),
+        (vec![template, &in_wave(1, &skipping), &in_wave(2, web)], vec![0, 1, 2], None),
+        (vec![template, &in_wave(1, &skipping), web], vec![-2, -1, 0], replaced),
+        (
+            vec![&install, &in_wave(1, template), &in_wave(2, &skipping), web],
+            vec![-3, -2, -1, 0],
+            replaced,
+        ),
+        (vec![&mutator("m", "", "Pod"), web], vec![-1, 0], None),
+        (vec![template, &in_wave(1, &bare), web], vec![-2, 1, 0], late),
+        (vec![template, &in_wave(5, &skipping), web], vec![0, 5, 0], late),
+        (vec![&in_wave(0, template), &in_wave(1, &skipping), web], vec![0, 1, 0], late),
+        (vec![template, &pinned, web], vec![0, 1, 0], None),
+    ] {
+        let run = function(&stream(&input), "--applier argocd").ok();
+        assert_eq!(waves(&run.stdout), expected, "{}", run.stdout);
+        assert_eq!(run.stderr.lines().count(), usize::from(warning.is_some()), "{}", run.stderr);
+        let once = run.says(warning.unwrap_or_default()).stdout;
+        assert_eq!(function(&once, "--applier argocd").ok().stdout, once);
+    }
+}
+
+proptest::proptest! {
+    #![proptest_config(crate::support::seeded(150))]
+
+    #[test]
+    fn whatever_waves_are_written_a_second_run_changes_none(
+        written in proptest::array::uniform6(proptest::option::of(-1..4)),
+        [has_install, has_edge, first_skips, second_skips] in proptest::array::uniform4(proptest::bool::ANY),
+    ) {
+        let skipping = |name, skips| match skips {
+            true => annotated(&constraint("Labels", name), &format!("{OPTIONS}: SkipDryRunOnMissingResource=true")),
+            false => constraint("Labels", name),
+        };
+        let label = if has_install { "  labels: {gatekeeper.sh/system: \"yes\"}\n" } else { "" };
+        let mutator = mutator("m", "", "Pod");
+        let all = [
+            template("Labels"),
+            skipping("a", first_skips),
+            skipping("b", second_skips),
+            if has_edge { depending(&mutator, "constraints.gatekeeper.sh/Labels/a") } else { mutator },
+            object("apps/v1", "Deployment", "gk") + label,
+            config_map("web"),
+        ];
+        let texts = all.into_iter().zip(written).map(|(object, wave)| match wave {
+            Some(wave) => annotated(&object, &format!("{WAVE}: '{wave}'")),
+            None => object,
+        });
+        let first = function(&texts.collect::<Vec<_>>().join("---\n"), "--applier argocd").ok();
+        let now = waves(&first.stdout);
+        proptest::prop_assert!(now[0] < now[1] && now[0] < now[2]);
+        let is_lowered = written.iter().zip(&now).any(|(old, new)| old.is_some_and(|old| *new < old));
+        proptest::prop_assert_eq!(is_lowered, first.stderr.contains("replaced by an earlier one"));
+        proptest::prop_assert_eq!(function(&first.stdout, "--applier argocd").ok().stdout, first.stdout);
+    }
 }
 
 #[test]

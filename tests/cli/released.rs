@@ -38,7 +38,7 @@ pub fn released(mode: &str) -> Scratch {
 
 #[test]
 fn a_released_package_passes_check_and_render_changes_no_byte() {
-    for (mode, flags) in MODES {
+    for (mode, flags) in MODES.into_iter().filter(|(mode, _)| !["argocd", "flux"].contains(mode)) {
         let scratch = released(mode);
         let before = scratch.files(".");
         assert!(before.contains_key("out/.gatefold-output"));
@@ -47,6 +47,42 @@ fn a_released_package_passes_check_and_render_changes_no_byte() {
             scratch.run(&format!("gatefold render {paths} {flags}")).ok().says("nothing to change");
             assert!(scratch.files(".") == before, "{mode}: render {paths}");
         }
+    }
+}
+
+#[test]
+fn late_waves_and_stale_health_expressions_are_pending_until_render_replaces_them() {
+    for (mode, flags, rule, file) in [
+        ("argocd", "--applier argocd", "argocd-order", "team/labels.yaml"),
+        ("flux", "--applier flux --flux-path policy", "flux", "flux.yaml"),
+    ] {
+        for paths in ["out", "source -o out"] {
+            let scratch = released(mode);
+            let before = scratch.files("out");
+            let check = || scratch.run(&format!("gatefold check out {flags}"));
+            check().exits(1).says(&format!("error[{rule}]")).says("0 errors, 2 pending changes");
+            scratch.run(&format!("gatefold render {paths} {flags}")).ok();
+            check().ok().never_says("does not wait").never_says("is your own");
+            scratch.run(&format!("gatefold render source -o anew {flags}")).ok();
+            assert_eq!(scratch.objects_by_file("out"), scratch.objects_by_file("anew"));
+            let mut changed = scratch.files("out");
+            changed.retain(|path, bytes| before[path] != *bytes && !path.starts_with('.'));
+            assert_eq!(Vec::from_iter(changed.keys()), [file]);
+            scratch.run(&format!("gatefold render {paths} {flags}")).ok().says("nothing to change");
+        }
+    }
+}
+
+#[test]
+fn a_health_expression_that_the_user_edited_stays_and_is_named() {
+    for paths in ["out", "source -o out"] {
+        let (scratch, flags) = (released("flux"), "--applier flux --flux-path policy");
+        scratch.replace("out/flux.yaml", "size(status.byPod) > 0", "size(status.byPod) > 2");
+        let entry = || scratch.object("out/flux.yaml")["spec"]["healthCheckExprs"][0].clone();
+        let before = entry();
+        scratch.run(&format!("gatefold render {paths} {flags}")).ok();
+        assert!(entry()["current"] == before["current"] && entry()["failed"] != before["failed"]);
+        scratch.run(&format!("gatefold check out {flags}")).ok().says("`current` is your own");
     }
 }
 

@@ -1,6 +1,6 @@
 //! Argo CD ignores depends-on, so the graph becomes sync waves.
 
-use crate::finding::Findings;
+use crate::finding::{Findings, counted};
 use crate::gatekeeper::Class;
 use crate::graph::SyncWaves;
 use crate::krm::argocd::{self, SKIP_DRY_RUN, SYNC_OPTIONS, SYNC_WAVE};
@@ -38,6 +38,7 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
             skip_dry_run(cx, ix, out);
         }
     }
+    warn_of_replaced_waves(cx, &waves, out);
     if let Some((policy, governed)) = waves.late_policy(&cx.graph) {
         let message = format!(
             "this policy is in sync wave {}, so {} in wave {} does not wait for it",
@@ -45,8 +46,24 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
             cx.graph.id(governed),
             waves.of(governed)
         );
-        let help = "give the policy a lower wave, or remove the sync waves and options from it, its template and the install and render again; with -o, delete the output first";
+        let help = "give the policy a lower wave, or remove the sync waves from it, its template and the install and render again";
         out.warning((policy, annotations::path(SYNC_WAVE)), message, help).related = Some(governed);
+    }
+}
+
+/// A person may have written the very waves that gatefold would have.
+fn warn_of_replaced_waves(cx: &Context<'_>, waves: &SyncWaves, out: &mut Findings) {
+    let mut replaced = cx.graph.deployed().filter(|(ix, object)| {
+        argocd::has_wave(object) && argocd::wave(object).is_some_and(|old| waves.of(*ix) < old)
+    });
+    if let Some((first, _)) = replaced.next() {
+        let message = format!(
+            "the sync wave of {} is replaced by an earlier one, ahead of the workloads",
+            counted(1 + replaced.count(), "object")
+        );
+        let help =
+            "if you chose that wave, keep it with the annotation gatefold/ignore: argocd-order";
+        out.warning((first, annotations::path(SYNC_WAVE)), message, help);
     }
 }
 

@@ -4,10 +4,10 @@
 use foldhash::HashSet;
 use serde_json::{Value, json};
 
+use super::flux_health::{self, TEMPLATE_API_VERSION};
 use crate::config::marks::{self, Generated};
 use crate::config::{FluxSourceKind, Stage};
 use crate::finding::{Findings, Place};
-use crate::gatekeeper::status::PASSING_ERRORS;
 use crate::gatekeeper::{self, CONSTRAINTS, TEMPLATE};
 use crate::graph::Role;
 use crate::krm::{Change, GroupKind, Object, ObjectIx, RelPath};
@@ -15,25 +15,6 @@ use crate::rules::Context;
 use crate::yaml::{Edit, Node, Path};
 
 const DEFAULT_NAME: &str = "flux-system";
-const TEMPLATE_API_VERSION: &str = "templates.gatekeeper.sh/v1";
-// `tests/cases/statuses.yaml` holds these to what `wait` and the Argo CD example make of a status.
-const IS_ABOUT_THIS_VERSION: &str = "has(pod.observedGeneration) && pod.observedGeneration == metadata.generation && \
-    (!has(pod.templateUID) || pod.templateUID == metadata.uid)";
-
-fn is_current() -> String {
-    format!(
-        "!has(metadata.deletionTimestamp) && has(status.created) && status.created && has(status.byPod) && size(status.byPod) > 0 && \
-         status.byPod.all(pod, {IS_ABOUT_THIS_VERSION} && (!has(pod.errors) || size(pod.errors) == 0))"
-    )
-}
-
-fn has_failed() -> String {
-    format!(
-        "!has(metadata.deletionTimestamp) && has(status.byPod) && status.byPod.exists(pod, {IS_ABOUT_THIS_VERSION} && has(pod.errors) && \
-         pod.errors.exists(e, (has(e.code) && e.code == 'ingest_error') || !e.message.matches('{}')))",
-        PASSING_ERRORS.join("|")
-    )
-}
 
 pub fn run(cx: &Context<'_>, out: &mut Findings) {
     let Some(file) = &cx.layout.flux_file else { return };
@@ -56,6 +37,7 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
         }
         [Some(pre), Some(post)] => {
             update(cx, pre, Stage::Pre, &pre_name, out);
+            flux_health::bring_up_to_date(pre, out);
             update(cx, post, Stage::Post, &pre_name, out);
         }
         [Some((ix, _)), None] | [None, Some((ix, _))] => {
@@ -103,16 +85,12 @@ fn kustomization(cx: &Context<'_>, stage: Stage, pre_name: &str) -> Value {
         },
     });
     if stage == Stage::Pre {
-        object["spec"]["healthCheckExprs"] = json!([template_health()]);
+        object["spec"]["healthCheckExprs"] = json!([flux_health::entry()]);
         object["spec"]["healthChecks"] = health_checks(cx).into();
     } else {
         object["spec"]["dependsOn"] = json!([{"name": pre_name}]);
     }
     object
-}
-
-fn template_health() -> Value {
-    json!({"apiVersion": TEMPLATE_API_VERSION, "kind": TEMPLATE.kind, "current": is_current(), "failed": has_failed()})
 }
 
 /// `wait: true` would turn these off, and cannot see the CRDs that Gatekeeper generates.
@@ -156,7 +134,7 @@ fn update(
         }
     };
     if stage == Stage::Pre {
-        require("healthCheckExprs", "kind", TEMPLATE.kind, template_health());
+        require("healthCheckExprs", "kind", TEMPLATE.kind, flux_health::entry());
         edits.extend(health_check_edits(cx, object));
     } else {
         require("dependsOn", "name", pre_name, json!({"name": pre_name}));
