@@ -1,4 +1,4 @@
-//! Every resource that a package lets us name: built in, defined in it, or asked for.
+//! Every resource that a package lets us name: built in, defined in it, asked for, or served.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
@@ -22,12 +22,23 @@ pub struct Guess<'a> {
     pub plural: String,
 }
 
+/// A resource that a cluster's discovery lists.
+#[derive(Clone, Debug)]
+pub struct ServedResource {
+    pub group: String,
+    pub plural: String,
+    /// Such as `status`.
+    pub subresources: Vec<String>,
+}
+
 /// Why a resource is in the catalog. The later reasons are the stronger.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Reason {
     BuiltIn,
     /// Gatekeeper validates its own kinds through its wildcard.
     Gatekeepers,
+    /// The cluster serves it, or will once the package is deployed.
+    Served,
     Package,
 }
 
@@ -38,6 +49,8 @@ pub struct Catalog<'a> {
     known: HashMap<String, Vec<Resource<'a>>>,
     built_in_groups: HashSet<&'static str>,
     listed: BTreeMap<GroupAndPlural<'a>, (Reason, Option<Scope>)>,
+    /// The subresources of those that only the cluster knows.
+    subresources: HashMap<(&'a str, &'a str), Vec<&'a String>>,
     pub guesses: Vec<Guess<'a>>,
 }
 
@@ -50,6 +63,7 @@ impl<'a> Catalog<'a> {
             known: HashMap::default(),
             built_in_groups,
             listed: BTreeMap::new(),
+            subresources: HashMap::default(),
             guesses: Vec::new(),
         };
         let crds = graph.of_class(Class::Crd).filter(|(_, crd)| Generated::of(crd).is_none());
@@ -116,6 +130,22 @@ impl<'a> Catalog<'a> {
                         }
                     }
                 }
+            }
+        }
+        self
+    }
+
+    /// Adds what a cluster serves. It comes last, so that a resource which the package brings is
+    /// treated alike before and after it is deployed.
+    pub(super) fn with_served(mut self, served: &'a [ServedResource]) -> Self {
+        for (reason, _) in self.listed.values_mut() {
+            *reason = Reason::Served.max(*reason);
+        }
+        for ServedResource { group, plural, subresources } in served {
+            let (id, key) = ((group.as_str(), plural.as_str()), (group.as_str(), plural.into()));
+            if self.subresources.contains_key(&id) || !self.listed.contains_key(&key) {
+                self.listed.insert(key, (Reason::Served, None));
+                self.subresources.entry(id).or_default().extend(subresources);
             }
         }
         self
@@ -196,7 +226,7 @@ impl<'a> Catalog<'a> {
     ) -> BTreeMap<String, BTreeSet<String>> {
         let mut expanded = BTreeMap::<String, BTreeSet<String>>::new();
         let is_wanted = |reason| match reason {
-            Reason::BuiltIn => with_built_in,
+            Reason::BuiltIn | Reason::Served => with_built_in,
             Reason::Gatekeepers => !mutates,
             Reason::Package => true,
         };
@@ -205,6 +235,7 @@ impl<'a> Catalog<'a> {
             let listed = self.listed.iter().filter(|((group, plural), (reason, scope))| {
                 let is_matched = if name == "*" {
                     scope.is_none_or(|scope| rule.has_scope(scope))
+                        && self.may_have(group, plural, subresource)
                 } else {
                     plural == name
                 };
@@ -239,6 +270,12 @@ impl<'a> Catalog<'a> {
             });
         }
         expanded
+    }
+
+    fn may_have(&self, group: &str, plural: &str, subresource: &str) -> bool {
+        let served = || self.subresources.get(&(group, plural));
+        matches!(subresource, "" | "*")
+            || served().is_none_or(|served| served.iter().any(|name| *name == subresource))
     }
 
     /// Whether a resource that the rule names should be kept under `group` as written. A built-in

@@ -4,24 +4,23 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
+use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use super::rule::{Rule, split};
 use super::{Catalog, Hook, hooks};
-use crate::config::Webhooks;
-use crate::config::marks;
-use crate::finding::RuleId;
+use crate::config::{Config, Webhooks, marks};
+use crate::finding::{RuleId, listing};
+use crate::gatekeeper::labels::NAME_LABEL;
 use crate::graph::Graph;
-use crate::krm::Object;
-use crate::yaml::{Edit, Node, Path};
-
-const NAME_LABEL: &str = "kubernetes.io/metadata.name";
+use crate::krm::{Object, annotations};
+use crate::yaml::{Edit, Node, Path, View};
 
 /// The annotation's content: the refused rules of each hook, by its name.
 pub type Record = BTreeMap<String, Vec<Value>>;
 
-pub struct Rewrite<'a> {
-    pub hook: Hook<'a>,
+pub struct Rewrite<'a, V = Node<'a>> {
+    pub hook: Hook<'a, V>,
     /// The refused rules, from this run and earlier ones.
     pub originals: Vec<Rule>,
     /// How many of them this run replaces.
@@ -38,36 +37,52 @@ pub struct Rewrite<'a> {
 pub struct Rewrites<'a> {
     pub catalog: Catalog<'a>,
     pub all: Vec<Rewrite<'a>>,
+    /// The policies that Autopilot would refuse, and that stay as they are written.
+    pub unfit: Vec<Hook<'a>>,
+}
+
+/// What becomes of a hook that has a refused rule.
+enum Treatment {
+    Rewrite,
+    Warn,
+    Leave,
+}
+
+impl Treatment {
+    fn of(hook: &Hook<'_>, config: &Config) -> Self {
+        match config.webhooks {
+            Some(Webhooks::Strict) => Self::Rewrite,
+            _ if hook.is_webhook && !hook.mutates => Self::Leave,
+            Some(Webhooks::Autopilot) => Self::Rewrite,
+            Some(Webhooks::Off) => Self::Leave,
+            None if config.asks_the_cluster => Self::Leave,
+            None if hook.is_webhook => Self::Rewrite,
+            None => Self::Warn,
+        }
+    }
 }
 
 impl<'a> Rewrites<'a> {
     pub fn plan(graph: &Graph<'a>) -> Self {
-        let mode = graph.config.webhooks;
-        let mut all = Vec::new();
-        let mut record = (None, Record::new());
-        for hook in hooks(graph)
-            .into_iter()
-            .filter(|hook| mode != Webhooks::Off && !graph.ignores(hook.object, RuleId::Autopilot))
-        {
-            if record.0 != Some(hook.object) {
-                record = (Some(hook.object), Self::record_of(&graph.package[hook.object]));
-            }
-            let originals: Vec<_> =
-                record.1.remove(hook.name).into_iter().flatten().map(Rule::from_json).collect();
-            let rules: Vec<_> = hook.rules().map(|rule| Rule::from_json(rule.to_json())).collect();
-            let is_checked = hook.mutates || !hook.is_webhook || mode == Webhooks::Strict;
-            let has_refused = rules.iter().any(Rule::is_refused);
-            let is_ours = if has_refused { is_checked } else { !originals.is_empty() };
-            if is_ours {
-                all.push(Rewrite {
-                    hook,
-                    originals,
-                    replaced: 0,
-                    rules,
-                    added: Vec::new(),
-                    skipped: Vec::new(),
-                    edits: Vec::new(),
-                });
+        let config = graph.config;
+        let mut hooks = hooks(graph);
+        hooks.retain(|hook| {
+            config.webhooks != Some(Webhooks::Off) && !graph.ignores(hook.object, RuleId::Autopilot)
+        });
+        let (mut all, mut unfit) = (Vec::new(), Vec::new());
+        for of_one_object in hooks.chunk_by(|a, b| a.object == b.object) {
+            let record = Self::record_of(&graph.package[of_one_object[0].object]);
+            for hook in of_one_object {
+                let rewrite = Rewrite::new(hook.clone(), &record);
+                match Treatment::of(hook, config) {
+                    // One that an earlier run rewrote goes on following the package.
+                    _ if !rewrite.has_refused_rule() => {
+                        all.extend((!rewrite.originals.is_empty()).then_some(rewrite));
+                    }
+                    Treatment::Rewrite => all.push(rewrite),
+                    Treatment::Warn => unfit.push(rewrite.hook),
+                    Treatment::Leave => {}
+                }
             }
         }
         let mut catalog = Catalog::new(graph);
@@ -75,11 +90,11 @@ impl<'a> Rewrites<'a> {
             catalog = catalog.with_requests(graph);
         }
         for rewrite in &mut all {
-            rewrite.extend_earlier_replacements(&catalog);
-            rewrite.replace_refused_rules(&catalog);
-            rewrite.exempt(&graph.config.exempt_namespaces());
+            // Unless the user asks for it, a policy is never made to see less.
+            let may_exempt = rewrite.hook.is_webhook || config.webhooks.is_some();
+            rewrite.narrow(&catalog, &if may_exempt { config.exempt_namespaces() } else { vec![] });
         }
-        Self { catalog, all }
+        Self { catalog, all, unfit }
     }
 
     /// Empty if the object has no record, or a damaged one.
@@ -92,7 +107,57 @@ impl<'a> Rewrites<'a> {
     }
 }
 
-impl Rewrite<'_> {
+/// Writes down the refused rules of one object's hooks, beside those that its `record` has.
+pub fn record_edit<V>(mut record: Record, rewrites: &[Rewrite<'_, V>]) -> Edit {
+    for Rewrite { hook, originals, .. } in rewrites {
+        record.insert(hook.name.to_owned(), originals.iter().map(Rule::to_json).collect());
+    }
+    Edit::set(annotations::path(marks::ORIGINAL_RULES), json!(record).to_string())
+}
+
+impl<'a, V: View<'a>> Rewrite<'a, V> {
+    /// One that changes nothing yet.
+    pub(super) fn new(hook: Hook<'a, V>, record: &Record) -> Self {
+        let originals = record.get(hook.name).into_iter().flatten().cloned();
+        let rules = hook.rules().map(|rule| Rule::from_json(rule.to_json())).collect();
+        Self {
+            originals: originals.map(Rule::from_json).collect(),
+            hook,
+            replaced: 0,
+            rules,
+            added: Vec::new(),
+            skipped: Vec::new(),
+            edits: Vec::new(),
+        }
+    }
+
+    pub(super) fn has_refused_rule(&self) -> bool {
+        self.rules.iter().any(Rule::is_refused)
+    }
+
+    pub(super) fn narrow(&mut self, catalog: &Catalog<'_>, exempt_namespaces: &[&str]) {
+        self.extend_earlier_replacements(catalog);
+        self.replace_refused_rules(catalog);
+        self.exempt(exempt_namespaces);
+    }
+
+    /// The API server takes no policy without a rule.
+    pub fn empties_a_policy(&self) -> bool {
+        self.rules.is_empty() && !self.hook.is_webhook
+    }
+
+    /// A sentence on what the hook no longer sees. `unnamed` says what escapes a list of resources.
+    pub fn loss(&self, unnamed: &str) -> String {
+        let restricted: IndexSet<_> =
+            self.originals.iter().flat_map(Rule::restricted_matches).collect();
+        let mut lost = vec![listing(restricted, "or")];
+        lost.extend(self.originals.iter().any(Rule::is_open_ended).then(|| unnamed.to_owned()));
+        if !self.skipped.is_empty() {
+            lost.push(format!("anything in the namespace {}", listing(&self.skipped, "or")));
+        }
+        format!("{} no longer sees {}", self.hook.describe(), lost.join("; nor "))
+    }
+
     /// `original`, in the shape that its replacements have now. `None` if there are none left.
     fn as_edited(&self, original: &Rule) -> Option<Rule> {
         let mut acceptable = self.rules.iter().rev().filter(|rule| !rule.is_refused());
@@ -103,7 +168,7 @@ impl Rewrite<'_> {
         let edited = || {
             acceptable
                 .find(|rule| is_unclaimed(rule) && rule.may_replace(original))
-                .filter(|_| !self.rules.iter().any(Rule::is_refused))
+                .filter(|_| !self.has_refused_rule())
         };
         unedited.or_else(edited).map(|model| original.shaped_like(model))
     }
@@ -215,7 +280,7 @@ impl Rewrite<'_> {
 
     fn exempt(&mut self, namespaces: &[&str]) {
         let field = self.hook.field.key("namespaceSelector").key("matchExpressions");
-        let by_name = |expression: &Node<'_>| {
+        let by_name = |expression: &V| {
             expression.text_at(&["key"]) == Some(NAME_LABEL)
                 && expression.text_at(&["operator"]) == Some("NotIn")
         };

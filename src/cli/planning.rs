@@ -38,7 +38,8 @@ pub fn with_plan<T>(
         }
     };
     console::log_skipped(target);
-    let loaded = target.load(&common.settings)?;
+    let mut loaded = target.load(&common.settings)?;
+    loaded.config.asks_the_cluster = true;
     if loaded.config.mode == Mode::Check {
         bail!(
             "the mode check changes nothing, so it cannot deploy; give --mode fix, and use --dry-run to change nothing"

@@ -93,7 +93,7 @@ impl Key {
             Self::Inventory => "per-stage drops the edges that cross the split [default: auto]",
             Self::EmitCrds => "Add a stand-in CRD per template, for one plain kpt live apply",
             Self::Webhooks => {
-                "Which admission rules to rewrite for GKE Autopilot [default: autopilot]"
+                "Which admission rules to rewrite for GKE Autopilot [default: mutating webhooks; for apply and diff, what the cluster refuses]"
             }
             Self::WebhookResources => "More resources for a rewritten rule to cover",
             Self::ExemptNamespaces => {

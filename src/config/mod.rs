@@ -27,7 +27,9 @@ pub struct Config {
     pub stage: Option<Stage>,
     pub inventory: Inventory,
     pub emit_crds: bool,
-    pub webhooks: Webhooks,
+    pub webhooks: Option<Webhooks>,
+    /// No key: set by the commands that let the cluster say whether it takes a rule as written.
+    pub asks_the_cluster: bool,
     pub webhook_resources: Vec<GroupResource>,
     exempt_namespaces: Option<Vec<String>>,
     pub normalize: Option<bool>,
@@ -47,6 +49,12 @@ pub struct Config {
 impl Config {
     pub fn is_given(&self, key: Key) -> bool {
         self.given.iter().any(|(given, _)| *given == key)
+    }
+
+    /// Whether `apply` and `diff` answer GKE Autopilot's refusal of a rule by narrowing it.
+    #[allow(dead_code, reason = "deploy/ does not call it yet")]
+    pub fn narrows_where_refused(&self) -> bool {
+        self.webhooks.is_none() && !self.ignore.contains(&RuleId::Autopilot)
     }
 
     pub fn exempt_namespaces(&self) -> Vec<&str> {

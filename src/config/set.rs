@@ -39,7 +39,7 @@ impl Config {
             Key::Stage => self.stage = Some(choice(text)?),
             Key::Inventory => self.inventory = choice(text)?,
             Key::EmitCrds => self.emit_crds = boolean(text)?,
-            Key::Webhooks => self.webhooks = choice(text)?,
+            Key::Webhooks => self.webhooks = Some(choice(text)?),
             Key::WebhookResources => self.webhook_resources = list(text, group_resource)?,
             Key::ExemptNamespaces => self.exempt_namespaces = Some(list(text, namespace)?),
             Key::Normalize => self.normalize = Some(boolean(text)?),

@@ -74,10 +74,9 @@ pub enum Inventory {
     PerStage,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumIter, EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, EnumString)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Webhooks {
-    #[default]
     Autopilot,
     Strict,
     Off,

@@ -142,10 +142,10 @@ impl Target {
     /// What this chart gives as that release. Helm sends that as it is, so no rule may change it.
     pub fn released(&self, chart: &Chart<'_>, settings: &Settings) -> anyhow::Result<Self> {
         let mut config = self.load(&settings.unsplit())?.config;
-        let rewrites = config.is_given(Key::Webhooks) && config.webhooks != Webhooks::Off;
+        let rewrites = config.webhooks.is_some_and(|mode| mode != Webhooks::Off);
         config.given.retain(|(key, _)| ![Key::Split, Key::EmitCrds].contains(key));
         config.keep_to_faults(false);
-        config.webhooks = Webhooks::Off;
+        config.webhooks = Some(Webhooks::Off);
         match self.chart(chart, &config) {
             Ok(mut target) => {
                 target.skipped.extend(

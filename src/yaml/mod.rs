@@ -22,6 +22,7 @@ mod scalar;
 mod splice;
 mod text;
 mod tree;
+mod view;
 
 pub use document::Document;
 pub use emit::{Style, to_block, write_item};
@@ -34,6 +35,7 @@ pub use path::{Path, Trail};
 pub use pattern::Pattern;
 pub use scalar::Scalar;
 pub use tree::Tree;
+pub use view::View;
 
 /// Text that cannot be read or edited, and the byte at which the trouble starts.
 #[derive(Debug, thiserror::Error)]

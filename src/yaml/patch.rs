@@ -144,7 +144,12 @@ impl Patch {
         if self.is_empty() {
             return node.to_json();
         }
-        self.apply(Some(node.to_json())).ok().flatten().unwrap_or_default()
+        self.applied_to_json(node.to_json()).unwrap_or_default()
+    }
+
+    /// `None` if the changes do not fit the value.
+    pub fn applied_to_json(&self, value: Value) -> Option<Value> {
+        self.apply(Some(value)).ok().flatten()
     }
 
     /// Whether these changes make sense in a mapping (`true`) or in a list (`false`).

@@ -2,7 +2,7 @@ use k8s_openapi::api::admissionregistration::v1::MutatingWebhookConfiguration;
 use serde_json::{Value, json};
 
 use crate::support::manifests::*;
-use crate::support::{function, matches_restricted, rules_match};
+use crate::support::{Scratch, function, matches_restricted, rules_match};
 
 fn first_webhook(input: &str, flags: &str) -> Value {
     function(input, flags).ok().objects().remove(0)["webhooks"][0].take()
@@ -149,7 +149,7 @@ fn strict_keeps_gatekeepers_own_kinds_and_warns_for_each_policy_that_loses() {
 }
 
 #[test]
-fn admission_policies_are_rewritten_unless_nothing_would_be_left() {
+fn on_request_admission_policies_are_rewritten_unless_nothing_would_be_left() {
     for kind in ["ValidatingAdmissionPolicy", "MutatingAdmissionPolicy"] {
         let policy = |resources| {
             object("admissionregistration.k8s.io/v1", kind, "p")
@@ -158,11 +158,11 @@ fn admission_policies_are_rewritten_unless_nothing_would_be_left() {
                 )
         };
         assert_eq!(
-            function(&policy("[nodes, pods]"), "").ok().objects()[0]["spec"]["matchConstraints"]["resourceRules"]
+            function(&policy("[nodes, pods]"), "--webhooks autopilot").ok().objects()[0]["spec"]["matchConstraints"]["resourceRules"]
                 [0]["resources"],
             json!(["pods"])
         );
-        function(&policy("[nodes]"), "").exits(1).says("matches nothing else");
+        function(&policy("[nodes]"), "--webhooks autopilot").exits(1).says("matches nothing else");
     }
 }
 
@@ -201,4 +201,49 @@ fn webhooks_that_share_a_name_are_not_rewritten() {
     let twins = wildcard_webhook("Mutating")
         .replace("webhooks:\n", "webhooks:\n  - name: mutation.gatekeeper.sh\n");
     function(&twins, "").exits(1).says("each needs a name of its own");
+}
+
+fn wildcard_policy(kind: &str) -> String {
+    object("admissionregistration.k8s.io/v1", kind, "p")
+        + "spec:\n  matchConstraints:\n    resourceRules:\n      - {apiGroups: ['*'], operations: [CREATE], resources: ['*']}\n"
+}
+
+#[test]
+fn by_default_an_admission_policy_stays_as_written_with_a_warning() {
+    for kind in ["ValidatingAdmissionPolicy", "MutatingAdmissionPolicy"] {
+        let policy = wildcard_policy(kind);
+        let run = function(&policy, "").ok().says("GKE Autopilot would refuse this policy");
+        assert_eq!(run.never_says("no longer sees").stdout, policy);
+        assert_eq!(function(&policy, "--webhooks off").ok().never_says("Autopilot").stdout, policy);
+        let scratch = Scratch::with(&[("p/policy.yaml", &policy)]);
+        for command in ["render", "check"] {
+            scratch.run(&format!("gatefold {command} p")).ok().says("warning[autopilot]");
+        }
+        assert_eq!(scratch.read("p/policy.yaml"), policy);
+    }
+}
+
+#[test]
+fn a_policy_that_was_narrowed_earlier_is_named_and_only_ever_widened() {
+    let policy = wildcard_policy("ValidatingAdmissionPolicy");
+    let narrowed = function(&policy, "--webhooks autopilot").ok().stdout;
+    let again = function(&narrowed, "--exempt-namespaces monitoring").ok();
+    assert_eq!(again.says("no longer sees nodes").says("put back the rules").stdout, narrowed);
+    let widened = function(&narrowed, "--webhook-resources mice.x.io").ok().objects().remove(0);
+    assert!(rules_match(&widened["spec"]["matchConstraints"]["resourceRules"], "x.io", "mice"));
+}
+
+#[test]
+fn apply_plans_a_rewrite_only_on_request() {
+    let (webhook, policy) =
+        (wildcard_webhook("Mutating"), wildcard_policy("ValidatingAdmissionPolicy"));
+    let scratch = Scratch::with(&[("p/all.yaml", &stream(&[&webhook, &policy]))]);
+    let apply = |flags: &str| scratch.run(&format!("gatefold apply p --dry-run {flags}")).ok();
+    apply("").never_says("Autopilot").never_says("no longer");
+    apply("--webhooks autopilot")
+        .says("\"mutation.gatekeeper.sh\" no longer sees nodes")
+        .says("this policy no longer sees nodes");
+    // What `render` wrote is what was reviewed, so it is sent as it stands, and named.
+    scratch.run("gatefold render p").ok();
+    apply("").says("\"mutation.gatekeeper.sh\" no longer sees nodes").never_says("this policy");
 }

@@ -1,4 +1,5 @@
-# A stand-in for GKE Autopilot's restriction on mutating webhooks, written from its documentation.
+# A stand-in for GKE Autopilot's restriction on mutating webhooks, written from its
+# documentation. The message starts as the one that users report for a webhook.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -17,7 +18,9 @@ spec:
          ['certificates.k8s.io', 'certificatesigningrequests'],
          ['authentication.k8s.io', 'tokenreviews']]
   validations:
-    - message: a rule can match a resource that Autopilot restricts
+    - message: >-
+        GKE Admission Webhook Controller: the following (group,resource) pairs are not allowed in
+        webhook rules: those that Autopilot restricts
       expression: >-
         !object.webhooks.exists(hook, has(hook.rules) && hook.rules.exists(rule,
           variables.restricted.exists(pair,

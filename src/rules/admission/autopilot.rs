@@ -1,23 +1,19 @@
 //! Replaces the admission rules that GKE Autopilot refuses with explicit ones.
 
-use foldhash::HashSet;
-
-use crate::admission::{Rewrite, Rewrites};
-use crate::config::marks;
+use crate::admission::{Rewrites, has_distinct_names, record_edit};
 use crate::finding::{Findings, counted, listing};
-use crate::krm::{Object, annotations};
 use crate::rules::Context;
-use crate::yaml::{Edit, Path};
+use crate::yaml::Path;
 
 pub fn run(cx: &Context<'_>, out: &mut Findings) {
+    for policy in &cx.rewrites.unfit {
+        let message = "GKE Autopilot would refuse this policy, since its rules can match a restricted resource; it is left as written";
+        let help = "for Autopilot, set webhooks to autopilot or deploy with `gatefold apply`; for other clusters, set webhooks to off";
+        out.warning((policy.object, policy.rules_field()), message, help);
+    }
     for rewrites in cx.rewrites.all.chunk_by(|a, b| a.hook.object == b.hook.object) {
-        let (object, mut names) = (rewrites[0].hook.object, HashSet::default());
-        // The record of the old rules goes by these names.
-        if !cx.package[object]
-            .node
-            .items_at(&["webhooks"])
-            .all(|hook| hook.text_at(&["name"]).is_some_and(|name| names.insert(name)))
-        {
+        let object = rewrites[0].hook.object;
+        if !has_distinct_names(cx.package[object].node) {
             out.error(
                 (object, Path::of(&["webhooks"])),
                 "the API server will refuse these webhooks: each needs a name of its own",
@@ -28,10 +24,10 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
         let mut record = rewrites
             .iter()
             .any(|rewrite| rewrite.replaced > 0)
-            .then(|| record(&cx.package[object], rewrites));
+            .then(|| record_edit(Rewrites::record_of(&cx.package[object]), rewrites));
         for rewrite in rewrites.iter().filter(|rewrite| !rewrite.edits.is_empty()) {
             let (hook, name) = (&rewrite.hook, rewrite.hook.describe());
-            if rewrite.rules.is_empty() && !hook.is_webhook {
+            if rewrite.empties_a_policy() {
                 let message = "GKE Autopilot refuses this policy, and it matches nothing else that could be kept";
                 let help =
                     "remove the policy for Autopilot; for other clusters, set webhooks to off";
@@ -56,15 +52,4 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
             );
         }
     }
-}
-
-fn record(object: &Object<'_>, rewrites: &[Rewrite<'_>]) -> Edit {
-    let mut record = Rewrites::record_of(object);
-    for rewrite in rewrites {
-        record.insert(
-            rewrite.hook.name.to_owned(),
-            rewrite.originals.iter().map(|rule| rule.to_json()).collect(),
-        );
-    }
-    Edit::set(annotations::path(marks::ORIGINAL_RULES), serde_json::json!(record).to_string())
 }
