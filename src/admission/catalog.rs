@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
 
-use super::rule::{Rule, is_restricted, split};
+use super::rule::{Rule, is_restricted};
 use crate::config::marks::Generated;
+use crate::gatekeeper::webhook::split;
 use crate::gatekeeper::{self, Class};
 use crate::graph::Graph;
 use crate::krm::builtin::{self, Resource, Scope};
@@ -113,7 +114,7 @@ impl<'a> Catalog<'a> {
         for (ix, policy) in graph.deployed() {
             for selector in graph
                 .class(ix)
-                .map(|class| gatekeeper::selectors(policy, class))
+                .map(|class| gatekeeper::selectors(policy.node, class))
                 .unwrap_or_default()
             {
                 let groups = selector.groups_or_star();

@@ -3,11 +3,12 @@
 use serde_json::Value;
 
 use super::catalog::{Catalog, ServedResource};
-use super::hook::{GROUP, has_distinct_names, hooks_of};
+use super::hook::{has_distinct_names, hooks_of};
 use super::rewrite::{Rewrite, Rewrites, record_edit};
 use super::rule::Rule;
 use crate::config::marks;
 use crate::finding::RuleId;
+use crate::gatekeeper::webhook::ADMISSION_GROUP;
 use crate::graph::Graph;
 use crate::krm::{GroupKind, ObjectId};
 use crate::yaml::{Patch, View};
@@ -50,8 +51,11 @@ pub fn for_autopilot(
     graph: &Graph<'_>,
 ) -> Option<Narrowed> {
     let (kind, name) = (object.text_at(&["kind"])?, object.text_at(&["metadata", "name"])?);
-    let ix =
-        graph.find(ObjectId { group_kind: GroupKind::new(GROUP, kind), namespace: None, name })?;
+    let ix = graph.find(ObjectId {
+        group_kind: GroupKind::new(ADMISSION_GROUP, kind),
+        namespace: None,
+        name,
+    })?;
     let is_loss_an_error = graph.config.fails_on_warning(RuleId::WebhookCoverage)
         && !graph.ignores(ix, RuleId::WebhookCoverage);
     if !graph.config.narrows_where_refused()
@@ -99,9 +103,9 @@ mod tests {
         are not allowed in webhook rules: ('*','*')";
 
     fn object(kind: &str, groups: &[&str], resources: &[&str]) -> Value {
-        let rules = json!([{"apiGroups": groups, "operations": ["CREATE"], "resources": resources}]);
-        let mut object =
-            json!({"apiVersion": format!("{GROUP}/v1"), "kind": kind, "metadata": {"name": "a"}});
+        let rules =
+            json!([{"apiGroups": groups, "operations": ["CREATE"], "resources": resources}]);
+        let mut object = json!({"apiVersion": format!("{ADMISSION_GROUP}/v1"), "kind": kind, "metadata": {"name": "a"}});
         match kind.ends_with("Policy") {
             true => object["spec"] = json!({"matchConstraints": {"resourceRules": rules}}),
             false => object["webhooks"] = json!([{"name": "a.example.com", "rules": rules}]),
@@ -144,7 +148,9 @@ mod tests {
         let warden = "admission webhook \"warden-validating.common-webhooks.networking.gke.io\" \
             denied the request: GKE Warden rejected the request because it violates one or more constraints.";
         let by_policy = |reason| {
-            format!("ValidatingAdmissionPolicy 'autopilot' with binding 'b' denied request: {reason}")
+            format!(
+                "ValidatingAdmissionPolicy 'autopilot' with binding 'b' denied request: {reason}"
+            )
         };
         let policy = object("ValidatingAdmissionPolicy", &[""], &["nodes/proxy"]);
         for denial in [GKE, warden, &by_policy(GKE.split_once("request: ").unwrap().1)] {
@@ -230,6 +236,9 @@ mod tests {
             assert!(narrowed(&[object], &[], &[]).is_none());
         }
         let kept = narrowed(&[policy(&["nodes", "pods"])], &[], &[]).unwrap().object;
-        assert_eq!(kept["spec"]["matchConstraints"]["resourceRules"][0]["resources"], json!(["pods"]));
+        assert_eq!(
+            kept["spec"]["matchConstraints"]["resourceRules"][0]["resources"],
+            json!(["pods"])
+        );
     }
 }

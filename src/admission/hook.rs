@@ -2,11 +2,10 @@
 
 use foldhash::HashSet;
 
+use crate::gatekeeper::webhook::{ADMISSION_GROUP, serves_gatekeeper};
 use crate::graph::Graph;
 use crate::krm::ObjectIx;
 use crate::yaml::{Node, Path, View};
-
-pub const GROUP: &str = "admissionregistration.k8s.io";
 
 #[derive(Clone)]
 pub struct Hook<'a, V = Node<'a>> {
@@ -47,13 +46,6 @@ impl<'a, V: View<'a>> Hook<'a, V> {
     }
 }
 
-pub fn serves_gatekeeper<'a>(webhook: impl View<'a>) -> bool {
-    let name = webhook.text_at(&["name"]).unwrap_or_default();
-    let path = webhook.text_at(&["clientConfig", "service", "path"]);
-    matches!(name, "mutation.gatekeeper.sh" | "validation.gatekeeper.sh")
-        || (name.contains("gatekeeper") && matches!(path, Some("/v1/mutate" | "/v1/admit")))
-}
-
 /// The record of the old rules goes by the names of an object's webhooks.
 pub fn has_distinct_names<'a>(object: impl View<'a>) -> bool {
     let mut names = HashSet::default();
@@ -62,11 +54,11 @@ pub fn has_distinct_names<'a>(object: impl View<'a>) -> bool {
 }
 
 pub fn hooks<'a>(graph: &Graph<'a>) -> Vec<Hook<'a>> {
-    let objects = graph.deployed().filter(|(_, object)| object.group() == GROUP);
+    let objects = graph.deployed().filter(|(_, object)| object.group() == ADMISSION_GROUP);
     objects.flat_map(|(ix, object)| hooks_of(ix, object.node)).collect()
 }
 
-/// `content` is what `object`, of [`GROUP`], holds.
+/// `content` is what `object`, of [`ADMISSION_GROUP`], holds.
 pub(super) fn hooks_of<'a, V: View<'a>>(object: ObjectIx, content: V) -> Vec<Hook<'a, V>> {
     let kind = content.text_at(&["kind"]).unwrap_or_default();
     let mutates = kind.starts_with("Mutating");

@@ -8,7 +8,7 @@ mod rewrite;
 mod rule;
 
 pub use catalog::{Catalog, Guess};
-pub use hook::{Hook, has_distinct_names, hooks, serves_gatekeeper};
+pub use hook::{Hook, has_distinct_names, hooks};
 pub use rewrite::{Rewrites, record_edit};
 pub use rule::{RESTRICTED, is_restricted};
 #[allow(unused_imports, reason = "deploy/ does not call it yet")]

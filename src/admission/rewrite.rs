@@ -7,11 +7,12 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 use serde_json::{Value, json};
 
-use super::rule::{Rule, split};
+use super::rule::Rule;
 use super::{Catalog, Hook, hooks};
 use crate::config::{Config, Webhooks, marks};
 use crate::finding::{RuleId, listing};
 use crate::gatekeeper::labels::NAME_LABEL;
+use crate::gatekeeper::webhook::split;
 use crate::graph::Graph;
 use crate::krm::{Object, annotations};
 use crate::yaml::{Edit, Node, Path, View};

@@ -1,7 +1,8 @@
-//! One admission rule, and what it matches.
+//! An admission rule that can be rewritten, and whether GKE Autopilot refuses it.
 
 use serde_json::{Map, Value};
 
+use crate::gatekeeper::webhook::{lists, scope_named, split};
 use crate::krm::builtin::Scope;
 
 /// The groups and resources that no rule may match on GKE Autopilot, subresources included.
@@ -17,11 +18,6 @@ pub fn is_restricted(group: &str, resource: &str) -> bool {
     RESTRICTED
         .iter()
         .any(|restricted| restricted.1 == resource && (group == "*" || restricted.0 == group))
-}
-
-/// `pods/exec` as `("pods", "exec")`, and `pods` as `("pods", "")`.
-pub fn split(entry: &str) -> (&str, &str) {
-    entry.split_once('/').unwrap_or((entry, ""))
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -86,15 +82,11 @@ impl Rule {
     }
 
     pub fn has_group(&self, group: &str) -> bool {
-        self.groups.iter().any(|own| own == "*" || own == group)
+        lists(&self.groups, Some(group))
     }
 
     pub fn has_scope(&self, scope: Scope) -> bool {
-        match self.fields.get("scope").and_then(Value::as_str) {
-            Some("Cluster") => scope == Scope::Cluster,
-            Some("Namespaced") => scope == Scope::Namespaced,
-            _ => true,
-        }
+        scope_named(self.fields.get("scope").and_then(Value::as_str)).is_none_or(|own| own == scope)
     }
 
     /// The restricted resources and subresources that the rule can match.
@@ -102,7 +94,7 @@ impl Rule {
         let mut matches = Vec::new();
         for (_, name) in RESTRICTED.into_iter().filter(|(group, _)| self.has_group(group)) {
             for (resource, subresource) in self.resources.iter().map(|entry| split(entry)) {
-                if resource == "*" || resource == name {
+                if lists(&[resource], Some(name)) {
                     matches.push(if subresource.is_empty() {
                         name.to_owned()
                     } else {

@@ -11,8 +11,9 @@ use super::scope::{Scope, may_select_group};
 use super::shift::{Difference, Shift};
 use crate::deploy::run::live::{self, ApiKind, LiveId};
 use crate::deploy::run::{ApiError, Change, Event, Page, Session};
-use crate::engine::judge::{Subject, on_all_cores};
+use crate::engine::judge::on_all_cores;
 use crate::gatekeeper::Gvk;
+use crate::gatekeeper::Subject;
 use crate::krm::ObjectId;
 use crate::krm::builtin::SUBRESOURCE_KINDS;
 

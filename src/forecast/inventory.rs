@@ -8,8 +8,8 @@ use super::gaps::Gaps;
 use super::policies::{Side, id_of};
 use crate::deploy::run::live::{self, ApiKind, LiveId};
 use crate::deploy::run::{ApiError, Change, Page, Session};
-use crate::engine::judge::{Constraint, Process, Subject};
-use crate::gatekeeper::{self, Gvk};
+use crate::engine::judge::Constraint;
+use crate::gatekeeper::{self, Gvk, Process, Subject};
 use crate::krm::GroupKind;
 
 /// A constraint that looks up what cannot be listed is taken out of both sides, as a gap.

@@ -1,9 +1,9 @@
 //! What a `match` or a selector took in and no longer does.
 
-use crate::engine::judge::Criteria;
 use crate::finding::listing;
-use crate::gatekeeper::Selector;
-use crate::gatekeeper::labels::{Requirement, glob_matches};
+use crate::gatekeeper::label_selector::Requirement;
+use crate::gatekeeper::labels::glob_matches;
+use crate::gatekeeper::{Criteria, Selector};
 use crate::krm::GroupKind;
 
 /// One sentence for each way in which `after` selects less.
@@ -59,12 +59,7 @@ pub fn uncovered<'n>(wanted: &[&'n str], given: &[&str]) -> Vec<&'n str> {
 fn lost_kinds(before: &[Selector<'_>], after: &Criteria<'_>) -> Vec<String> {
     // A star is no name, so only a selector that takes any group or kind selects it.
     let mut named = Vec::from_iter(before.is_empty().then_some(GroupKind::new("*", "*")));
-    for selector in before {
-        let kinds = if selector.kinds.is_empty() { &["*"] } else { &selector.kinds[..] };
-        for group in selector.groups_or_star() {
-            named.extend(kinds.iter().map(|kind| GroupKind::new(group, kind)));
-        }
-    }
+    named.extend(before.iter().flat_map(Selector::kinds_or_star));
     named.retain(|kind| !after.selects_kind(*kind));
     named.sort();
     named.dedup();
@@ -83,30 +78,20 @@ pub fn stricter(
     before: &[Requirement<'_>],
     after: &[Requirement<'_>],
 ) -> Option<String> {
-    let new = after.iter().filter(|new| !before.iter().any(|old| implies(old, new)));
+    let new = after.iter().filter(|new| !before.iter().any(|old| old.implies(new)));
     let keys: indexmap::IndexSet<_> = new.map(|each| each.key).collect();
     (!keys.is_empty()).then(|| format!("its {field} demands more of {}", listing(keys, "and")))
-}
-
-fn implies(old: &Requirement<'_>, new: &Requirement<'_>) -> bool {
-    // No label has this value, so it stands for all that neither requirement lists.
-    const OTHER: &str = " ";
-    let listed = old.values.iter().chain(&new.values).copied();
-    let mut values = listed.chain([OTHER]).map(Some).chain([None]);
-    old.key == new.key && values.all(|value| !old.allows(value) || new.allows(value))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::krm::Object;
     use crate::yaml::Tree;
 
     fn between(before: &str, after: &str) -> Vec<String> {
         let trees = [before, after]
             .map(|text| Tree::parse(format!("spec: {{match: {{{text}}}}}")).ok().unwrap());
-        let [before, after] =
-            trees.each_ref().map(|tree| Criteria::of(&Object::detached(tree.document(0).root())));
+        let [before, after] = trees.each_ref().map(|tree| Criteria::of(tree.document(0).root()));
         narrowings(&before, &after)
     }
 

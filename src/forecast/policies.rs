@@ -4,18 +4,19 @@ use foldhash::HashSet;
 use serde_json::Value;
 
 use super::gaps::Gaps;
-use crate::admission::serves_gatekeeper;
 use crate::deploy::run::live::{self, ApiKind, LiveId};
 use crate::deploy::run::{ApiError, Change, Session, concurrently};
-use crate::engine::judge::{Exemptions, PolicySet, Surroundings, Venue};
+use crate::engine::judge::{PolicySet, Surroundings, Venue};
 use crate::gatekeeper::code::Engine;
-use crate::gatekeeper::{self, CONFIG, CONSTRAINTS, Class, Gvk, SYNC_SET, TEMPLATE};
+use crate::gatekeeper::webhook::{self, Webhook, serves_gatekeeper};
+use crate::gatekeeper::{
+    self, CONFIG, CONSTRAINTS, Class, Exclusions, Exemptions, Gvk, SYNC_SET, TEMPLATE,
+};
 use crate::krm::{GroupKind, Object};
 use crate::policy::CONFIG_NAME;
 use crate::yaml::Tree;
 
-pub const WEBHOOKS: GroupKind<'static> =
-    GroupKind::new("admissionregistration.k8s.io", "ValidatingWebhookConfiguration");
+pub const WEBHOOKS: GroupKind<'static> = webhook::VALIDATING;
 
 /// Whether objects of this kind have a say in verdicts.
 pub fn has_a_say(kind: GroupKind<'_>) -> bool {
@@ -94,7 +95,8 @@ impl<'a> Side<'a> {
         let mut policies = PolicySet::new(&objects, Venue::Cluster, Engine::Cel);
         policies.constraints.retain(|constraint| constraint.action.is_some());
         policies.synced = Some(synced.collect());
-        let config = config.map(|config| config.node);
+        let config = config.map(|config| Exclusions::of(config.node));
+        let webhooks = webhooks.into_iter().map(Webhook::read).collect();
         policies.exemptions = Exemptions { config, webhooks, own_namespace: Some(namespace) };
         Self { objects, policies, surroundings: Surroundings::default() }
     }

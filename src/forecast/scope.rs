@@ -6,6 +6,7 @@ use super::policies::{Side, WEBHOOKS, has_a_say};
 use crate::deploy::run::live::defined_kind;
 use crate::deploy::run::{Change, ChangeAction};
 use crate::engine::judge::Constraint;
+use crate::gatekeeper::webhook::ADMISSION_GROUP;
 use crate::gatekeeper::{self, Class, Gvk, Selector};
 use crate::krm::{Object, ObjectId};
 
@@ -57,7 +58,7 @@ impl<'a> Scope<'a> {
         {
             match Class::of(object) {
                 Class::Constraint => _ = scope.constraints.insert(gatekeeper::identity(object)),
-                class => scope.reshaped.extend(gatekeeper::selectors(object, class)),
+                class => scope.reshaped.extend(gatekeeper::selectors(object.node, class)),
             }
         }
         for side in sides.iter_mut().filter(|_| scope.reshaped.is_empty()) {
@@ -85,15 +86,10 @@ impl<'a> Scope<'a> {
 
 /// Whether any kind of this API group can be selected.
 pub fn may_select_group(group: &str, sides: &[Side<'_>; 2]) -> bool {
-    // The API server sends the objects of admission itself to no webhook.
-    group != WEBHOOKS.group
+    group != ADMISSION_GROUP
         && sides.iter().any(|Side { policies, .. }| {
-            let has_it = |selector: &Selector<'_>| {
-                selector.groups.is_empty() || selector.groups.contains(&group)
-            };
-            let mut kinds = policies.constraints.iter().map(|each| &each.criteria.kinds);
             let mut expanded = policies.expansions.iter().flat_map(|each| &each.applies_to);
-            kinds.any(|kinds| kinds.is_empty() || kinds.iter().any(has_it))
+            policies.constraints.iter().any(|each| each.criteria.may_select_group(group))
                 || expanded.any(|gvk| gvk.group == group)
         })
 }

@@ -1,17 +1,18 @@
 //! Where the changes make enforcement weaker, whether or not a live object shows it.
 
+use serde_json::Value;
+use strum::IntoEnumIterator;
+
 use super::narrowing::{namespaces, narrowings, stricter, uncovered};
-use super::policies::WEBHOOKS;
-use crate::admission::serves_gatekeeper;
 use crate::deploy::run::Change;
 use crate::deploy::run::live::LiveId;
-use crate::engine::judge::Criteria;
 use crate::finding::listing;
 use crate::gatekeeper::action::{self, Point};
-use crate::gatekeeper::labels::{IGNORE_LABEL, Requirement};
-use crate::gatekeeper::{CONFIG, Class, Gvk, SYNC_SET};
-use crate::krm::Object;
-use crate::yaml::{Node, Tree};
+use crate::gatekeeper::labels::IGNORE_LABEL;
+use crate::gatekeeper::webhook::{MUTATING, VALIDATING, Webhook, serves_gatekeeper};
+use crate::gatekeeper::{CONFIG, Class, Criteria, Exclusions, Gvk, Process, SYNC_SET};
+use crate::krm::GroupKind;
+use crate::yaml::View;
 
 pub struct Weakening {
     pub object: LiveId,
@@ -21,29 +22,27 @@ pub struct Weakening {
 pub fn weakenings(changes: &[Change]) -> Vec<Weakening> {
     let mut found = Vec::new();
     for change in changes {
-        let trees = [&change.before, &change.after].map(|side| Tree::of_json(side.as_ref()?).ok());
-        let [before, after] =
-            trees.each_ref().map(|tree| Some(Object::detached(tree.as_ref()?.document(0).root())));
-        let all = match (&before, &after) {
-            (Some(before), None) if change.after.is_none() => removal(before),
-            (before, Some(after)) => update(before.as_ref(), after),
-            _ => Vec::new(),
+        let kind = change.id.kind.group_kind();
+        let all = match (&change.before, &change.after) {
+            (Some(before), None) => removal(kind, before),
+            (before, Some(after)) => update(kind, before.as_ref(), after),
+            (None, None) => Vec::new(),
         };
         found.extend(all.into_iter().map(|how| Weakening { object: change.id.clone(), how }));
     }
     found
 }
 
-fn removal(before: &Object<'_>) -> Vec<String> {
-    let is_webhook = before.group_kind == WEBHOOKS && webhooks(before).next().is_some();
-    let syncs = [CONFIG, SYNC_SET].contains(&before.group_kind)
-        && Gvk::synced_by(before.node).next().is_some();
+fn removal(kind: GroupKind<'_>, before: &Value) -> Vec<String> {
+    let is_webhook = [VALIDATING, MUTATING].contains(&kind) && webhooks(before).next().is_some();
+    let syncs = [CONFIG, SYNC_SET].contains(&kind) && Gvk::synced_by(before).next().is_some();
     Vec::from_iter(
-        (Class::of(before).is_policy() || is_webhook || syncs).then(|| "it is removed".to_owned()),
+        (Class::of_kind(kind).is_policy() || is_webhook || syncs)
+            .then(|| "it is removed".to_owned()),
     )
 }
 
-fn update(before: Option<&Object<'_>>, after: &Object<'_>) -> Vec<String> {
+fn update(kind: GroupKind<'_>, before: Option<&Value>, after: &Value) -> Vec<String> {
     let narrowed = |before| narrowings(&Criteria::of(before), &Criteria::of(after));
     let no_longer = |verb: &str, before: Vec<Gvk<'_>>, after: Vec<Gvk<'_>>| {
         let lost: Vec<_> = before.into_iter().filter(|gvk| !after.contains(gvk)).collect();
@@ -51,33 +50,26 @@ fn update(before: Option<&Object<'_>>, after: &Object<'_>) -> Vec<String> {
             (!lost.is_empty()).then(|| format!("it no longer {verb} {}", listing(lost, "or"))),
         )
     };
-    let unsynced = |before: &Object<'_>| {
-        no_longer(
-            "syncs",
-            Gvk::synced_by(before.node).collect(),
-            Gvk::synced_by(after.node).collect(),
-        )
+    let unsynced = |before: &Value| {
+        no_longer("syncs", Gvk::synced_by(before).collect(), Gvk::synced_by(after).collect())
     };
-    match (before, Class::of(after), after.group_kind) {
+    match (before, Class::of_kind(kind), kind) {
         (_, _, CONFIG) => {
             [exclusions(before, after), before.map(unsynced).unwrap_or_default()].concat()
         }
         (None, ..) => Vec::new(),
         (Some(before), _, SYNC_SET) => unsynced(before),
-        (Some(before), _, WEBHOOKS) => {
+        (Some(before), _, VALIDATING | MUTATING) => {
             webhooks(before).flat_map(|old| webhook(old, after)).collect()
         }
-        (Some(before), Class::Constraint, _) => {
-            [lowered(before.node, after.node), narrowed(before)].concat()
-        }
+        (Some(before), Class::Constraint, _) => [lowered(before, after), narrowed(before)].concat(),
         (Some(before), Class::Mutator | Class::Expansion, _) => {
-            let [old, new] = [before.node, after.node].map(|node| Gvk::applied_by(node).collect());
-            [no_longer("applies to", old, new), lowered(before.node, after.node), narrowed(before)]
-                .concat()
+            let [old, new] = [before, after].map(|node| Gvk::applied_by(node).collect());
+            [no_longer("applies to", old, new), lowered(before, after), narrowed(before)].concat()
         }
         (Some(before), Class::Namespace, _) => {
-            let is_ignored =
-                before.label(IGNORE_LABEL).is_none() && after.label(IGNORE_LABEL).is_some();
+            let [old, new] = [before, after].map(|each| &each["metadata"]["labels"][IGNORE_LABEL]);
+            let is_ignored = old.is_null() && !new.is_null();
             Vec::from_iter(
                 is_ignored.then(|| format!("the label {IGNORE_LABEL} exempts it from all policy")),
             )
@@ -86,7 +78,7 @@ fn update(before: Option<&Object<'_>>, after: &Object<'_>) -> Vec<String> {
     }
 }
 
-fn lowered(before: Node<'_>, after: Node<'_>) -> Vec<String> {
+fn lowered(before: &Value, after: &Value) -> Vec<String> {
     let at = |points: &[Point]| [before, after].map(|node| action::strongest(node, points));
     let mut found = Vec::new();
     match at(&[Point::Webhook, Point::Vap]) {
@@ -102,17 +94,12 @@ fn lowered(before: Node<'_>, after: Node<'_>) -> Vec<String> {
     found
 }
 
-fn exclusions(before: Option<&Object<'_>>, after: &Object<'_>) -> Vec<String> {
-    fn excluded<'a>(config: &Object<'a>, process: &str) -> Vec<&'a str> {
-        let entries = config.node.items_at(&["spec", "match"]).filter(|entry| {
-            entry.texts_at(&["processes"]).iter().any(|each| ["*", process].contains(each))
-        });
-        entries.flat_map(|entry| entry.texts_at(&["excludedNamespaces"])).collect()
-    }
+fn exclusions(before: Option<&Value>, after: &Value) -> Vec<String> {
+    let (before, after) = (before.map(Exclusions::of).unwrap_or_default(), Exclusions::of(after));
     let mut processes = indexmap::IndexMap::<_, Vec<_>>::new();
-    for process in ["webhook", "mutation-webhook", "audit", "sync"] {
-        let old = before.map(|config| excluded(config, process)).unwrap_or_default();
-        let new = uncovered(&excluded(after, process), &old);
+    for process in Process::iter() {
+        let [old, new]: [Vec<_>; 2] = [&before, &after].map(|each| each.globs(process).collect());
+        let new = uncovered(&new, &old);
         if !new.is_empty() {
             processes.entry(namespaces(&new)).or_default().push(process);
         }
@@ -122,11 +109,11 @@ fn exclusions(before: Option<&Object<'_>>, after: &Object<'_>) -> Vec<String> {
     processes.into_iter().map(sentence).collect()
 }
 
-fn webhooks<'a>(configuration: &Object<'a>) -> impl Iterator<Item = Node<'a>> + use<'a> {
-    configuration.node.items_at(&["webhooks"]).filter(|hook| serves_gatekeeper(*hook))
+fn webhooks(configuration: &Value) -> impl Iterator<Item = &Value> {
+    configuration["webhooks"].items().filter(|hook| serves_gatekeeper(*hook))
 }
 
-fn webhook(old: Node<'_>, after: &Object<'_>) -> Vec<String> {
+fn webhook(old: &Value, after: &Value) -> Vec<String> {
     let Some(new) = webhooks(after).find(|new| new.text_at(&["name"]) == old.text_at(&["name"]))
     else {
         return vec!["Gatekeeper's webhook is removed".to_owned()];
@@ -135,32 +122,17 @@ fn webhook(old: Node<'_>, after: &Object<'_>) -> Vec<String> {
         [old, new].map(|hook| hook.text_at(&["failurePolicy"]) == Some("Ignore"));
     let mut found =
         Vec::from_iter((is_open && !was_open).then(|| "its webhook now fails open".to_owned()));
-    for key in ["namespaceSelector", "objectSelector"] {
-        found.extend(stricter(
-            key,
-            &Requirement::all_of(old.get(key)),
-            &Requirement::all_of(new.get(key)),
-        ));
+    let conditions = |hook: &Value| -> Vec<_> {
+        hook["matchConditions"].items().map(|each| each["expression"].clone()).collect()
+    };
+    if conditions(new).iter().any(|condition| !conditions(old).contains(condition)) {
+        found.push("its webhook has a new matchCondition".to_owned());
     }
-    if !old.items_at(&["rules"]).all(|rule| is_covered(rule, new)) {
+    let [old, new] = [old, new].map(Webhook::read);
+    found.extend(stricter("namespaceSelector", &old.namespace_labels, &new.namespace_labels));
+    found.extend(stricter("objectSelector", &old.object_labels, &new.object_labels));
+    if !new.takes_all_of(&old) {
         found.push("its rules no longer take in all that they did".to_owned());
     }
     found
-}
-
-fn is_covered(rule: Node<'_>, hook: Node<'_>) -> bool {
-    let keys = ["operations", "apiGroups", "resources"];
-    let lists = |rule: Node<'_>, key, name: &str| {
-        let star = if name.contains('/') { "*/*" } else { "*" };
-        rule.texts_at(&[key]).iter().any(|own| [name, star, "*/*"].contains(own))
-    };
-    let [operations, groups, resources] = keys.map(|key| rule.texts_at(&[key]));
-    let pairs =
-        operations.iter().flat_map(|operation| groups.iter().map(move |group| (operation, group)));
-    let mut requests = pairs
-        .flat_map(|(operation, group)| resources.iter().map(move |each| [operation, group, each]));
-    requests.all(|request| {
-        hook.items_at(&["rules"])
-            .any(|new| keys.iter().zip(request).all(|(key, name)| lists(new, key, name)))
-    })
 }

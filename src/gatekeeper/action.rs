@@ -2,8 +2,8 @@
 
 use strum::{Display, EnumString, VariantNames};
 
-use crate::schema::placeholder::settled;
-use crate::yaml::Node;
+use crate::schema::placeholder::fill;
+use crate::yaml::View;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase")]
@@ -17,6 +17,19 @@ pub enum Action {
 
 impl Action {
     pub const STRONGEST_FIRST: [Self; 3] = [Self::Deny, Self::Warn, Self::Dryrun];
+
+    /// A constraint's `enforcementAction`. `None` if Gatekeeper does not know it, the empty one
+    /// included, or if a placeholder leaves it open.
+    pub fn of<'a>(constraint: impl View<'a>) -> Option<Self> {
+        let written = constraint.dig(&["spec", "enforcementAction"]).filter(|it| !it.is_null());
+        written.map_or(Some(Self::Deny), parsed)
+    }
+
+    /// What an expansion template puts in the place of each constraint's own, if anything.
+    pub fn imposed_by<'a>(expansion: impl View<'a>) -> Option<Self> {
+        expansion.text_at(&["spec", "enforcementAction"]).filter(|name| !name.is_empty())?;
+        Some(Self::of(expansion).filter(|action| *action != Self::Scoped).unwrap_or(Self::Dryrun))
+    }
 
     /// Whether it does less about a violation than `other`.
     pub fn is_weaker_than(self, other: Self) -> bool {
@@ -39,35 +52,30 @@ pub enum Point {
     All,
 }
 
+fn parsed<'a, T: std::str::FromStr>(value: impl View<'a>) -> Option<T> {
+    fill(value.as_str()?)?.parse().ok()
+}
+
 /// Whether a constraint is known to take `action` at `point`.
-pub fn takes(constraint: Node<'_>, action: Action, point: Point) -> bool {
-    fn parsed<T: std::str::FromStr>(node: Node<'_>, key: &str) -> Option<T> {
-        settled(node.get(key)?)?.parse().ok()
-    }
-    let Some(spec) =
-        constraint.get("spec").filter(|spec| spec.text_at(&["enforcementAction"]).is_some())
-    else {
-        return action == Action::Deny;
+pub fn takes<'a, V: View<'a>>(constraint: V, action: Action, point: Point) -> bool {
+    let is_it = |entry: V| {
+        let points = entry.items_at(&["enforcementPoints"]);
+        let mut points = points.filter_map(|each| parsed(each.get("name")?));
+        entry.get("action").and_then(parsed) == Some(action)
+            && points.any(|each| [point, Point::All].contains(&each))
     };
-    match parsed(spec, "enforcementAction") {
-        Some(Action::Scoped) => spec.items_at(&["scopedEnforcementActions"]).any(|entry| {
-            let mut points =
-                entry.items_at(&["enforcementPoints"]).filter_map(|each| parsed(each, "name"));
-            parsed(entry, "action") == Some(action)
-                && points.any(|each| [point, Point::All].contains(&each))
-        }),
+    match Action::of(constraint) {
+        Some(Action::Scoped) => {
+            constraint.items_at(&["spec", "scopedEnforcementActions"]).any(is_it)
+        }
         own => own == Some(action),
     }
 }
 
 /// The most that a constraint does at any of `points`. An action that Gatekeeper does not know
 /// blocks nothing, but its violations are still reported.
-pub fn strongest(constraint: Node<'_>, points: &[Point]) -> Option<Action> {
+pub fn strongest<'a>(constraint: impl View<'a>, points: &[Point]) -> Option<Action> {
     let is_taken = |action: &Action| points.iter().any(|&point| takes(constraint, *action, point));
-    let unknown = || match constraint.text_at(&["spec", "enforcementAction"]) {
-        Some("scoped") => None,
-        Some("") => Some(Action::Deny),
-        _ => Some(Action::Dryrun),
-    };
+    let unknown = || Action::of(constraint).is_none().then_some(Action::Dryrun);
     Action::STRONGEST_FIRST.into_iter().find(is_taken).or_else(unknown)
 }

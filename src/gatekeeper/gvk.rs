@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::krm::GroupKind;
-use crate::yaml::Node;
+use crate::yaml::View;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Gvk<'a> {
@@ -14,7 +14,7 @@ pub struct Gvk<'a> {
 
 impl<'a> Gvk<'a> {
     /// From a mapping of `group`, `version` and `kind`.
-    pub fn read(node: Node<'a>) -> Self {
+    pub fn read(node: impl View<'a>) -> Self {
         let part = |key| node.text_at(&[key]).unwrap_or_default();
         Self { group: part("group"), version: part("version"), kind: part("kind") }
     }
@@ -32,7 +32,7 @@ impl<'a> Gvk<'a> {
     }
 
     /// Every combination of a mapping's `groups`, `versions` and `kinds`.
-    pub fn product(entry: Node<'a>) -> Vec<Self> {
+    pub fn product(entry: impl View<'a>) -> Vec<Self> {
         // Three lists of a thousand names must not become a billion.
         const MOST: usize = 4096;
         let [groups, versions, kinds] =
@@ -46,12 +46,12 @@ impl<'a> Gvk<'a> {
     }
 
     /// What a mutator or an expansion template applies to.
-    pub fn applied_by(object: Node<'a>) -> impl Iterator<Item = Self> {
+    pub fn applied_by(object: impl View<'a>) -> impl Iterator<Item = Self> {
         object.items_at(&["spec", "applyTo"]).flat_map(Self::product)
     }
 
     /// What a Config or a SyncSet puts in `data.inventory`.
-    pub fn synced_by(setting: Node<'a>) -> impl Iterator<Item = Self> {
+    pub fn synced_by(setting: impl View<'a>) -> impl Iterator<Item = Self> {
         let in_config = setting.items_at(&["spec", "sync", "syncOnly"]);
         setting.items_at(&["spec", "gvks"]).chain(in_config).map(Self::read)
     }

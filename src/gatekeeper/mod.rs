@@ -2,20 +2,30 @@
 
 pub mod action;
 pub mod code;
+mod criteria;
+mod exemptions;
 mod gvk;
 pub mod image;
+pub mod label_selector;
 pub mod labels;
 pub mod location;
 pub mod mutator;
+#[allow(dead_code, unused_imports, reason = "deploy/ does not call it yet")]
+pub mod reach;
 pub mod schemas;
 mod selection;
 pub mod status;
+mod subject;
 pub mod suite;
 mod template;
+pub mod webhook;
 pub mod workload;
 
+pub use criteria::Criteria;
+pub use exemptions::{Exclusions, Exemptions, Process};
 pub use gvk::Gvk;
 pub use selection::{Selector, match_kinds, selectors};
+pub use subject::{Home, Source, Subject, Unknown};
 pub use template::Template;
 
 use crate::krm::builtin::Scope::{Cluster, Namespaced};
@@ -113,6 +123,11 @@ pub fn has_install_label(object: &Object<'_>) -> bool {
 /// Whether this is input for gator alone. No cluster serves these groups.
 pub fn is_for_gator(object: &Object<'_>) -> bool {
     matches!(object.group(), "test.gatekeeper.sh" | "gvkmanifest.gatekeeper.sh")
+}
+
+/// A kind that is built in, or one of Gatekeeper's.
+pub fn known_resource(kind: GroupKind<'_>) -> Option<&'static Resource<'static>> {
+    builtin::resources().iter().chain(&RESOURCES).find(|known| known.group_kind == kind)
 }
 
 pub fn is_cluster_scoped(group_kind: GroupKind<'_>) -> bool {

@@ -1,8 +1,8 @@
 //! Which kinds a constraint, a mutator or an expansion template asks to see.
 
 use super::Class;
-use crate::krm::{GroupKind, Object};
-use crate::yaml::Path;
+use crate::krm::GroupKind;
+use crate::yaml::{Path, View};
 
 /// Every one of `kinds` in every one of `groups`. An empty list means any.
 pub struct Selector<'a> {
@@ -13,8 +13,18 @@ pub struct Selector<'a> {
 
 impl<'a> Selector<'a> {
     pub fn selects(&self, GroupKind { group, kind }: GroupKind<'_>) -> bool {
-        let allows = |names: &[&str], name| names.is_empty() || names.contains(&name);
-        allows(&self.groups, group) && allows(&self.kinds, kind)
+        self.selects_group(group) && (self.kinds.is_empty() || self.kinds.contains(&kind))
+    }
+
+    pub fn selects_group(&self, group: &str) -> bool {
+        self.groups.is_empty() || self.groups.contains(&group)
+    }
+
+    /// Each group with each kind, and a star for any.
+    pub fn kinds_or_star(&self) -> impl Iterator<Item = GroupKind<'a>> {
+        let kinds = if self.kinds.is_empty() { &["*"] } else { &self.kinds[..] };
+        let groups = self.groups_or_star().iter();
+        groups.flat_map(move |group| kinds.iter().map(|kind| GroupKind::new(group, kind)))
     }
 
     /// The groups as an admission rule spells them.
@@ -23,9 +33,9 @@ impl<'a> Selector<'a> {
     }
 }
 
-pub fn match_kinds<'a>(policy: &Object<'a>) -> Vec<Selector<'a>> {
+pub fn match_kinds<'a>(policy: impl View<'a>) -> Vec<Selector<'a>> {
     let any_if_wild = |names: Vec<&'a str>| if names.contains(&"*") { Vec::new() } else { names };
-    let entries = policy.node.items_at(&["spec", "match", "kinds"]).enumerate();
+    let entries = policy.items_at(&["spec", "match", "kinds"]).enumerate();
     let selectors = entries.map(|(index, entry)| Selector {
         field: Path::of(&["spec", "match", "kinds"]).index(index),
         groups: any_if_wild(entry.texts_at(&["apiGroups"])),
@@ -35,9 +45,10 @@ pub fn match_kinds<'a>(policy: &Object<'a>) -> Vec<Selector<'a>> {
 }
 
 /// None for an object that is no policy.
-pub fn selectors<'a>(policy: &Object<'a>, class: Class) -> Vec<Selector<'a>> {
-    if class == Class::Constraint || (class == Class::Mutator && policy.kind() == "AssignMetadata")
-    {
+pub fn selectors<'a>(policy: impl View<'a>, class: Class) -> Vec<Selector<'a>> {
+    let is_by_match = class == Class::Constraint
+        || (class == Class::Mutator && policy.text_at(&["kind"]) == Some("AssignMetadata"));
+    if is_by_match {
         let mut selectors = match_kinds(policy);
         if selectors.is_empty() {
             selectors.push(Selector {
@@ -48,7 +59,7 @@ pub fn selectors<'a>(policy: &Object<'a>, class: Class) -> Vec<Selector<'a>> {
         }
         return selectors;
     }
-    let entries = policy.node.items_at(&["spec", "applyTo"]).enumerate();
+    let entries = policy.items_at(&["spec", "applyTo"]).enumerate();
     let entries = entries.filter(|_| matches!(class, Class::Mutator | Class::Expansion));
     let selectors = entries.map(|(index, entry)| Selector {
         field: Path::of(&["spec", "applyTo"]).index(index),

@@ -1,13 +1,14 @@
 //! How Gatekeeper is set up, as far as the package says. The rest is taken from its default install.
 
+use serde_json::Value;
+
 use crate::admission::{self, Hook};
-use crate::engine::judge::Exemptions;
-use crate::gatekeeper::labels::{IGNORE_LABEL, NAME_LABEL, Requirement, glob_matches};
-use crate::gatekeeper::{self, Class};
+use crate::gatekeeper::webhook::Webhook;
+use crate::gatekeeper::{self, Class, Exclusions, Exemptions};
 use crate::graph::Graph;
 use crate::krm::{GroupKind, Object, ObjectId};
 use crate::schema::placeholder::fill;
-use crate::yaml::Node;
+use crate::yaml::View;
 
 /// Gatekeeper reads no Config of another name.
 pub const CONFIG_NAME: &str = "config";
@@ -20,31 +21,6 @@ pub struct Install<'a> {
     arguments: Vec<(&'a str, &'a str)>,
     /// The Config that it reads.
     pub config: Option<&'a Object<'a>>,
-}
-
-/// A request to the API server. A part that is `None` may be any.
-#[derive(Clone, Copy, Default)]
-pub struct Request<'r> {
-    pub operation: Option<&'r str>,
-    /// The group and the plural.
-    pub resource: Option<(&'r str, &'r str)>,
-}
-
-impl Request<'_> {
-    pub fn reaches(self, hook: &Hook<'_>) -> bool {
-        let lists = |rule: Node<'_>, key, wanted: &str| {
-            let mut names = rule.items_at(&[key]).map(|name| name.as_str().unwrap_or_default());
-            names.any(|name| {
-                ["*", "*/*", wanted].contains(&name) || name.strip_suffix("/*") == Some(wanted)
-            })
-        };
-        hook.rules().any(|rule| {
-            self.operation.is_none_or(|operation| lists(rule, "operations", operation))
-                && self.resource.is_none_or(|(group, plural)| {
-                    lists(rule, "apiGroups", group) && lists(rule, "resources", plural)
-                })
-        })
-    }
 }
 
 impl<'a> Install<'a> {
@@ -82,8 +58,8 @@ impl<'a> Install<'a> {
 
     pub fn exemptions(&self) -> Exemptions<'a> {
         Exemptions {
-            config: self.config.map(|config| config.node),
-            webhooks: self.webhooks.iter().map(|hook| hook.node).collect(),
+            config: self.config.map(|config| Exclusions::of(config.node)),
+            webhooks: self.webhooks.iter().map(|hook| Webhook::read(hook.node)).collect(),
             own_namespace: Some(self.namespace),
         }
     }
@@ -103,51 +79,12 @@ impl<'a> Install<'a> {
                 _ => false,
             })
     }
-
-    pub fn is_sent(&self, request: Request<'_>) -> bool {
-        match self.webhooks.is_empty() {
-            true => {
-                request.operation.is_none_or(|operation| matches!(operation, "CREATE" | "UPDATE"))
-            }
-            false => self.webhooks.iter().any(|hook| request.reaches(hook)),
-        }
-    }
-
-    /// Whether its webhooks or its Config take a namespace out of admission.
-    pub fn skips(&self, graph: &Graph<'_>, namespace: &str) -> bool {
-        let is_sent = match &self.webhooks[..] {
-            [] => namespace != self.namespace && label_of(graph, namespace, IGNORE_LABEL).is_none(),
-            hooks => hooks.iter().any(|hook| selects_namespace(graph, hook.node, namespace)),
-        };
-        !is_sent || self.config_excludes(namespace)
-    }
-
-    fn config_excludes(&self, namespace: &str) -> bool {
-        self.config.iter().flat_map(|config| config.node.items_at(&["spec", "match"])).any(
-            |entry| {
-                entry
-                    .texts_at(&["processes"])
-                    .iter()
-                    .any(|process| matches!(*process, "*" | "webhook"))
-                    && entry
-                        .texts_at(&["excludedNamespaces"])
-                        .iter()
-                        .any(|glob| glob_matches(glob, namespace))
-            },
-        )
-    }
 }
 
-fn label_of<'a>(graph: &Graph<'a>, namespace: &str, key: &str) -> Option<&'a str> {
-    let id = ObjectId { group_kind: GroupKind::NAMESPACE, namespace: None, name: namespace };
-    graph.package[graph.find(id)?].label(key)
-}
-
-/// Whether the `namespaceSelector` in `holder` takes in a namespace, going by the labels that the
-/// package gives it.
-pub fn selects_namespace(graph: &Graph<'_>, holder: Node<'_>, name: &str) -> bool {
-    let label = |key| if key == NAME_LABEL { Some(name) } else { label_of(graph, name, key) };
-    Requirement::all_of(holder.get("namespaceSelector"))
-        .iter()
-        .all(|each| each.allows(label(each.key)))
+/// The labels of a Namespace, if the package holds it.
+pub fn namespace_labels(graph: &Graph<'_>, name: &str) -> Option<Value> {
+    let id = ObjectId { group_kind: GroupKind::NAMESPACE, namespace: None, name };
+    let labels = graph.package[graph.find(id)?].node.dig(&["metadata", "labels"]);
+    let labels = labels.into_iter().flat_map(View::fields);
+    Some(labels.map(|(key, value)| (key, value.spelling().unwrap_or_default())).collect())
 }

@@ -11,16 +11,18 @@ use std::cell::OnceCell;
 
 pub use code::Code;
 pub use conformance::{Breach, Conformance, Standard, served_versions};
-pub use install::{CONFIG_NAME, Install, Request, selects_namespace};
+pub use install::{CONFIG_NAME, Install, namespace_labels};
 pub use own_objects::{OwnObjects, OwnVerdict};
 pub use spelling::{Speller, matched_resources};
 
+use crate::gatekeeper::Exemptions;
 use crate::graph::Graph;
 
 #[derive(Default)]
 pub struct Policies<'a> {
     conformance: OnceCell<Conformance<'a>>,
     code: OnceCell<Code>,
+    exemptions: OnceCell<Exemptions<'a>>,
     install: OnceCell<Install<'a>>,
     own_objects: OnceCell<OwnObjects<'a>>,
 }
@@ -36,6 +38,10 @@ impl<'a> Policies<'a> {
 
     pub fn own_objects(&self, graph: &Graph<'a>) -> &OwnObjects<'a> {
         self.own_objects.get_or_init(|| OwnObjects::new(graph, self.install(graph)))
+    }
+
+    pub fn exemptions(&self, graph: &Graph<'a>) -> &Exemptions<'a> {
+        self.exemptions.get_or_init(|| self.install(graph).exemptions())
     }
 
     pub fn install(&self, graph: &Graph<'a>) -> &Install<'a> {

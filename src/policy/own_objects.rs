@@ -4,12 +4,12 @@ use serde_json::{Value, json};
 
 use super::Install;
 use crate::engine::judge::{
-    Constraint, Judgement, PolicySet, Subject, Surroundings, Venue, on_all_cores, placed,
+    Constraint, Judgement, PolicySet, Surroundings, Venue, on_all_cores, placed,
 };
 use crate::gatekeeper::action::Action;
 use crate::gatekeeper::code::Engine;
 use crate::gatekeeper::workload::Workload;
-use crate::gatekeeper::{self, Class};
+use crate::gatekeeper::{self, Class, Subject};
 use crate::graph::Graph;
 use crate::krm::{Object, ObjectIx};
 use crate::schema::placeholder;

@@ -14,7 +14,7 @@ pub fn matched_resources<'a>(
     policy: &Object<'_>,
 ) -> Option<Vec<Resource<'a>>> {
     let mut resources = Vec::new();
-    for selector in gatekeeper::match_kinds(policy) {
+    for selector in gatekeeper::match_kinds(policy.node) {
         for kind in Some(&selector.kinds).filter(|kinds| !kinds.is_empty())? {
             let before = resources.len();
             for group in selector.groups_or_star() {

@@ -2,6 +2,7 @@
 
 use crate::admission::Rewrites;
 use crate::config::Config;
+use crate::gatekeeper::Exemptions;
 use crate::graph::Graph;
 use crate::krm::Package;
 use crate::layout::Layout;
@@ -35,6 +36,10 @@ impl<'a> Context<'a> {
     /// This starts the engines too.
     pub(super) fn own_objects(&self) -> &OwnObjects<'a> {
         self.policies.own_objects(&self.graph)
+    }
+
+    pub(super) fn exemptions(&self) -> &Exemptions<'a> {
+        self.policies.exemptions(&self.graph)
     }
 
     pub(super) fn install(&self) -> &Install<'a> {

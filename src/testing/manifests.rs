@@ -52,7 +52,7 @@ impl<'a> Manifests<'a> {
         let mut policies = PolicySet::new(&own, Venue::Manifests, engine);
         for exemptions in packages.iter().map(|graph| Install::new(graph).exemptions()) {
             let all = &mut policies.exemptions;
-            all.config = all.config.or(exemptions.config);
+            all.config = all.config.take().or(exemptions.config);
             all.own_namespace = all.own_namespace.or(exemptions.own_namespace);
             all.webhooks.extend(exemptions.webhooks);
         }

@@ -158,8 +158,8 @@ fn on_request_admission_policies_are_rewritten_unless_nothing_would_be_left() {
                 )
         };
         assert_eq!(
-            function(&policy("[nodes, pods]"), "--webhooks autopilot").ok().objects()[0]["spec"]["matchConstraints"]["resourceRules"]
-                [0]["resources"],
+            function(&policy("[nodes, pods]"), "--webhooks autopilot").ok().objects()[0]["spec"]["matchConstraints"]
+                ["resourceRules"][0]["resources"],
             json!(["pods"])
         );
         function(&policy("[nodes]"), "--webhooks autopilot").exits(1).says("matches nothing else");

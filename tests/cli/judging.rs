@@ -44,6 +44,7 @@ fn every_part_of_match_selects() {
         ("", "shop blog web wiki app node"),
         ("kinds: [{apiGroups: [apps], kinds: ['*']}, {kinds: [Node]}]", "app node"),
         ("scope: Cluster", "shop blog node"),
+        ("scope: cluster", "shop blog web wiki app node"),
         ("scope: Namespaced, name: 'w*'", "web wiki"),
         ("namespaces: ['*op']", "shop web app node"),
         ("excludedNamespaces: [shop]", "blog wiki node"),
@@ -70,6 +71,7 @@ fn only_a_denial_fails_the_run() {
     for (written, action, code) in [
         ("deny", Some("deny"), 1),
         ("warn", Some("warn"), 0),
+        ("''", Some("dryrun"), 0),
         ("dryrun", Some("dryrun"), 0),
         (&scoped("validation"), Some("deny"), 1),
         (&scoped("audit"), None, 0),
@@ -195,4 +197,37 @@ fn cel_that_runs_away_is_unjudged() {
     let source = json!({"validations": [{"expression": "lists.range(999).all(a, lists.range(999).all(b, lists.range(999).all(c, true)))"}]});
     let (code, report) = report(&policy_with(&cel(source), ""), &shop(), "");
     assert_eq!((code, &report["unjudged"][0]["reason"]), (2, &json!("it takes too much time")));
+}
+
+#[test]
+fn the_webhook_and_the_config_exempt_as_the_api_server_and_gatekeeper_do() {
+    let hook = |resources| webhook("Validating", "['*']", resources);
+    let config = |namespaces| {
+        object("config.gatekeeper.sh/v1alpha1", "Config", "config")
+            + &format!(
+                "spec: {{match: [{{processes: ['*'], excludedNamespaces: {namespaces}}}]}}\n"
+            )
+    };
+    let only_v2 = hook("['*']").replace("apiVersions: [\"*\"]", "apiVersions: [v2]");
+    let objects = stream(&[
+        &pod("web"),
+        &object("v1", "Node", "node"),
+        &object("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicy", "never"),
+    ]);
+    for (install, denied) in [
+        (hook("[pods]"), "web"),
+        (hook("['pods/*']"), "web"),
+        (hook("['pods/exec', '*/status']"), ""),
+        (hook("['*/*']"), "web node"),
+        (hook("['*']") + "        scope: Cluster\n", "node"),
+        (hook("['*']") + "        scope: Namespaced\n", "web"),
+        (only_v2.clone(), "web node"),
+        (only_v2 + "    matchPolicy: Exact\n", ""),
+        (config("['sh*']"), "node"),
+        (config("['*']"), ""),
+    ] {
+        let policy =
+            stream(&[&policy_with(&rego("msg := o.metadata.name"), "match: {}"), &install]);
+        assert_eq!(messages(&policy, &objects).join(" "), denied, "{install}");
+    }
 }

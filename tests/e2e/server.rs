@@ -41,7 +41,10 @@ fn it_accepts_every_rewritten_webhook_and_policy() {
     }
     let policy = object("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicy", "all")
         + "spec:\n  validations: [{expression: 'true'}]\n  matchConstraints:\n    resourceRules:\n    - {apiGroups: ['*'], apiVersions: ['*'], operations: [CREATE], resources: ['*']}\n";
-    cluster.dry_run(&function(&policy, "--webhooks autopilot").ok().stdout).ok().says("deployments");
+    cluster
+        .dry_run(&function(&policy, "--webhooks autopilot").ok().stdout)
+        .ok()
+        .says("deployments");
 }
 
 fn holders(at: usize, quantity: &str) -> String {

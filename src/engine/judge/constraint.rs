@@ -5,7 +5,6 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::{Value, json};
 
-use super::criteria::Criteria;
 use super::program::{Code, Lookups, Program};
 use super::review::Review;
 use super::surroundings::Surroundings;
@@ -15,7 +14,7 @@ use crate::engine::cel::evaluate::Datum;
 use crate::engine::obstacle::Obstacle;
 use crate::engine::rego::evaluate::{Data, Documents};
 use crate::gatekeeper::action::{self, Action};
-use crate::gatekeeper::{Gvk, Template};
+use crate::gatekeeper::{Criteria, Gvk, Template};
 use crate::krm::Object;
 use crate::schema::{placeholder, stored};
 use crate::yaml::{Node, Scalar};
@@ -45,7 +44,7 @@ impl<'a> Constraint<'a> {
         let has_cel = program.as_ref().is_none_or(|program| program.has_cel());
         Self {
             object,
-            criteria: Criteria::of(object),
+            criteria: Criteria::of(object.node),
             action: action::strongest(object.node, &venue.points(has_cel)),
             program,
             venue,

@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::review::{Subject, set_metadata};
+use super::review::set_metadata;
 use crate::engine::obstacle::Obstacle;
-use crate::gatekeeper::Gvk;
 use crate::gatekeeper::action::Action;
+use crate::gatekeeper::{Gvk, Subject};
 use crate::krm::Object;
 
 pub struct Expansion<'a> {
@@ -23,8 +23,7 @@ impl<'a> Expansion<'a> {
         let text = |key| object.node.text_at(&["spec", key]).filter(|text| !text.is_empty());
         let generates = Gvk::read(object.node.dig(&["spec", "generatedGVK"])?);
         let applies_to: Vec<_> = Gvk::applied_by(object.node).collect();
-        let known = |name: &str| name.parse().ok().filter(|action| *action != Action::Scoped);
-        let action = text("enforcementAction").map(|name| known(name).unwrap_or(Action::Dryrun));
+        let action = Action::imposed_by(object.node);
         let is_valid = !applies_to.is_empty() && !applies_to.contains(&generates);
         is_valid.then_some(Self {
             object,

@@ -3,8 +3,6 @@
 
 mod constraint;
 mod cores;
-mod criteria;
-mod exemptions;
 mod expansion;
 mod judgement;
 mod mutator;
@@ -17,12 +15,10 @@ mod venue;
 
 pub use constraint::Constraint;
 pub use cores::on_all_cores;
-pub use criteria::Criteria;
-pub use exemptions::{Exemptions, Process};
 pub use judgement::Judgement;
 pub use policy_set::PolicySet;
 pub use program::Program;
-pub use review::{Subject, placed};
+pub use review::placed;
 pub use surroundings::Surroundings;
 pub use validity::refusal;
 pub use venue::Venue;

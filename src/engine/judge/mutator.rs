@@ -2,13 +2,12 @@
 
 use serde_json::{Map, Value, json};
 
-use super::criteria::{Criteria, Home};
-use super::review::{Source, Subject};
+use super::review::unmatchable;
 use crate::engine::obstacle::Obstacle;
-use crate::gatekeeper::Gvk;
 use crate::gatekeeper::image::{ImagePart, with_parts};
 use crate::gatekeeper::location::{KeyValue, Location, Segment};
 use crate::gatekeeper::mutator::MutatorKind;
+use crate::gatekeeper::{Criteria, Gvk, Home, Source, Subject};
 use crate::krm::Object;
 use crate::schema::stored;
 
@@ -70,7 +69,7 @@ impl<'a> Mutator<'a> {
         Some(Self {
             object,
             applies_to,
-            criteria: Criteria::of(object),
+            criteria: Criteria::of(object.node),
             location,
             must_exist,
             change,
@@ -84,7 +83,7 @@ impl<'a> Mutator<'a> {
             || !self
                 .criteria
                 .matches(subject, home, source)
-                .map_err(|what| what.obstacle(subject))?
+                .map_err(|what| unmatchable(what, subject))?
         {
             return Ok(false);
         }

@@ -6,19 +6,19 @@ use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
 use super::constraint::Constraint;
-use super::criteria::{Home, Unknown};
-use super::exemptions::{Exemptions, Process};
 use super::expansion::Expansion;
 use super::judgement::{Judgement, Violation};
 use super::mutator::{Mutator, settle};
 use super::program::Program;
-use super::review::{Review, Source, Subject, known_resource, placed};
+use super::review::{Review, placed, unmatchable};
 use super::surroundings::Surroundings;
 use super::venue::Venue;
 use crate::engine::obstacle::Obstacle;
 use crate::gatekeeper::code::Engine;
 use crate::gatekeeper::labels::NAME_LABEL;
-use crate::gatekeeper::{self, Class, Gvk, Template};
+use crate::gatekeeper::{
+    self, Class, Exemptions, Gvk, Home, Process, Source, Subject, Template, Unknown, known_resource,
+};
 use crate::krm::builtin::{Resource, Scope};
 use crate::krm::{GroupKind, Object};
 
@@ -129,8 +129,7 @@ impl<'a> PolicySet<'a> {
             Review::of_object(object, Source::Original)
         } else {
             label_namespace(&mut object);
-            let is_sent = self.exemptions.is_sent(Subject(&object), home);
-            if !is_sent || self.exemptions.excludes(Process::Webhook, Subject(&object)) {
+            if !self.exemptions.is_reviewed(Subject(&object), home) {
                 return Judgement { is_exempt: true, ..judgement };
             }
             if !self.exemptions.excludes(Process::MutationWebhook, Subject(&object))
@@ -276,7 +275,7 @@ impl<'a> PolicySet<'a> {
                         subject.name()
                     )]);
                 }
-                Err(unknown) => return Err(unknown.obstacle(subject)),
+                Err(unknown) => return Err(unmatchable(unknown, subject)),
             }
         }
         Ok(Vec::new())

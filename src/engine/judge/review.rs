@@ -5,42 +5,22 @@ use std::cell::OnceCell;
 use serde_json::{Value, json};
 
 use crate::engine::cel::evaluate::{Activation, Datum};
+use crate::engine::obstacle::Obstacle;
 use crate::engine::rego::evaluate::Data;
-use crate::gatekeeper::{self, Gvk};
-use crate::krm::builtin::{self, Resource};
+use crate::gatekeeper::{Gvk, Source, Subject, Unknown, known_resource};
 use crate::krm::{GroupKind, Object};
 use crate::schema::stored;
 use crate::yaml::Node;
 
-/// Reads the identity of an object in JSON. What is missing reads as the empty string.
-#[derive(Clone, Copy)]
-pub struct Subject<'v>(pub &'v Value);
-
-impl<'v> Subject<'v> {
-    pub fn gvk(self) -> Gvk<'v> {
-        let text = |key| self.0[key].as_str().unwrap_or_default();
-        Gvk::new(text("apiVersion"), text("kind"))
-    }
-
-    pub fn metadata(self, key: &str) -> &'v str {
-        self.0["metadata"][key].as_str().unwrap_or_default()
-    }
-
-    pub fn name(self) -> &'v str {
-        self.metadata("name")
-    }
-
-    pub fn namespace(self) -> &'v str {
-        self.metadata("namespace")
-    }
-
-    pub fn label(self, key: &str) -> Option<&'v str> {
-        self.0["metadata"]["labels"][key].as_str()
-    }
-
-    pub fn is_namespace(self) -> bool {
-        self.gvk().group_kind() == GroupKind::NAMESPACE
-    }
+/// Why a `match` can say nothing of an object.
+pub fn unmatchable(unknown: Unknown, subject: Subject<'_>) -> Obstacle {
+    Obstacle::Beyond(match unknown {
+        Unknown::Name => "it goes by namespace, and the object names none".to_owned(),
+        Unknown::Labels => format!(
+            "it goes by the labels of the Namespace {}, which is not at hand",
+            subject.namespace()
+        ),
+    })
 }
 
 /// The object as it is sent to `namespace`, which is empty for none.
@@ -59,18 +39,6 @@ pub fn set_metadata(object: &mut Value, key: &str, value: &str) {
         _ if value.is_empty() => {}
         metadata => *metadata = json!({key: value}),
     }
-}
-
-/// A kind that is built in, or one of Gatekeeper's.
-pub fn known_resource(kind: GroupKind<'_>) -> Option<&'static Resource<'static>> {
-    builtin::resources().iter().chain(&gatekeeper::RESOURCES).find(|known| known.group_kind == kind)
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
-pub enum Source {
-    Original,
-    /// Made by an expansion template.
-    Generated,
 }
 
 pub struct Review {

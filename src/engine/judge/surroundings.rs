@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use foldhash::HashMap;
 use serde_json::Value;
 
-use super::review::{Subject, placed};
+use super::review::placed;
 use crate::engine::rego::evaluate::Data;
-use crate::gatekeeper::Gvk;
+use crate::gatekeeper::{Gvk, Subject};
 use crate::krm::{GroupKind, Object};
 use crate::schema::stored;
 use crate::yaml::Node;

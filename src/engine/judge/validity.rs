@@ -1,10 +1,10 @@
 //! Whether Gatekeeper takes a constraint at all.
 
-use crate::gatekeeper::labels::{Operator, Requirement, is_key, is_object_name, is_value};
-use crate::gatekeeper::{Template, schemas};
+use crate::gatekeeper::labels::is_object_name;
+use crate::gatekeeper::{Template, label_selector, schemas};
 use crate::krm::Object;
-use crate::schema::{self, Dialect, Problem, Schema, placeholder};
-use crate::yaml::{Node, Trail};
+use crate::schema::{self, Dialect, Problem, Schema};
+use crate::yaml::{Node, Path, Trail};
 
 pub struct Refusal {
     /// Whether a value breaks the schema. A suite's `invalid` expects just this.
@@ -38,21 +38,10 @@ pub fn refusal<'a>(constraint: &Object<'a>, template: &Object<'a>) -> Option<Ref
         let reason = format!("{} {violation}", violation.at);
         return Some(Refusal { is_by_schema: !is_unknown(violation), reason });
     }
+    let is_malformed =
+        |selector: Node<'_>| !label_selector::faults(selector, &Path::default()).is_empty();
     let malformed = ["labelSelector", "namespaceSelector"]
         .into_iter()
         .find(|key| spec.dig(&["match", key]).is_some_and(is_malformed))?;
     other(format!("spec.match.{malformed} is malformed"))
-}
-
-fn is_malformed(selector: Node<'_>) -> bool {
-    let labels = selector.get("matchLabels").map_or(0, |labels| labels.entries().len());
-    let read = Requirement::all_of(Some(selector));
-    let is_sound = |Requirement { key, operator, values }: &Requirement<'_>| {
-        is_key(key)
-            && values.iter().all(|value| is_value(value))
-            && values.is_empty() == matches!(operator, Operator::Exists | Operator::DoesNotExist)
-    };
-    !placeholder::is_in(selector)
-        && (read.len() < labels + selector.items_at(&["matchExpressions"]).count()
-            || !read.iter().all(is_sound))
 }

@@ -2,8 +2,7 @@
 
 use crate::admission::{Catalog, RESTRICTED, is_restricted};
 use crate::finding::{Findings, listing};
-use crate::gatekeeper::labels::glob_matches;
-use crate::gatekeeper::{self, Class, Selector};
+use crate::gatekeeper::{self, Class, Criteria, Selector};
 use crate::krm::GroupKind;
 use crate::rules::Context;
 use crate::yaml::Path;
@@ -24,7 +23,7 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
             }
             _ => continue,
         };
-        for selector in gatekeeper::selectors(policy, class) {
+        for selector in gatekeeper::selectors(policy.node, class) {
             if let Some((unseen, help)) = unseen(&cx.rewrites.catalog, &selector) {
                 out.warning(
                     (ix, selector.field),
@@ -34,10 +33,10 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
             }
         }
         let field = ["spec", "match", "namespaces"];
-        let asked = policy.node.texts_at(&field);
+        let criteria = Criteria::of(policy.node);
         let skipped: Vec<_> = exempt
             .iter()
-            .filter(|name| asked.iter().any(|glob| glob_matches(glob, name)))
+            .filter(|name| !criteria.namespaces.is_empty() && criteria.lists_namespace(name))
             .collect();
         if !skipped.is_empty() {
             let message = format!("this policy can no longer fire in {}", listing(skipped, "or"));

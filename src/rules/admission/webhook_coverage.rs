@@ -30,8 +30,12 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
             "any resource that its rules do not name, such as a custom resource defined outside this package",
         );
         let help = match rewrite.replaced {
-            0 => "name more resources in webhookResources; if this is not for GKE Autopilot, put back the rules in gatefold/original-rules and the old selector, and set webhooks to off",
-            _ => "name more resources in webhookResources, or set webhooks to off if this is not for GKE Autopilot",
+            0 => {
+                "name more resources in webhookResources; if this is not for GKE Autopilot, put back the rules in gatefold/original-rules and the old selector, and set webhooks to off"
+            }
+            _ => {
+                "name more resources in webhookResources, or set webhooks to off if this is not for GKE Autopilot"
+            }
         };
         out.warning((rewrite.hook.object, rewrite.hook.rules_field()), message, help);
     }

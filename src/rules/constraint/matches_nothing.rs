@@ -1,13 +1,11 @@
 //! A singular for a plural, the wrong group, or criteria that rule each other out are accepted and
 //! then enforce nothing.
 
-use foldhash::{HashMap, HashSet};
-
 use crate::admission;
 use crate::finding::Findings;
 use crate::gatekeeper::code::Located;
-use crate::gatekeeper::labels::{Operator, Requirement, glob_matches};
-use crate::gatekeeper::{self, Class, Gvk};
+use crate::gatekeeper::label_selector::contradicted;
+use crate::gatekeeper::{Class, Criteria, Gvk};
 use crate::krm::builtin::Scope;
 use crate::krm::{GroupKind, Object, ObjectIx};
 use crate::policy::{Speller, matched_resources};
@@ -58,22 +56,17 @@ fn criteria(
 ) {
     let Some(criteria) = policy.node.dig(&["spec", "match"]) else { return };
     let field = |key| Path::of(&["spec", "match", key]);
-    let selectors = gatekeeper::match_kinds(policy);
-    for selector in &selectors {
+    let read = Criteria::of(policy.node);
+    for selector in &read.kinds {
         for (at, kind) in selector.kinds.iter().enumerate() {
             if let Some(help) = speller.kind(kind, &selector.groups) {
                 warn(selector.field.key("kinds").index(at), format!("the kind {kind:?}"), help);
             }
         }
     }
-    let is_selected =
-        |gvk: Gvk<'_>| selectors.iter().any(|selector| selector.selects(gvk.group_kind()));
+    let is_selected = |gvk: Gvk<'_>| read.selects_kind(gvk.group_kind());
     let mut applied = Gvk::applied_by(policy.node).peekable();
-    if !selectors.is_empty()
-        && applied.peek().is_some()
-        && !applied.any(is_selected)
-        && !placeholder::is_in(policy.node)
-    {
+    if applied.peek().is_some() && !applied.any(is_selected) && !placeholder::is_in(policy.node) {
         warn(
             field("kinds"),
             "this list of kinds".into(),
@@ -100,23 +93,15 @@ fn criteria(
         }
         _ => {}
     }
-    let (globs, names): (HashSet<_>, HashSet<_>) =
-        criteria.texts_at(&["excludedNamespaces"]).into_iter().partition(|each| each.contains('*'));
-    let is_excluded = |included: &&str| {
-        names.contains(included) || globs.iter().any(|glob| glob_matches(glob, included))
-    };
-    let included = criteria.texts_at(&["namespaces"]);
-    let is_none_left =
-        if included.is_empty() { is_excluded(&"*") } else { included.iter().all(is_excluded) };
     let has_namespace =
         |kind: GroupKind<'_>, scope| scope == Scope::Namespaced || kind == GroupKind::NAMESPACE;
     let spares_only_cluster = || {
         scope.as_deref() != Some("Cluster")
-            && resources().map_or(!included.is_empty(), |all| {
+            && resources().map_or(!read.namespaces.is_empty(), |all| {
                 all.iter().all(|each| has_namespace(each.group_kind, each.scope))
             })
     };
-    if is_none_left && spares_only_cluster() {
+    if read.lists_no_namespace() && spares_only_cluster() {
         let help =
             "excludedNamespaces takes out every namespace that is left, and wins over `namespaces`";
         warn(field("excludedNamespaces"), "this choice of namespaces".into(), help.into());
@@ -125,8 +110,10 @@ fn criteria(
         let help = "no ExpansionTemplate in this package generates anything; add one, unless it is installed elsewhere";
         warn(field("source"), "the source Generated".into(), help.into());
     }
-    for key in ["labelSelector", "namespaceSelector"] {
-        if let Some(label) = contradicted(&Requirement::all_of(criteria.get(key))) {
+    for (key, selector) in
+        [("labelSelector", &read.labels), ("namespaceSelector", &read.namespace_labels)]
+    {
+        if let Some(label) = contradicted(selector.iter()) {
             warn(
                 field(key),
                 "this selector".into(),
@@ -134,24 +121,6 @@ fn criteria(
             );
         }
     }
-}
-
-/// A label for which no value, and no absence, meets every requirement.
-fn contradicted<'r>(requirements: &[Requirement<'r>]) -> Option<&'r str> {
-    let mut by_key: HashMap<&str, Vec<&Requirement<'_>>> = HashMap::default();
-    requirements.iter().for_each(|each| by_key.entry(each.key).or_default().push(each));
-    let is_impossible = |all: &[&Requirement<'_>]| {
-        let listed =
-            all.iter().find(|each| each.operator == Operator::In).map(|each| &each.values[..]);
-        let is_open = all.iter().flat_map(|each| &each.values).any(|value| value.contains("${"));
-        let mut candidates =
-            listed.unwrap_or(&["any other value"]).iter().copied().map(Some).chain([None]);
-        all.len() > 1
-            && !is_open
-            && !candidates.any(|value| all.iter().all(|each| each.allows(value)))
-    };
-    let keys = requirements.iter().map(|each| each.key);
-    keys.into_iter().find(|key| by_key.remove(key).is_some_and(|all| is_impossible(&all)))
 }
 
 /// `applyTo`, `generatedGVK` and the kinds to sync are compared letter for letter.

@@ -52,7 +52,7 @@ fn constraints(cx: &Context<'_>, out: &mut Findings) {
             continue;
         };
         let mut workloads = Vec::new();
-        for selector in gatekeeper::match_kinds(constraint) {
+        for selector in gatekeeper::match_kinds(constraint.node) {
             let pairs = selector
                 .groups_or_star()
                 .iter()

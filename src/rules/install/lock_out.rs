@@ -1,20 +1,22 @@
 //! Policy that can keep a cluster from starting the Pods that it needs in order to recover.
 
+use serde_json::{Value, json};
+
 use crate::admission::{self, Hook};
 use crate::engine::{Root, Step};
 use crate::finding::{Findings, RuleId, counted};
 use crate::gatekeeper::action::{Action, Point, takes};
-use crate::gatekeeper::labels::{NAME_LABEL, Requirement, glob_matches};
+use crate::gatekeeper::labels::NAME_LABEL;
+use crate::gatekeeper::webhook::Webhook;
 use crate::gatekeeper::workload::Workload;
-use crate::gatekeeper::{self, Class};
-use crate::krm::{GroupKind, ObjectId, ObjectIx};
-use crate::policy::{Request, selects_namespace};
+use crate::gatekeeper::{self, Class, Criteria, Home, Source, Subject};
+use crate::krm::{GroupKind, ObjectIx};
+use crate::policy::namespace_labels;
 use crate::rules::Context;
 use crate::schema::placeholder;
 use crate::yaml::Path;
 
 const SYSTEM: &str = "kube-system";
-const NEW_POD: Request<'_> = Request { operation: Some("CREATE"), resource: Some(("", "pods")) };
 
 pub fn run(cx: &Context<'_>, out: &mut Findings) {
     let is_heeded = |ix| !cx.graph.ignores(ix, RuleId::LockOut);
@@ -50,10 +52,20 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
     }
 }
 
+/// Asks about a new Pod with no labels. Its namespace has only the labels that the package gives it.
+fn with_new_pod<T>(
+    cx: &Context<'_>,
+    namespace: &str,
+    ask: impl Fn(Subject<'_>, Home<'_>) -> T,
+) -> T {
+    let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"namespace": namespace}});
+    let labels = namespace_labels(&cx.graph, namespace).unwrap_or(Value::Null);
+    ask(Subject(&pod), Home::named(namespace, Some(&labels)))
+}
+
 fn is_system_watched(cx: &Context<'_>) -> bool {
     let install = cx.install();
-    install.is_sent(NEW_POD)
-        && !install.skips(&cx.graph, SYSTEM)
+    with_new_pod(cx, SYSTEM, |pod, home| cx.exemptions().is_reviewed(pod, home))
         && !install.webhooks.iter().any(|hook| is_exempted_by_rewrite(cx, hook, SYSTEM))
 }
 
@@ -69,7 +81,7 @@ fn is_exempted_by_rewrite(cx: &Context<'_>, hook: &Hook<'_>, namespace: &str) ->
 fn denies_system_pods(cx: &Context<'_>, ix: ObjectIx) -> bool {
     let constraint = &cx.package[ix];
     let pod = GroupKind::new("", "Pod");
-    let selectors = gatekeeper::selectors(constraint, Class::Constraint);
+    let selectors = gatekeeper::selectors(constraint.node, Class::Constraint);
     let mut selecting = selectors.iter().filter(|selector| selector.selects(pod)).peekable();
     // One that takes every kind is about Pods only if its code is.
     let reads_pods = || {
@@ -84,20 +96,11 @@ fn denies_system_pods(cx: &Context<'_>, ix: ObjectIx) -> bool {
     };
     let is_on_pods = selecting.peek().is_some()
         && (selecting.any(|selector| !selector.kinds.is_empty()) || reads_pods());
-    let covers_system = constraint.node.dig(&["spec", "match"]).is_none_or(|criteria| {
-        let lists = |key| criteria.texts_at(&[key]).iter().any(|glob| glob_matches(glob, SYSTEM));
-        let is_unset = |key| criteria.get(key).is_none_or(|value| value.is_empty());
-        (is_unset("namespaces") || lists("namespaces"))
-            && !lists("excludedNamespaces")
-            && is_unset("name")
-            && Requirement::all_of(criteria.get("labelSelector"))
-                .iter()
-                .all(|each| each.allows(None))
-            && criteria.text_at(&["scope"]) != Some("Cluster")
-            && criteria.text_at(&["source"]) != Some("Generated")
-            && selects_namespace(&cx.graph, criteria, SYSTEM)
-            && !placeholder::is_in(criteria)
-    });
+    let criteria = Criteria::of(constraint.node);
+    let covers_system =
+        with_new_pod(cx, SYSTEM, |pod, home| criteria.matches(pod, home, Source::Original))
+            == Ok(true)
+            && !constraint.node.dig(&["spec", "match"]).is_some_and(placeholder::is_in);
     is_on_pods && covers_system && takes(constraint.node, Action::Deny, Point::Webhook)
 }
 
@@ -112,16 +115,13 @@ fn blocked_home<'a>(cx: &Context<'_>, hook: &Hook<'a>) -> Option<&'a str> {
         .iter()
         .any(|key| hook.node.get(key).is_some_and(|value| !value.is_empty()));
     // Of a Namespace that is not in the package, only the name is known.
-    let are_labels_known = cx
-        .graph
-        .find(ObjectId { group_kind: GroupKind::NAMESPACE, namespace: None, name })
-        .is_some()
-        || Requirement::all_of(hook.node.get("namespaceSelector"))
-            .iter()
-            .all(|each| each.key == NAME_LABEL);
+    let webhook = Webhook::read(hook.node);
+    let are_labels_known = namespace_labels(&cx.graph, name).is_some()
+        || webhook.namespace_labels.iter().all(|each| each.key == NAME_LABEL);
     let is_skipped = is_exempted_by_rewrite(cx, hook, name);
     let fails_closed = hook.node.text_at(&["failurePolicy"]).is_none_or(|policy| policy == "Fail");
-    let is_covered =
-        are_labels_known && selects_namespace(&cx.graph, hook.node, name) && !is_skipped;
-    (fails_closed && is_wide && !is_narrowed && NEW_POD.reaches(hook) && is_covered).then_some(name)
+    let is_covered = are_labels_known
+        && with_new_pod(cx, name, |pod, home| webhook.is_sent(pod, home))
+        && !is_skipped;
+    (fails_closed && is_wide && !is_narrowed && is_covered).then_some(name)
 }

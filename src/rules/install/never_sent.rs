@@ -5,15 +5,14 @@ use indexmap::IndexSet;
 use crate::finding::{Findings, listing};
 use crate::gatekeeper::action::{Action, Point, takes};
 use crate::gatekeeper::code::Target;
+use crate::gatekeeper::webhook::{ADMISSION_GROUP, OPERATIONS, Request};
 use crate::gatekeeper::{self, Class, Selector};
 use crate::krm::builtin::{Resource, SUBRESOURCE_KINDS};
 use crate::krm::{GroupKind, ObjectIx};
-use crate::policy::{Request, matched_resources};
+use crate::policy::{matched_resources, namespace_labels};
 use crate::rules::Context;
 use crate::rules::wording::{at_spot, choose};
 use crate::yaml::Path;
-
-const OPERATIONS: [&str; 4] = ["CREATE", "UPDATE", "DELETE", "CONNECT"];
 
 pub fn run(cx: &Context<'_>, out: &mut Findings) {
     for (&template, code) in &cx.code().templates {
@@ -67,7 +66,8 @@ fn unsent(cx: &Context<'_>, operation: &str) -> Option<(String, String)> {
             choose(operation, OPERATIONS),
         ));
     }
-    let is_sent = cx.install().is_sent(Request { operation: Some(operation), resource: None });
+    let is_sent =
+        cx.exemptions().takes(Request { operation: Some(operation), ..Request::default() });
     (!is_sent).then(|| {
         let help =
             format!("add {operation} to the operations of the webhook validation.gatekeeper.sh");
@@ -79,7 +79,7 @@ fn kinds(cx: &Context<'_>, ix: ObjectIx, out: &mut Findings) {
     let constraint = &cx.package[ix];
     let catalog = &cx.rewrites.catalog;
     let place = || (ix, Path::of(&["spec", "match", "kinds"]));
-    let is_exempt = |each: &Resource<'_>| each.group_kind.group == "admissionregistration.k8s.io";
+    let is_exempt = |each: &Resource<'_>| each.group_kind.group == ADMISSION_GROUP;
     if matched_resources(catalog, constraint).is_some_and(|all| all.iter().all(is_exempt)) {
         let message = "Kubernetes sends these kinds to no webhook, so only audit judges them";
         out.warning(
@@ -92,14 +92,10 @@ fn kinds(cx: &Context<'_>, ix: ObjectIx, out: &mut Findings) {
     // `policy-coverage` speaks for a webhook that gatefold has rewritten.
     let is_rewritten =
         cx.rewrites.all.iter().any(|each| each.hook.serves_gatekeeper() && !each.hook.mutates);
-    let is_listed = |each: Resource<'_>| {
-        cx.install().is_sent(Request {
-            operation: None,
-            resource: Some((each.group_kind.group, each.plural)),
-        })
-    };
+    let is_listed =
+        |each: Resource<'_>| is_exempt(&each) || cx.exemptions().takes(Request::for_resource(each));
     let (mut connecting, mut unlisted) = (IndexSet::new(), IndexSet::new());
-    for selector in gatekeeper::match_kinds(constraint) {
+    for selector in gatekeeper::match_kinds(constraint.node) {
         for &kind in &selector.kinds {
             let groups = selector.groups_or_star().iter();
             let mut known =
@@ -135,7 +131,7 @@ fn awaited_kinds(cx: &Context<'_>, ix: ObjectIx, out: &mut Findings) {
             || selector.kinds.iter().any(|kind| awaited.contains(kind) || kind.contains("${"))
     };
     if !awaited.is_empty()
-        && !gatekeeper::selectors(&cx.package[ix], Class::Constraint).iter().any(may_match)
+        && !gatekeeper::selectors(cx.package[ix].node, Class::Constraint).iter().any(may_match)
     {
         let message = format!(
             "this constraint can never fire: its template waits for the kind {}",
@@ -150,8 +146,10 @@ fn awaited_kinds(cx: &Context<'_>, ix: ObjectIx, out: &mut Findings) {
 fn namespaces(cx: &Context<'_>, ix: ObjectIx, out: &mut Findings) {
     let field = ["spec", "match", "namespaces"];
     let names = cx.package[ix].node.texts_at(&field);
-    let is_skipped =
-        |name: &&str| !name.contains(['*', '$']) && cx.install().skips(&cx.graph, name);
+    let is_skipped = |name: &&str| {
+        !name.contains(['*', '$'])
+            && cx.exemptions().skips(name, namespace_labels(&cx.graph, name).as_ref())
+    };
     if !names.is_empty() && names.iter().all(is_skipped) {
         let message = format!(
             "Gatekeeper admits everything in {}, which its webhook or Config exempts",

@@ -1,17 +1,18 @@
 //! Gatekeeper reads one Config, and passes over any process in it that it does not know.
 
+use strum::IntoEnumIterator;
+
 use crate::finding::Findings;
 use crate::gatekeeper::code::Located;
-use crate::gatekeeper::{self, Class};
+use crate::gatekeeper::{self, Class, Process};
 use crate::policy::CONFIG_NAME;
 use crate::rules::Context;
 use crate::rules::wording::choose;
 use crate::schema::placeholder::{fill, settled};
 use crate::yaml::Path;
 
-const PROCESSES: [&str; 5] = ["*", "audit", "mutation-webhook", "sync", "webhook"];
-
 pub fn run(cx: &Context<'_>, out: &mut Findings) {
+    let processes = || ["*"].into_iter().chain(Process::iter().map(<&str>::from));
     for (ix, config) in cx
         .graph
         .of_class(Class::Setting)
@@ -63,11 +64,11 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
             }
             for process in entry.items("processes") {
                 if let Some(name) =
-                    settled(process.node).filter(|name| !PROCESSES.contains(&&**name))
+                    settled(process.node).filter(|name| processes().all(|known| known != name))
                 {
                     let message =
                         format!("Gatekeeper has no process {name:?}, so this excludes nothing");
-                    out.warning((ix, process.field), message, choose(&name, PROCESSES));
+                    out.warning((ix, process.field), message, choose(&name, processes()));
                 }
             }
         }
