@@ -5,6 +5,8 @@
 
 mod yaml;
 
+mod secrets;
+
 mod krm;
 
 mod near_miss;

@@ -57,12 +57,12 @@ pub fn print(
     text: impl FnOnce() -> String,
 ) -> anyhow::Result<()> {
     let report = match format {
-        CheckFormat::Text => text(),
+        CheckFormat::Text => return console::print(text().as_bytes()),
         CheckFormat::Json => json::findings(diagnostics),
         CheckFormat::Github => github::annotations(diagnostics),
         CheckFormat::Sarif => sarif::log(diagnostics),
     };
-    console::print(report.as_bytes())
+    console::print_escaped(report.as_bytes())
 }
 
 /// Copies in different folders are duplicates only if the folders are one package.

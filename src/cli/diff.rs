@@ -1,7 +1,5 @@
 //! `gatefold diff`.
 
-use std::io::{self, BufWriter, Write};
-
 use anyhow::{Context, bail};
 
 use super::args::{Diff, DiffFormat};
@@ -10,7 +8,7 @@ use super::planning::with_plan;
 use super::{Verdict, console};
 use crate::deploy::run::Session;
 use crate::deploy::{Options, Plan};
-use crate::forecast::{Forecast, Shift, forecast};
+use crate::forecast::{Shift, forecast};
 use crate::report;
 use crate::report::forecast::{Outline, Spool, Tally, markdown, text};
 
@@ -45,19 +43,12 @@ fn compare(
             console::print(text(&outline(), console::stdout_has_colour()).as_bytes())?
         }
         DiffFormat::Markdown => console::print(markdown(&outline()).as_bytes())?,
-        DiffFormat::Json => print_json(spool, &found)?,
+        DiffFormat::Json => console::stream_escaped(|stdout| spool.write(&found, stdout))
+            .context("cannot write the report, or its temporary file")?,
     }
     let preview = &found.preview;
     if !preview.unreadable.is_empty() {
         bail!("some of the package could not be read, so there may be more changes");
     }
     Ok(Verdict::failed_if(!preview.changes.is_empty() || !preview.problems.is_empty()))
-}
-
-fn print_json(spool: Spool, forecast: &Forecast) -> anyhow::Result<()> {
-    let mut stdout = BufWriter::new(io::stdout().lock());
-    match spool.write(forecast, &mut stdout).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        result => result.context("cannot write the report, or its temporary file"),
-    }
 }

@@ -25,7 +25,7 @@ pub fn run(settings: &Settings) -> anyhow::Result<Verdict> {
     }
     let answer = answer(workspace::read_stdin()?, settings)?;
     console::log(&answer.stderr);
-    console::print(&answer.stdout)?;
+    console::print_escaped(&answer.stdout)?;
     Ok(answer.verdict)
 }
 

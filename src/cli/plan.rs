@@ -40,6 +40,9 @@ pub fn run(arguments: &args::Plan) -> anyhow::Result<Verdict> {
             PlanFormat::Json => report.json(),
         }
     });
-    console::print(text.as_bytes())?;
+    match arguments.format {
+        PlanFormat::Json => console::print_escaped(text.as_bytes())?,
+        PlanFormat::Text | PlanFormat::Mermaid => console::print(text.as_bytes())?,
+    }
     Ok(Verdict::Done)
 }

@@ -1,12 +1,12 @@
 //! Shows the events of a deploy on stderr: a wait as a bar on a terminal, and all else as lines.
 
 use std::cell::RefCell;
-use std::io::{self, IsTerminal};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::console;
 use crate::deploy::run::Event;
+use crate::report::printable;
 
 #[derive(Default)]
 pub struct Progress {
@@ -17,7 +17,9 @@ impl Progress {
     pub fn show(&self, event: &Event<'_>) {
         let mut bar = self.bar.borrow_mut();
         let (what, done, total) = match *event {
-            Event::Progress { what, done, total } if done < total && io::stderr().is_terminal() => {
+            Event::Progress { what, done, total }
+                if done < total && console::stderr_is_terminal() =>
+            {
                 (what.to_string(), done, total)
             }
             // A line for each page would flood a log, where the bar stays hidden.
@@ -34,7 +36,7 @@ impl Progress {
             ProgressBar::no_length()
                 .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
         });
-        bar.set_message(what);
+        bar.set_message(printable(&what).into_owned());
         bar.set_length(total as u64);
         bar.set_position(done as u64);
     }

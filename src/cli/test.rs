@@ -27,6 +27,13 @@ pub fn run(arguments: &Test) -> anyhow::Result<Verdict> {
     }
 }
 
+fn print(report: &str, format: TestFormat) -> anyhow::Result<()> {
+    match format {
+        TestFormat::Text => console::print(report.as_bytes()),
+        TestFormat::Json | TestFormat::Junit => console::print_escaped(report.as_bytes()),
+    }
+}
+
 fn named(paths: &[PathBuf]) -> String {
     listing(paths.iter().map(|path| path.display()), "or")
 }
@@ -45,7 +52,7 @@ fn suites(arguments: &Test, engine: Engine) -> anyhow::Result<Outcome> {
         TestFormat::Json => cases::json(&cases),
         TestFormat::Junit => cases::junit(&cases)?,
     };
-    console::print(report.as_bytes())?;
+    print(&report, arguments.format)?;
     let has = |outcome: &Outcome| cases.iter().any(|case| case.finding.outcome == *outcome);
     Ok([Outcome::Failed, Outcome::Unjudged].into_iter().find(has).unwrap_or(Outcome::Passed))
 }
@@ -85,10 +92,10 @@ fn objects(arguments: &Test, engine: Engine) -> anyhow::Result<Outcome> {
     let (mut verdicts, mut text) = Verdicts::start(format, &manifests.refused());
     for batch in manifests.judge() {
         batch.iter().for_each(|judged| verdicts.add(judged, &mut text));
-        console::print(std::mem::take(&mut text).as_bytes())?;
+        print(&std::mem::take(&mut text), arguments.format)?;
     }
     let (outcome, has_unjudged) = (verdicts.outcome(), verdicts.unjudged > 0);
-    console::print(verdicts.finish(manifests.constraints())?.as_bytes())?;
+    print(&verdicts.finish(manifests.constraints())?, arguments.format)?;
     if has_unjudged && manifests.homeless() > 0 {
         console::say("note: some objects name no namespace; --namespace gives them one");
     }

@@ -1,6 +1,7 @@
 //! The API server, through `kube`.
 
 use std::io;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::StreamExt;
@@ -13,6 +14,7 @@ use kube::api::{
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
+use super::withholding::Withholding;
 use super::{Destination, errors, tool};
 use crate::deploy::run::{
     Answer, Api, ApiError, Cause, Endpoint, Page, Passing, Request, Right, Selection, Served, Tool,
@@ -25,6 +27,7 @@ const WATCH_SECONDS: u32 = 6;
 pub struct Cluster {
     client: Client,
     destination: Destination,
+    withholding: Withholding,
 }
 
 type Built = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
@@ -39,17 +42,22 @@ impl Cluster {
         });
         let client =
             client.map_err(|error| ApiError::new(Cause::Unusable, format!("{error:#}")))?;
-        Ok(Self { client, destination })
+        Ok(Self { client, destination, withholding: Withholding::default() })
     }
 
     async fn send(&self, request: Built) -> Result<Answer, ApiError> {
         let request = request.map_err(|error| ApiError::new(Cause::Invalid, error.to_string()))?;
+        self.withholding.exchange(request, async |request| self.exchange(request).await).await
+    }
+
+    async fn exchange(&self, request: http::Request<Vec<u8>>) -> Result<Answer, ApiError> {
         let response =
             self.client.send(request.map(Into::into)).await.map_err(errors::of_transport)?;
         let (head, body) = response.into_parts();
         let body = body.collect_bytes().await.map_err(errors::of_transport)?;
         if !head.status.is_success() {
-            return Err(errors::of_response(head.status, &body));
+            let retry_after = retry_after(&head.headers);
+            return Err(ApiError { retry_after, ..errors::of_response(head.status, &body) });
         }
         let cut_short = |error| {
             ApiError::new(
@@ -71,6 +79,12 @@ impl Cluster {
         let request = http::Request::get(path).body(Vec::new());
         Ok(self.send(request.map_err(kube::core::request::Error::BuildRequest)).await?.object)
     }
+}
+
+/// The API server gives it in seconds, and kubectl reads no other form.
+fn retry_after(headers: &http::HeaderMap) -> Option<Duration> {
+    let seconds = headers.get(http::header::RETRY_AFTER)?.to_str().ok()?;
+    Some(Duration::from_secs(seconds.trim().parse().ok()?))
 }
 
 /// Text from a manifest stays one part of a path.

@@ -5,6 +5,7 @@ mod errors;
 mod kubeconfig;
 pub mod program;
 mod tool;
+mod withholding;
 
 pub use client::Cluster;
 pub use kubeconfig::Destination;

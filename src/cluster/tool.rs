@@ -10,6 +10,7 @@ use tokio::time::timeout;
 
 use super::Destination;
 use crate::deploy::run::{Tool, ToolExit};
+use crate::secrets;
 
 /// A credential helper can outlive the tool and keep its pipes open.
 const LAST_WORDS: Duration = Duration::from_secs(1);
@@ -79,7 +80,12 @@ pub async fn run(
         let listen = async {
             let mut lines = BufReader::new(&mut stdout).split(b'\n');
             while let Ok(Some(line)) = lines.next_segment().await {
-                on_line(&String::from_utf8_lossy(&line));
+                let line = String::from_utf8_lossy(&line);
+                // Helm's one line of JSON is the release, which is read and never printed.
+                if !line.starts_with('{') {
+                    secrets::hear_deploy_tool(&line);
+                }
+                on_line(&line);
             }
         };
         let mut talk = std::pin::pin!(async {
@@ -93,8 +99,7 @@ pub async fn run(
             }
         }
     };
-    Ok(ToolExit {
-        is_success: status.success(),
-        stderr: String::from_utf8_lossy(&stderr).into_owned(),
-    })
+    let stderr = String::from_utf8_lossy(&stderr).into_owned();
+    secrets::hear_deploy_tool(&stderr);
+    Ok(ToolExit { is_success: status.success(), stderr })
 }

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::secrets::Message;
+
 /// Its text completes "not judged, because ...".
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Obstacle {
@@ -27,6 +29,15 @@ impl fmt::Display for Obstacle {
 impl std::error::Error for Obstacle {}
 
 impl Obstacle {
+    pub(super) fn withheld_if(self, may_quote_a_secret: bool) -> Self {
+        match self {
+            Self::Failed(_) if may_quote_a_secret => {
+                Self::Failed(format!("it stops with an error {}", Message::WITHHELD))
+            }
+            other => other,
+        }
+    }
+
     pub(super) fn needs(function: &str) -> Self {
         Self::Beyond(format!("it calls {function}, which only Gatekeeper can evaluate"))
     }

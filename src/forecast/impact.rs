@@ -124,7 +124,7 @@ impl Impact<'_> {
                     object: object.clone(),
                     workload: workload.clone(),
                     action: objection.action,
-                    messages: objection.messages,
+                    messages: objection.messages.iter().map(ToString::to_string).collect(),
                 });
             }
         }

@@ -8,7 +8,7 @@ use super::shift::Shift;
 use super::weakening::{Weakening, weakenings};
 use crate::deploy::run::{Failure, Preview, Session, preview};
 use crate::deploy::{Options, Plan};
-use crate::krm::{GroupKind, Object};
+use crate::krm::Object;
 
 pub struct Forecast {
     pub preview: Preview,
@@ -25,7 +25,7 @@ pub async fn forecast(
     options: &Options,
     on_shift: &mut dyn FnMut(Shift),
 ) -> Result<Forecast, Failure> {
-    let mut preview = preview(session, plan, options).await?;
+    let preview = preview(session, plan, options).await?;
     let (changes, mut gaps) = (&preview.changes, Gaps::default());
     for id in &preview.unreadable {
         gaps.of_object(None, id, "you may not read it, so whether it would change is not known");
@@ -39,9 +39,6 @@ pub async fn forecast(
         });
         let mut sides =
             objects.each_ref().map(|objects| Side::new(objects, plan.gatekeeper_namespace()));
-        if sides[0].looked_up().any(|gvk| gvk.group_kind() == GroupKind::SECRET) {
-            preview.problems.iter_mut().for_each(|problem| problem.withhold_quotes());
-        }
         let scope = Scope::new(changes, &mut sides);
         judged = Impact { session, changes, gaps: &mut gaps, on_shift }
             .judge(&scope, &mut sides)

@@ -4,14 +4,12 @@ use indexmap::IndexMap;
 
 use super::policies::Side;
 use crate::deploy::run::live::LiveId;
-use crate::engine::Obstacle;
 use crate::engine::judge::{Constraint, Judgement};
 use crate::gatekeeper::Subject;
 use crate::gatekeeper::action::Action;
 use crate::gatekeeper::{self, Class};
-use crate::krm::{GroupKind, Object, ObjectId};
-
-const WITHHELD: &str = "(withheld, since it may quote a Secret)";
+use crate::krm::{Object, ObjectId};
+use crate::secrets::Message;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Direction {
@@ -41,7 +39,7 @@ pub struct Shift {
 pub struct Objection<'a> {
     pub constraint: &'a Object<'a>,
     pub action: Action,
-    pub messages: Vec<String>,
+    pub messages: Vec<Message>,
 }
 
 #[derive(Default)]
@@ -52,9 +50,6 @@ pub struct Difference<'a> {
 
 impl<'a> Difference<'a> {
     pub fn of(subject: Subject<'_>, sides: &[Side<'a>; 2]) -> Self {
-        let is_secret = subject.gvk().group_kind() == GroupKind::SECRET;
-        let may_leak =
-            |policy: &Object<'_>| is_secret || sides.iter().any(|side| reads_secrets(side, policy));
         let mut unjudged = IndexMap::new();
         let [before, after] = sides.each_ref().map(|side| {
             let mut judgement = side.policies.judge(subject.0.clone(), &side.surroundings);
@@ -63,13 +58,7 @@ impl<'a> Difference<'a> {
             };
             judgement.withdraw(reads_user, "its verdict depends on who asks");
             for (policy, obstacle) in std::mem::take(&mut judgement.unjudged) {
-                let reason = match obstacle {
-                    Obstacle::Failed(_) if may_leak(policy) => {
-                        format!("it stops with an error {WITHHELD}")
-                    }
-                    obstacle => obstacle.to_string(),
-                };
-                unjudged.insert(gatekeeper::identity(policy), (policy, reason));
+                unjudged.insert(gatekeeper::identity(policy), (policy, obstacle.to_string()));
             }
             objections(judgement)
         });
@@ -77,16 +66,8 @@ impl<'a> Difference<'a> {
         let is_sound = unjudged.values().all(|(policy, _)| Class::of(policy) == Class::Constraint);
         let mut shifts = if is_sound { shifts(before, after, sides) } else { Vec::new() };
         shifts.retain(|(_, each)| !unjudged.contains_key(&gatekeeper::identity(each.constraint)));
-        for (_, each) in shifts.iter_mut().filter(|(_, each)| may_leak(each.constraint)) {
-            each.messages = vec![WITHHELD.to_owned()];
-        }
         Self { shifts, unjudged: unjudged.into_values().collect() }
     }
-}
-
-fn reads_secrets(Side { policies, .. }: &Side<'_>, policy: &Object<'_>) -> bool {
-    policies.synced.iter().flatten().any(|gvk| gvk.group_kind() == GroupKind::SECRET)
-        && policies.find(policy).is_some_and(|each| each.lookups().includes(GroupKind::SECRET.kind))
 }
 
 type Objections<'a> = IndexMap<ObjectId<'a>, Objection<'a>>;

@@ -11,6 +11,7 @@ use super::{
     FileNames, Form, Input, InputError, Object, ObjectIx, RelPath, Source, Visibility, annotations,
     kptfile,
 };
+use crate::secrets;
 use crate::yaml::Node;
 
 const RESOURCE_LIST_VERSIONS: [&str; 3] =
@@ -44,6 +45,10 @@ impl<'a> Package<'a> {
         if input.form == Form::Stream {
             package.read_path_annotations()?;
         }
+        secrets::learn_names(package.objects.iter().flat_map(|object| {
+            let file = object.file.as_ref().map_or("", RelPath::as_str);
+            [object.api_version, object.kind(), object.name, object.namespace, file]
+        }));
         Ok(package)
     }
 

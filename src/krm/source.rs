@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{Provenance, RelPath};
+use crate::secrets;
 use crate::yaml::{self, Encoding, LineIndex, Position, Tree};
 
 /// Whether a `.krmignore` hides a file. `kpt live apply` honours only the root's.
@@ -36,12 +37,15 @@ impl Source {
     pub fn parse(label: String, path: Option<RelPath>, bytes: Vec<u8>) -> Result<Self, InputError> {
         let parsed =
             Encoding::decode(bytes).and_then(|(encoding, text)| Ok((encoding, Tree::parse(text)?)));
+        secrets::learn_names([&*label]);
         match parsed {
             Ok((encoding, tree)) => {
+                secrets::learn_tree(&tree);
                 let (visibility, lines) = (Visibility::Visible, OnceCell::new());
                 Ok(Self { label, path, tree, encoding, visibility, provenance: None, lines })
             }
             Err((error, text)) => {
+                secrets::learn_text(&text);
                 let is_foreign = !mentions_a_kind(&text);
                 let error = blame_helm(&text, error);
                 let position = Position::of(&text, error.offset);

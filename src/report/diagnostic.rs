@@ -6,7 +6,8 @@ use serde::Serialize;
 
 use super::printable;
 use crate::finding::{Finding, Place, RuleId, Severity};
-use crate::krm::{GroupKind, InputError, Object, ObjectIx, Origin, Package, RelPath, Source, Spot};
+use crate::krm::{InputError, Object, ObjectIx, Origin, Package, RelPath, Source, Spot};
+use crate::secrets;
 use crate::yaml::{Path, Position};
 
 pub struct Diagnostic {
@@ -53,7 +54,7 @@ pub struct Excerpt {
     pub start: Position,
     /// Just past the last character, on the same line.
     pub end: Position,
-    /// Empty where the text is not at hand.
+    /// Empty where the text is not at hand, or may hold a secret.
     pub line: String,
     pub highlight: Range<usize>,
 }
@@ -114,24 +115,25 @@ impl Diagnostic {
         findings.iter().map(|finding| Self::new(finding, package)).collect()
     }
 
-    /// Keeps only the position in a Secret, whose data may be on the same line.
-    pub fn without_secret(mut self) -> Self {
-        if self.object.as_ref().is_some_and(|object| object.kind == GroupKind::SECRET.kind) {
-            let places = [&mut self.location].into_iter().chain(&mut self.related);
-            places.flat_map(|place| &mut place.excerpt).for_each(|excerpt| excerpt.line.clear());
-        }
-        self
-    }
-
     /// The whole finding in one piece of text, for formats that have a single message.
     pub fn sentence(&self) -> String {
         let object = self.object.iter().map(|object| format!("{}/{}: ", object.kind, object.name));
-        format!("{}{}\nhelp: {}", object.collect::<String>(), self.message, self.help)
+        let text = format!("{}{}\nhelp: {}", object.collect::<String>(), self.message, self.help);
+        // Its formats escape it, after which a value would no longer be recognised.
+        secrets::withheld(&text).into_owned()
     }
 }
 
 impl Location {
     pub(super) fn new(source: &Source, spot: &Spot<'_>) -> Self {
+        let mut location = Self::with_line(source, spot);
+        if secrets::is_secret(spot.object.node) {
+            location.excerpt.iter_mut().for_each(|excerpt| excerpt.line.clear());
+        }
+        location
+    }
+
+    fn with_line(source: &Source, spot: &Spot<'_>) -> Self {
         let text = source.tree.text();
         let Some(provenance) = &source.provenance else {
             let excerpt =
@@ -164,7 +166,11 @@ impl Excerpt {
             start: position(start),
             end: position(end),
             highlight: before.len()..before.len() + marked.len(),
-            line: before + &marked + &after,
+            line: if secrets::may_show_a_value(text, start) {
+                String::new()
+            } else {
+                before + &marked + &after
+            },
         }
     }
 }

@@ -1,12 +1,16 @@
 //! Unified diffs in git's dialect, which can show a move without repeating the file.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 use std::time::Duration;
 
 use sha1::{Digest, Sha1};
-use similar::TextDiff;
+use similar::udiff::UnifiedHunkHeader;
+use similar::{Change, DiffOp, TextDiff};
 
+use crate::secrets;
 use crate::store::{FileMode, Version};
+use crate::yaml::Encoding;
 
 pub fn stream(old: &str, new: &str) -> String {
     let [old, new] = [old, new].map(|text| Version {
@@ -47,23 +51,79 @@ fn file(old: Option<&Version>, new: Option<&Version>) -> String {
         let _ = writeln!(diff, "rename from {from}\nrename to {to}");
     }
     let [old_bytes, new_bytes] = [old, new].map(|side| side.map_or(&[][..], |side| &side.bytes));
+    let name = |side: Option<&Version>, prefix| {
+        side.map_or("/dev/null".to_owned(), |side| quoted(prefix, &side.path))
+    };
+    let (from, to) = (name(old, "a/"), name(new, "b/"));
+    let is_secret = [old_bytes, new_bytes].into_iter().any(secrets::is_generator_file);
     match as_text(old_bytes).zip(as_text(new_bytes)) {
         _ if old_bytes == new_bytes => diff,
-        Some((old_text, new_text)) => {
-            let name = |side: Option<&Version>, prefix| {
-                side.map_or("/dev/null".to_owned(), |side| quoted(prefix, &side.path))
-            };
-            // Past the time limit the diff is still right, only not the shortest.
-            let lines = TextDiff::configure()
-                .timeout(Duration::from_secs(2))
-                .diff_lines(old_text, new_text);
-            diff + &lines.unified_diff().header(&name(old, "a/"), &name(new, "b/")).to_string()
+        Some((old, new)) if !is_secret => {
+            format!("{diff}--- {from}\n+++ {to}\n{}", hunks(old, new))
         }
-        None => {
+        None if !is_secret && !holds_a_secret(new_bytes) => {
             let (from, to, content) = (blob_id(old), blob_id(new), literal(new_bytes));
             format!("{diff}index {from}..{to}\nGIT binary patch\n{content}\n")
         }
+        // git refuses such a patch, where it would write one with withheld lines into the file.
+        _ => format!("{diff}Binary files {from} and {to} differ\n"),
     }
+}
+
+fn holds_a_secret(bytes: &[u8]) -> bool {
+    let text = Encoding::decode(bytes.to_vec()).map_or_else(|(_, text)| text, |(_, text)| text);
+    secrets::shown_lines(&text.replace('\r', "\n")).iter().any(is_withheld)
+}
+
+#[expect(clippy::ptr_arg, reason = "it asks which of the two it is")]
+fn is_withheld(line: &Cow<'_, str>) -> bool {
+    matches!(line, Cow::Owned(_))
+}
+
+/// With as many lines of context, up to three, as hold no secret. Failing that, with values withheld.
+fn hunks(old: &str, new: &str) -> String {
+    // Past the time limit the diff is still right, only not the shortest.
+    let diff = TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(old, new);
+    let [old, new] = [old, new].map(secrets::shown_lines);
+    let shown = |change: &Change<&str>| {
+        let sides = [change.old_index().map(|at| &old[at]), change.new_index().map(|at| &new[at])];
+        sides.into_iter().flatten().find(|line| is_withheld(line))
+    };
+    let changes = |hunk: &[DiffOp]| -> Vec<_> {
+        hunk.iter().flat_map(|step| diff.iter_changes(step)).collect()
+    };
+    let is_clean = |hunks: &Vec<Vec<DiffOp>>| {
+        hunks.iter().flat_map(|hunk| changes(hunk)).all(|change| shown(&change).is_none())
+    };
+    let clean = (1..=3).rev().map(|context| diff.grouped_ops(context)).find(is_clean);
+    let mut text = String::new();
+    for hunk in clean.unwrap_or_else(|| diff.grouped_ops(3)) {
+        let changes = changes(&hunk);
+        // One that lacks its counts cannot be applied, and so cannot put the mask in a file.
+        let _ = match changes.iter().any(|change| shown(change).is_some()) {
+            true => writeln!(
+                text,
+                "@@ line {}, with a Secret's values withheld @@",
+                hunk[0].new_range().start + 1
+            ),
+            false => writeln!(text, "{}", UnifiedHunkHeader::new(&hunk)),
+        };
+        for change in changes {
+            let _ = match shown(&change) {
+                Some(line) => writeln!(text, "{}{line}", change.tag()),
+                None if change.missing_newline() => {
+                    writeln!(
+                        text,
+                        "{}{}\n\\ No newline at end of file",
+                        change.tag(),
+                        change.value()
+                    )
+                }
+                None => write!(text, "{}{}", change.tag(), change.value()),
+            };
+        }
+    }
+    text
 }
 
 /// `None` for what a patch of lines would not give back. git ends no line at a lone CR.

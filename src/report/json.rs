@@ -1,9 +1,13 @@
 //! Findings for programs. `docs/commands.md` fixes this shape.
 
+use std::borrow::Cow;
+
 use serde_json::{Value, json};
 
 use super::Diagnostic;
 use super::diagnostic::Location;
+use crate::printable::{hash_commands, is_unsafe};
+use crate::secrets::withheld;
 
 pub fn findings(diagnostics: &[Diagnostic]) -> String {
     let findings = diagnostics.iter().map(|diagnostic| {
@@ -31,27 +35,50 @@ fn location(Location { file, excerpt }: &Location) -> Value {
     })
 }
 
-/// Pretty JSON that is also safe on a terminal: `serde_json` leaves C1 controls as they are.
+/// Pretty JSON that holds no secret, and is safe on a terminal and in the log of a CI job.
 pub(super) fn document(value: &Value) -> String {
-    for_terminal(format!("{value:#}\n"))
+    for_log(format!("{:#}\n", without_secrets(value)))
 }
 
 /// The same on one line.
 pub(super) fn line(value: &Value) -> String {
-    for_terminal(value.to_string())
+    for_log(without_secrets(value).to_string())
 }
 
-fn for_terminal(escaped: String) -> String {
-    let escape = |c: char| {
-        if c != '\n' && super::is_unsafe(c) {
+/// Only strings are searched, so the shape stays whatever a value looks like.
+fn without_secrets(value: &Value) -> Cow<'_, Value> {
+    fn holds_one(value: &Value) -> bool {
+        match value {
+            Value::String(text) => matches!(withheld(text), Cow::Owned(_)),
+            Value::Array(items) => items.iter().any(holds_one),
+            Value::Object(fields) => fields.values().any(holds_one),
+            _ => false,
+        }
+    }
+    let without = |inner| without_secrets(inner).into_owned();
+    match value {
+        _ if !holds_one(value) => Cow::Borrowed(value),
+        Value::Array(items) => Cow::Owned(items.iter().map(without).collect()),
+        Value::Object(fields) => {
+            Cow::Owned(fields.iter().map(|(key, inner)| (key, without(inner))).collect())
+        }
+        text => Cow::Owned(withheld(text.as_str().unwrap_or_default()).into()),
+    }
+}
+
+/// `serde_json` leaves C1 controls as they are, and the `#` of a CI command.
+fn for_log(json: String) -> String {
+    let mut commands = hash_commands(&json).peekable();
+    if json.is_ascii() && !json.contains('\u{7f}') && commands.peek().is_none() {
+        drop(commands);
+        return json;
+    }
+    let escape = |(at, c): (usize, char)| {
+        if commands.next_if(|start| start + 1 == at).is_some() || (c != '\n' && is_unsafe(c)) {
             format!("\\u{:04x}", u32::from(c))
         } else {
             c.to_string()
         }
     };
-    if escaped.is_ascii() && !escaped.contains('\u{7f}') {
-        escaped
-    } else {
-        escaped.chars().map(escape).collect()
-    }
+    json.char_indices().map(escape).collect()
 }

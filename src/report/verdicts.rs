@@ -112,7 +112,7 @@ impl Verdicts {
                         "constraint": ObjectRef::new(each.constraint),
                         "object": object,
                         "action": each.action.to_string(),
-                        "message": each.message,
+                        "message": each.message.to_string(),
                         "location": location,
                     })));
                 }

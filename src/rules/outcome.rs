@@ -5,8 +5,9 @@ use strum::IntoEnumIterator;
 
 use super::Context;
 use crate::config::Mode;
-use crate::finding::{Finding, Findings, RuleId, Severity};
-use crate::krm::Change;
+use crate::finding::{Finding, Findings, Place, RuleId, Severity};
+use crate::krm::{Change, GroupKind};
+use crate::secrets;
 
 pub struct Outcome {
     /// Errors first and fixes last, because kpt shows only the first few; then in input order.
@@ -62,6 +63,7 @@ pub fn run(cx: &Context<'_>) -> Outcome {
     for finding in findings.iter_mut().filter(|finding| cx.config.fails_on(finding)) {
         finding.severity = Severity::Error;
     }
+    findings.iter_mut().for_each(|finding| withhold_value(finding, cx));
     let is_blocked = findings.iter().any(|finding| finding.severity == Severity::Error);
     let mut changes = Vec::new();
     match cx.config.mode {
@@ -79,4 +81,16 @@ pub fn run(cx: &Context<'_>) -> Outcome {
     findings
         .sort_by_cached_key(|finding| (finding.severity, finding.is_fix, finding.place.object()));
     Outcome { findings, changes }
+}
+
+/// A rule may quote the field that it is about.
+fn withhold_value(finding: &mut Finding, cx: &Context<'_>) {
+    if let Place::Field(ix, field) = &finding.place
+        && cx.package[*ix].group_kind == GroupKind::SECRET
+        && matches!(field.to_pointer().split('/').nth(1), Some("data" | "stringData"))
+        && let Some(value) = cx.package[*ix].node.find(field)
+    {
+        finding.message = secrets::without_values(&finding.message, value);
+        finding.help = secrets::without_values(&finding.help, value).into();
+    }
 }

@@ -2,10 +2,11 @@
 
 use crate::finding::counted;
 use crate::schema::Pattern;
+use crate::secrets::Message;
 use crate::yaml::{Node, Scalar};
 
 /// Says how `messages` fall short of `assertion`.
-pub fn check(assertion: Node<'_>, messages: &[String]) -> Result<(), String> {
+pub fn check(assertion: Node<'_>, messages: &[Message]) -> Result<(), String> {
     let given = |key| assertion.get(key).filter(|value| !value.is_null());
     let wanted = match given("violations").map(|count| (count.text(), count.scalar())) {
         None | Some((Some("yes"), _)) => None,
@@ -21,7 +22,8 @@ pub fn check(assertion: Node<'_>, messages: &[String]) -> Result<(), String> {
                 let fault = pattern.fault().unwrap_or_else(|| "it is too large".into());
                 format!("message is not a regular expression of Go: {fault}")
             })?;
-            let found = messages.iter().filter(|message| regex.is_match(message)).count();
+            let found =
+                messages.iter().filter(|message| regex.is_match(message.unwithheld())).count();
             (found, format!(" matching {:?}", pattern.text))
         }
     };

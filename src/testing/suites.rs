@@ -279,10 +279,10 @@ impl<'s> Library<'s> {
         if let Some((_, obstacle)) = judgement.unjudged.first() {
             return Err(Finding::of_obstacle(case, "object", obstacle));
         }
-        let violations: Vec<_> =
-            judgement.violations.into_iter().map(|each| each.message).collect();
+        let messages: Vec<_> = judgement.violations.into_iter().map(|each| each.message).collect();
+        let violations = messages.iter().map(ToString::to_string).collect();
         for assertion in case.items_at(&["assertions"]) {
-            if let Err(message) = assertion::check(assertion, &violations) {
+            if let Err(message) = assertion::check(assertion, &messages) {
                 let key = if assertion.get("message").is_some() { "message" } else { "violations" };
                 return Err(Finding { violations, ..Finding::failed(assertion, key, message) });
             }

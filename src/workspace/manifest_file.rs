@@ -8,6 +8,7 @@ use memchr::memmem;
 
 use super::read::read_file;
 use crate::krm::{RelPath, Source, kptfile, kustomization};
+use crate::secrets;
 
 /// A larger file is searched for a sign of Kubernetes before it is parsed.
 const LARGE: u64 = 1 << 20;
@@ -29,7 +30,12 @@ pub fn parse(file: &Path, label: String, path: &RelPath) -> anyhow::Result<Optio
         return Ok(None);
     }
     match Source::parse(label, Some(path.clone()), read_file(file)?) {
-        Ok(source) => Ok(Some(source)),
+        Ok(source) => {
+            if is_kustomization {
+                secrets::learn_generator_files(&source.tree, file);
+            }
+            Ok(Some(source))
+        }
         Err(error) if is_kustomization || !error.is_foreign => Err(error.into()),
         Err(_) => Ok(None),
     }

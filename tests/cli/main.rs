@@ -24,6 +24,7 @@ mod released;
 mod render;
 mod repository;
 mod rules;
+mod secrets;
 mod self_denial;
 mod split;
 mod suites;

@@ -23,6 +23,7 @@ mod preflight;
 mod readiness;
 mod rego;
 mod schema;
+mod secrets;
 mod server;
 mod trial;
 mod update;

@@ -8,6 +8,7 @@ pub mod gatekeeper;
 pub mod generate;
 pub mod lenient;
 pub mod manifests;
+pub mod mock;
 pub mod policies;
 pub mod rego;
 pub mod schemas;

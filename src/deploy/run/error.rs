@@ -1,12 +1,15 @@
 //! Why a call to the cluster failed, and whether waiting will fix it.
 
 use std::fmt;
+use std::time::Duration;
 
 #[derive(Clone, Debug)]
 pub struct ApiError {
     pub cause: Cause,
     /// In the server's words.
     pub message: String,
+    /// How long the server asks to be left alone.
+    pub retry_after: Option<Duration>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -69,7 +72,7 @@ impl Passing {
 
 impl ApiError {
     pub fn new(cause: Cause, message: impl Into<String>) -> Self {
-        Self { cause, message: message.into() }
+        Self { cause, message: message.into(), retry_after: None }
     }
 
     /// Whether there is no such object, or no such kind.

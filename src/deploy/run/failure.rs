@@ -61,13 +61,6 @@ impl Problem {
         )
     }
 
-    /// Drops the text if it is the server's, as that of a problem with no help is.
-    pub fn withhold_quotes(&mut self) {
-        if self.help.is_none() {
-            self.text = "the cluster would not take it, in words that may quote a Secret".into();
-        }
-    }
-
     pub fn of(subject: impl fmt::Display, error: &ApiError) -> Vec<Self> {
         match &error.cause {
             Cause::Conflicts(all) => all.iter().map(|one| Self::conflict(&subject, one)).collect(),

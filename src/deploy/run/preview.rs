@@ -76,8 +76,6 @@ pub async fn preview(
     plan: &Plan<'_>,
     options: &Options,
 ) -> Result<Preview, Failure> {
-    // A policy's warning about a dry run may quote a Secret.
-    session.tells_warnings.set(false);
     let (Prepared { items, set, leftovers, .. }, _, problems) =
         examine(session, plan, options, Purpose::Preview).await?;
     let on_trial = plan.steps(options).into_iter().flat_map(|step| match step {
@@ -89,10 +87,9 @@ pub async fn preview(
     for ix in plan.waves().iter().flat_map(|wave| &wave.objects) {
         let item = &items[ix];
         let subject = item.id.to_string();
-        let mut own = preview.problems.iter_mut().filter(|each| each.subject == subject).peekable();
         // Someone else's field is no work without --force-conflicts, but it is a difference.
-        let may_differ = item.is_changed() || own.peek().is_some();
-        own.filter(|_| item.id.is_secret()).for_each(Problem::withhold_quotes);
+        let may_differ =
+            item.is_changed() || preview.problems.iter().any(|each| each.subject == subject);
         if item.is_hidden {
             preview.unreadable.push(item.id.clone());
         } else if may_differ {

@@ -35,7 +35,6 @@ pub struct Session<'s> {
     /// By apiVersion.
     endpoints: RefCell<HashMap<String, Rc<[Endpoint]>>>,
     told_retries: RefCell<HashSet<Passing>>,
-    pub(super) tells_warnings: Cell<bool>,
     told_warnings: RefCell<HashSet<(LiveId, String)>>,
 }
 
@@ -85,7 +84,6 @@ impl<'s> Session<'s> {
             deadline: Cell::new(from_now(timeout)),
             endpoints: RefCell::default(),
             told_retries: RefCell::default(),
-            tells_warnings: Cell::new(true),
             told_warnings: RefCell::default(),
         }
     }
@@ -136,15 +134,16 @@ impl<'s> Session<'s> {
                 Err(ApiError::new(Cause::Passing(Passing::Unreachable), "it does not answer"))
             });
             match result {
-                Err(ApiError { cause: Cause::Passing(why), .. })
+                Err(ApiError { cause: Cause::Passing(why), retry_after, .. })
                     if (retry == Retry::All || why.is_on_the_way())
-                        && !self.time_left().is_zero() =>
+                        && self.time_left() > retry_after.unwrap_or_default() =>
                 {
+                    let wait = pause.max(retry_after.unwrap_or_default());
                     // A new kind's storage is busy for an instant, which is not worth a word.
-                    if why != Passing::Busy || pause == LONGEST_PAUSE {
+                    if why != Passing::Busy || pause == LONGEST_PAUSE || wait > LONGEST_PAUSE {
                         self.tell_retry(why);
                     }
-                    sleep(pause.min(self.time_left())).await;
+                    sleep(wait.min(self.time_left())).await;
                     pause = LONGEST_PAUSE.min(pause * 2);
                 }
                 result => return result,
@@ -234,7 +233,7 @@ impl<'s> Session<'s> {
         let namespace = endpoint.is_namespaced.then_some(namespace);
         let attempt = async || self.api.call(&endpoint, namespace, &id.name, request).await;
         let answer = self.retrying(retry, attempt).await?;
-        for warning in answer.warnings.into_iter().filter(|_| self.tells_warnings.get()) {
+        for warning in answer.warnings {
             if self.told_warnings.borrow_mut().insert((id.clone(), warning.clone())) {
                 self.tell(Event::ServerWarning(id, &warning));
             }

@@ -3,6 +3,7 @@
 use crate::engine::obstacle::Obstacle;
 use crate::gatekeeper::action::Action;
 use crate::krm::Object;
+use crate::secrets::Message;
 
 #[derive(Default)]
 pub struct Judgement<'a> {
@@ -16,7 +17,7 @@ pub struct Judgement<'a> {
 pub struct Violation<'a> {
     pub constraint: &'a Object<'a>,
     pub action: Action,
-    pub message: String,
+    pub message: Message,
 }
 
 impl Judgement<'_> {

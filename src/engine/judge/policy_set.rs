@@ -21,6 +21,7 @@ use crate::gatekeeper::{
 };
 use crate::krm::builtin::{Resource, Scope};
 use crate::krm::{GroupKind, Object};
+use crate::secrets::Message;
 
 const ADMISSION_REVIEW: GroupKind<'static> = GroupKind::new("admission.k8s.io", "AdmissionReview");
 /// How many objects one may generate. Only a cycle of expansion templates comes near it.
@@ -226,17 +227,34 @@ impl<'a> PolicySet<'a> {
         for constraint in &self.constraints {
             let Some(own_action) = constraint.action else { continue };
             let action = expansion.and_then(|expansion| expansion.action).unwrap_or(own_action);
-            match self.messages(constraint, review, &subjects, surroundings) {
-                Ok(messages) => judgement.violations.extend(messages.into_iter().map(|message| {
-                    let message = match expansion {
-                        Some(expansion) => {
-                            format!("[Implied by {}] {message}", expansion.object.name)
-                        }
-                        None => message,
+            let said = self.messages(constraint, review, &subjects, surroundings);
+            if said.as_ref().is_ok_and(Vec::is_empty) {
+                continue;
+            }
+            // What it also says without a Secret's values cannot have come from them.
+            let safe = if surroundings.has_secrets()
+                && constraint.lookups().includes(GroupKind::SECRET.kind)
+            {
+                Some(Ok(Vec::new()))
+            } else {
+                let blank = review.without_secret_values();
+                blank.map(|blank| self.messages(constraint, &blank, &subjects, surroundings))
+            };
+            match said {
+                Ok(messages) => judgement.violations.extend(messages.into_iter().map(|text| {
+                    let may_quote = (safe.as_ref())
+                        .is_some_and(|safe| !safe.iter().flatten().any(|safe| *safe == text));
+                    let text = match expansion {
+                        Some(expansion) => format!("[Implied by {}] {text}", expansion.object.name),
+                        None => text,
                     };
+                    let message = Message::new(text, may_quote);
                     Violation { constraint: constraint.object, action, message }
                 })),
-                Err(obstacle) => judgement.unjudged.push((constraint.object, obstacle)),
+                Err(obstacle) => {
+                    let may_quote = safe.is_some_and(|safe| safe.as_ref() != Err(&obstacle));
+                    judgement.unjudged.push((constraint.object, obstacle.withheld_if(may_quote)));
+                }
             }
         }
     }

@@ -79,6 +79,21 @@ impl Review {
         review
     }
 
+    /// The same request without the values of its Secret. `None` if it is about none.
+    pub fn without_secret_values(&self) -> Option<Self> {
+        self.subjects().find(|subject| subject.gvk().group_kind() == GroupKind::SECRET)?;
+        let mut request = self.request.clone();
+        for side in ["object", "oldObject"] {
+            // Tools keep copies of the values in annotations.
+            for field in ["data", "stringData", "metadata/annotations"] {
+                if let Some(values) = request.pointer_mut(&format!("/{side}/{field}")) {
+                    *values = json!({});
+                }
+            }
+        }
+        Some(Self { source: self.source, ..Self::of_request(request) })
+    }
+
     pub fn of_admission_review(review: Node<'_>) -> Result<Self, String> {
         const FIELDS: &str = "dryRun kind name namespace object oldObject operation options \
             requestKind requestResource requestSubResource resource subResource uid userInfo";

@@ -72,6 +72,11 @@ impl<'a> Surroundings<'a> {
         shelf.objects.entry(namespace.to_owned()).or_default().insert(name.to_owned(), kept);
     }
 
+    pub(super) fn has_secrets(&self) -> bool {
+        let mut kinds = self.shelves.keys().map(|(version, kind)| Gvk::new(version, kind));
+        kinds.any(|gvk| gvk.group_kind() == GroupKind::SECRET)
+    }
+
     pub(super) fn labels_of(&self, namespace: &str) -> Option<&Value> {
         self.namespaces.get(namespace)
     }

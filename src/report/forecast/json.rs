@@ -1,6 +1,6 @@
 //! A forecast for programs. It lists every violation, so those wait in a file once they are many.
 
-use std::io::{self, BufWriter, Seek, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
 
 use serde_json::{Value, json};
 use tempfile::SpooledTempFile;
@@ -14,7 +14,8 @@ use crate::report::json;
 const MOST_BYTES_IN_MEMORY: usize = 16 << 20;
 
 pub struct Spool {
-    /// For each direction: the items of its list, and whether there are any.
+    /// For each direction: the items of its list, and whether there are any. They are made safe only
+    /// at the end, when every Secret has been seen.
     lists: [(BufWriter<SpooledTempFile>, bool); 3],
     written: io::Result<()>,
 }
@@ -46,14 +47,14 @@ impl Spool {
         });
         for message in &shift.messages {
             violation["message"] = message.as_str().into();
-            let comma = if std::mem::replace(has_items, true) { "," } else { "" };
+            *has_items = true;
             if self.written.is_ok() {
-                self.written = write!(list, "{comma}\n    {}", json::line(&violation));
+                self.written = writeln!(list, "{violation}");
             }
         }
     }
 
-    pub fn write(self, forecast: &Forecast, out: &mut impl Write) -> io::Result<()> {
+    pub fn write(self, forecast: &Forecast, out: &mut dyn Write) -> io::Result<()> {
         self.written?;
         let head = json::document(&all_but_violations(forecast));
         out.write_all(head.strip_suffix("\n}\n").unwrap_or(&head).as_bytes())?;
@@ -63,7 +64,10 @@ impl Spool {
             let mut list = list.into_inner()?;
             list.rewind()?;
             write!(out, ",\n  \"{name}\": [")?;
-            io::copy(&mut list, out)?;
+            for (at, line) in BufReader::new(list).lines().enumerate() {
+                let violation = json::line(&serde_json::from_str(&line?)?);
+                write!(out, "{}\n    {violation}", if at > 0 { "," } else { "" })?;
+            }
             out.write_all(if has_items { b"\n  ]" } else { b"]" })?;
         }
         out.write_all(b"\n}\n")

@@ -6,7 +6,7 @@ use serde_json::Value;
 use similar::TextDiff;
 
 use crate::deploy::run::Change;
-use crate::report::printable;
+use crate::printable::{escaped, printable};
 use crate::yaml::{Style, to_block};
 
 /// Empty for what is created or pruned. Each line is safe to print.
@@ -26,11 +26,11 @@ pub fn patch(change: &Change) -> Vec<String> {
         below(&object, "", &mut lines);
         lines
             .iter()
-            .map(|line| format!("{}\n", printable(&line.replace('\t', "    "))))
+            .map(|line| format!("{}\n", escaped(&line.replace('\t', "    "))))
             .collect::<String>()
     });
     let lines = TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(&before, &after);
-    lines.unified_diff().to_string().lines().map(str::to_owned).collect()
+    lines.unified_diff().to_string().lines().map(|line| printable(line).into_owned()).collect()
 }
 
 fn hide(before: Option<&mut Value>, after: Option<&mut Value>) {

@@ -22,7 +22,7 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
         let what =
             format!("{}this {}", if is_of_pods { "the Pods of " } else { "" }, object.kind());
         let why = match messages.len() - 1 {
-            0 => messages[0].clone(),
+            0 => messages[0].to_string(),
             more => format!("{} (and {more} more)", messages[0]),
         };
         let finding = if gatekeeper::has_install_label(object) {

@@ -6,6 +6,7 @@ use std::path::Path;
 use path_clean::PathClean;
 
 use crate::krm::{Origin, list_items};
+use crate::secrets;
 use crate::workspace::read::{label, read_file};
 use crate::yaml::{Encoding, Node, Tree};
 
@@ -25,6 +26,13 @@ impl File {
     pub fn read(path: &Path) -> Self {
         let text = read_file(path).ok().and_then(|bytes| Encoding::decode(bytes).ok());
         let content = Tree::parse(text.map(|(_, text)| text).unwrap_or_default());
+        match &content {
+            Ok(tree) => {
+                secrets::learn_tree(tree);
+                secrets::learn_generator_files(tree, path);
+            }
+            Err((_, text)) => secrets::learn_text(text),
+        }
         Self { label: label(&path.clean()), content: content.map_err(|(_, text)| text) }
     }
 

@@ -12,6 +12,7 @@ use crate::cluster::program;
 use crate::deploy::{Release, ReleaseState, csv_field};
 use crate::gatekeeper::{CONSTRAINTS, Class, RESOURCES, Template};
 use crate::krm::{Input, Package, helm};
+use crate::secrets;
 use crate::workspace::read::{label, label_from_here};
 
 pub struct Chart<'c> {
@@ -54,7 +55,7 @@ impl Chart<'_> {
                 .chain(api_versions.iter().cloned())
                 .map(|name| format!("--api-versions={}", csv_field(&name))),
         );
-        let output = program::output(command.args(self.release.arguments()))?;
+        let output = program::output(command.args(self.release.arguments()));
         let read = |file: &PathBuf| {
             let mut values = File::read(file);
             if file.is_absolute() && chart.is_relative() {
@@ -63,6 +64,10 @@ impl Chart<'_> {
             values
         };
         let values: Arc<[_]> = [chart.join("values.yaml")].iter().chain(values).map(read).collect();
+        let output = output.inspect_err(|error| {
+            let roots = values.iter().flat_map(File::roots);
+            roots.for_each(|root| secrets::hear_helm_values(&error.to_string(), root));
+        })?;
         Ok(traced(label(chart), with_every_source(&output), |source| {
             Arc::new(ChartOrigin::new(chart, source, values.clone()))
         })?)

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::cluster::program::ProgramError;
 use crate::krm::{self, Input, InputError, Object, Provenance, RelPath, Source, Spot, Unbuilt};
+use crate::secrets;
 use crate::yaml::Path;
 
 #[derive(Debug, thiserror::Error)]
@@ -15,9 +16,16 @@ pub enum BuildFailure {
     #[error("neither kustomize nor kubectl is on the PATH")]
     NoKustomize,
     #[error(transparent)]
-    Program(#[from] ProgramError),
+    Program(ProgramError),
     #[error("its output cannot be read: {}", .0.message)]
     Output(#[from] InputError),
+}
+
+impl From<ProgramError> for BuildFailure {
+    fn from(error: ProgramError) -> Self {
+        secrets::hear_build_tool(&error.to_string());
+        Self::Program(error)
+    }
 }
 
 impl BuildFailure {

@@ -1,0 +1,104 @@
+//! A stand-in for an API server, in plain HTTP on loopback, for answers that a real one seldom gives.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use serde_json::{Value, json};
+
+use super::Scratch;
+
+#[derive(Clone)]
+pub struct Request {
+    /// Such as `GET /api/v1 HTTP/1.1`.
+    pub line: String,
+    pub headers: Vec<String>,
+    pub body: String,
+    pub time: Instant,
+}
+
+impl Request {
+    pub fn header(&self, name: &str) -> Option<&str> {
+        let mut pairs = self.headers.iter().filter_map(|line| line.split_once(": "));
+        pairs.find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+    }
+}
+
+/// The code, further header lines, and the body.
+pub type Response = (u16, String, Value);
+
+pub fn status(code: u16, message: &str) -> Response {
+    (code, String::new(), json!({"kind": "Status", "code": code, "message": message}))
+}
+
+pub struct Mock {
+    pub port: u16,
+    requests: Arc<Mutex<Vec<Request>>>,
+}
+
+impl Mock {
+    /// Where `answer` gives none, it is an empty cluster that takes any ConfigMap or Secret.
+    pub fn start(mut answer: impl FnMut(&Request) -> Option<Response> + Send + 'static) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let mock = Self { port: listener.local_addr().unwrap().port(), requests: Arc::default() };
+        let requests = mock.requests.clone();
+        std::thread::spawn(move || {
+            for mut stream in listener.incoming().flatten() {
+                let mut reader = BufReader::new(&stream);
+                let lines = reader.by_ref().lines().map_while(Result::ok);
+                let mut lines = lines.take_while(|line| !line.is_empty());
+                let Some(line) = lines.next() else { continue };
+                let (headers, time) = (lines.collect(), Instant::now());
+                let mut request = Request { line, headers, body: String::new(), time };
+                let length = request.header("content-length").map_or(0, |n| n.parse().unwrap());
+                reader.take(length).read_to_string(&mut request.body).unwrap();
+                let (code, headers, body) = answer(&request).unwrap_or_else(|| usual(&request));
+                requests.lock().unwrap().push(request);
+                let _ =
+                    write!(stream, "HTTP/1.1 {code} X\r\nConnection: close\r\n{headers}\r\n{body}");
+            }
+        });
+        mock
+    }
+
+    pub fn requests(&self) -> Vec<Request> {
+        self.requests.lock().unwrap().clone()
+    }
+
+    /// A scratch folder whose kubeconfig leads here.
+    pub fn scratch(&self) -> Scratch {
+        let scratch = Scratch::new();
+        scratch.write(
+            "../kubeconfig",
+            kubeconfig(&format!("server: 'http://127.0.0.1:{}'", self.port), ""),
+        );
+        scratch
+    }
+}
+
+/// With one context, whose cluster and user have these fields.
+pub fn kubeconfig(cluster: &str, user: &str) -> String {
+    format!(
+        "apiVersion: v1\nkind: Config\ncurrent-context: x
+contexts:\n- {{name: x, context: {{cluster: c, user: u}}}}
+clusters:\n- {{name: c, cluster: {{{cluster}}}}}
+users:\n- {{name: u, user: {{{user}}}}}\n"
+    )
+}
+
+fn usual(request: &Request) -> Response {
+    let resource = |kind: &str| json!({"kind": kind, "name": kind.to_lowercase() + "s", "namespaced": kind != "Namespace", "verbs": ["create", "list"]});
+    let body = match request.line.split([' ', '?']).collect::<Vec<_>>()[..] {
+        ["GET", path, ..] if path.ends_with("/api/v1") => {
+            json!({"resources": (["ConfigMap", "Secret", "Namespace"].map(resource))})
+        }
+        ["GET", path, ..] if path.ends_with("/namespaces/default") => {
+            json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "default"}})
+        }
+        ["POST", ..] => json!({"status": {"allowed": true}}),
+        ["PATCH", ..] => serde_json::from_str(&request.body).unwrap(),
+        _ => return status(404, "not found"),
+    };
+    (200, String::new(), body)
+}
