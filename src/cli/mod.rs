@@ -25,12 +25,14 @@ use clap::{CommandFactory, Parser};
 use args::{Arguments, Command};
 pub use verdict::Verdict;
 
+use crate::cluster::program;
 use crate::report::printable;
 use crate::secrets;
 
 pub fn run() -> ExitCode {
     let words: Vec<_> = std::env::args_os().collect();
     secrets::learn_names(words.iter().filter_map(|word| word.to_str()));
+    program::report_waits_to(console::say);
     match dispatch(Arguments::parse()) {
         Ok(Verdict::Done) => ExitCode::SUCCESS,
         Ok(Verdict::Failed) => ExitCode::from(1),

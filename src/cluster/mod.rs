@@ -3,6 +3,7 @@
 mod client;
 mod errors;
 mod kubeconfig;
+mod process_group;
 pub mod program;
 mod tool;
 mod withholding;

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Command;
 
 use super::{Member, Target};
-use crate::cluster::program;
+use crate::cluster::program::{self, Task};
 use crate::krm::{Object, ObjectIx, Package, RelPath, kptfile};
 
 /// With which kpt knows an object again after a setter has renamed it.
@@ -22,7 +22,8 @@ pub fn update(
     command.current_dir(package).args(["pkg", "update"]);
     command.args(strategy.map(|strategy| format!("--strategy={strategy}")));
     command.arg(reference.map_or_else(|| ".".to_owned(), |reference| format!(".@{reference}")));
-    Ok(program::output(&mut command).map(drop)?)
+    let task = Task { purpose: "fetch the upstream package", fetches: true };
+    Ok(program::output(&mut command, &task).map(drop)?)
 }
 
 fn identifier(object: &Object<'_>) -> Option<String> {

@@ -6,6 +6,7 @@ mod support;
 
 mod appliers;
 mod autopilot;
+mod builds;
 mod cases;
 mod check;
 mod ci;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::File;
 use super::chart_origin::ChartOrigin;
 use super::output::{BuildFailure, traced};
-use crate::cluster::program;
+use crate::cluster::program::{self, Task};
 use crate::deploy::{Release, ReleaseState, csv_field};
 use crate::gatekeeper::{CONSTRAINTS, Class, RESOURCES, Template};
 use crate::krm::{Input, Package, helm};
@@ -55,7 +55,8 @@ impl Chart<'_> {
                 .chain(api_versions.iter().cloned())
                 .map(|name| format!("--api-versions={}", csv_field(&name))),
         );
-        let output = program::output(command.args(self.release.arguments()));
+        let task = Task { purpose: &format!("build {}", label(chart)), fetches: false };
+        let output = program::output(command.args(self.release.arguments()), &task);
         let read = |file: &PathBuf| {
             let mut values = File::read(file);
             if file.is_absolute() && chart.is_relative() {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::OverlayFiles;
 use super::output::{BuildFailure, traced};
-use crate::cluster::program::{self, ProgramError};
+use crate::cluster::program::{self, ProgramError, Task};
 use crate::krm::Input;
 use crate::workspace::read::label;
 
@@ -30,7 +30,8 @@ pub fn overlay(folder: &Path, network: Network) -> Result<Input, BuildFailure> {
             // For the spellings of a git address that look like paths.
             command.env("GIT_ALLOW_PROTOCOL", "none");
         }
-        program::output(&mut command)
+        let purpose = &format!("build {}", label(folder));
+        program::output(&mut command, &Task { purpose, fetches: files.remote.is_some() })
     };
     let output = match run("kustomize", "build") {
         Err(ProgramError::Missing(_)) => run("kubectl", "kustomize"),

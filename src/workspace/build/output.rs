@@ -29,9 +29,12 @@ impl From<ProgramError> for BuildFailure {
 }
 
 impl BuildFailure {
-    /// Whether it would fail for anyone.
+    /// Whether the build itself is at fault, and not what is missing here.
     pub fn is_refusal(&self) -> bool {
-        matches!(self, Self::Program(ProgramError::Failed(..)) | Self::Output(_))
+        match self {
+            Self::Program(ProgramError::Missing(_) | ProgramError::Unrunnable(..)) => false,
+            failure => matches!(failure, Self::Program(_) | Self::Output(_)),
+        }
     }
 
     pub fn of(&self, file: RelPath, is_fatal: bool) -> Unbuilt {
