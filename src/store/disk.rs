@@ -1,7 +1,7 @@
-//! Looks at what is on disk before anything is written there.
+//! Looks at what is on disk before anything is written there, and waits for what has been.
 
 use std::fs::{self, File};
-use std::io::ErrorKind::{NotADirectory, NotFound};
+use std::io::ErrorKind::{InvalidInput, NotADirectory, NotFound, Unsupported};
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
@@ -98,4 +98,36 @@ pub fn fingerprint(path: &Path) -> io::Result<Option<u32>> {
         reader.consume(length);
     }
     Ok(Some(hasher.finalize()))
+}
+
+/// Waits until `files`, and the names that they have in their folders, are on the disk. They are
+/// all on the file system of `folder`.
+pub fn flush(folder: &Path, files: impl Iterator<Item = PathBuf>) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    match nix::unistd::syncfs(File::open(folder)?) {
+        // A sandbox may not have the one call that does it for all.
+        Err(nix::Error::ENOSYS | nix::Error::EPERM | nix::Error::EINVAL) => {}
+        result => return Ok(result?),
+    }
+    let mut folders = std::collections::BTreeSet::from([folder.to_owned()]);
+    for file in files {
+        if file.is_file() && !file.is_symlink() {
+            // Windows flushes only what is open for writing.
+            File::options().read(true).write(cfg!(windows)).open(&file)?.sync_all()?;
+        }
+        let above = file.ancestors().skip(1).take_while(|above| above.starts_with(folder));
+        folders.extend(above.filter(|above| above.is_dir()).map(Path::to_owned));
+    }
+    folders.iter().try_for_each(|folder| flush_names(folder))
+}
+
+/// Waits until the names in a folder are on the disk, where the file system can be asked to.
+pub fn flush_names(folder: &Path) -> io::Result<()> {
+    if !cfg!(unix) {
+        return Ok(());
+    }
+    match File::open(folder)?.sync_all() {
+        Err(error) if matches!(error.kind(), InvalidInput | Unsupported) => Ok(()),
+        result => result,
+    }
 }

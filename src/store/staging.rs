@@ -1,6 +1,9 @@
 //! Makes many file changes one. Every new file is first written to a staging folder; a journal then
 //! commits to the change; the rest is renames. A failure undoes them, and after a kill the next run
 //! finishes them. New files appear before old ones go, so no object is ever missing.
+//!
+//! Against a power failure it waits for the disk three times: for the staged files before the journal
+//! counts, for the journal before the first rename, and for the renames before the old files go.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -8,7 +11,7 @@ use std::{fs, io};
 
 use anyhow::{Context, bail};
 
-use super::disk::{STAGING, fingerprint, place, remove_if_hollow};
+use super::disk::{STAGING, fingerprint, flush, flush_names, place, remove_if_hollow};
 use super::journal::{Journal, JournalStep, Stored};
 use crate::krm::RelPath;
 
@@ -82,12 +85,15 @@ impl<'r> Staging<'r> {
         }
         let (stored, draft) = (Stored::V1(journal), self.folder.join("draft"));
         fs::write(&draft, serde_json::to_vec(&stored)?)?;
-        fs::rename(&draft, self.folder.join(JOURNAL))?;
         let Stored::V1(journal) = stored;
+        let staged = (0..journal.steps.len()).map(|index| self.new_file(index));
+        flush(self.root, staged.chain([draft.clone()]))?;
+        fs::rename(&draft, self.folder.join(JOURNAL))?;
         Ok(journal)
     }
 
     fn apply(&self, journal: &Journal, states: &mut [State]) -> anyhow::Result<()> {
+        flush_names(&self.folder)?;
         for (index, step) in journal.steps.iter().enumerate() {
             if states[index] != State::Pending {
                 continue;
@@ -114,9 +120,14 @@ impl<'r> Staging<'r> {
             // Out of the editor's reach now, so this look cannot be overtaken.
             is_untouched(&old)?;
         }
+        self.flush_package(journal)?;
         self.clear()?;
         self.remove_empty_folders(journal.steps.iter().filter(|step| step.remove));
         Ok(())
+    }
+
+    fn flush_package(&self, journal: &Journal) -> io::Result<()> {
+        flush(self.root, journal.steps.iter().map(|step| self.root.join(step.path.as_str())))
     }
 
     fn make_room(&self, journal: &Journal, file: &RelPath) -> io::Result<()> {
@@ -149,6 +160,7 @@ impl<'r> Staging<'r> {
                 (false, None) => fs::rename(path, self.new_file(index))?,
             }
         }
+        self.flush_package(journal)?;
         self.clear()?;
         self.remove_empty_folders(journal.steps.iter().filter(|step| step.old.is_none()));
         Ok(())

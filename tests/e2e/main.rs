@@ -11,6 +11,7 @@ mod connection;
 mod day_two;
 mod deploy;
 mod diff;
+mod durability;
 mod flux;
 mod git;
 mod helm;
