@@ -51,5 +51,6 @@ pub mod fuzzing;
 
 /// Runs the `gatefold` program with the arguments and standard streams of this process.
 pub fn run() -> std::process::ExitCode {
-    cli::run()
+    // A panic has been reported by then. Its own exit code is none of ours.
+    std::panic::catch_unwind(cli::run).unwrap_or(std::process::ExitCode::from(2))
 }

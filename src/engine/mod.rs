@@ -5,6 +5,7 @@
 //! judge is a [`Verdict::Unjudged`] or an [`Obstacle`], never a refusal or a violation.
 
 mod cel;
+mod contain;
 mod fault;
 pub mod judge;
 mod obstacle;

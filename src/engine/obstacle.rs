@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::contain::EngineFailure;
 use crate::secrets::Message;
 
 /// Its text completes "not judged, because ...".
@@ -27,6 +28,12 @@ impl fmt::Display for Obstacle {
 }
 
 impl std::error::Error for Obstacle {}
+
+impl From<EngineFailure> for Obstacle {
+    fn from(failure: EngineFailure) -> Self {
+        Self::Beyond(failure.to_string())
+    }
+}
 
 impl Obstacle {
     pub(super) fn withheld_if(self, may_quote_a_secret: bool) -> Self {

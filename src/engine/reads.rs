@@ -1,11 +1,23 @@
 //! What a template's code looks at, in the same terms for Rego and CEL.
 
+use super::contain::contained;
 use super::fault::{Fault, Spot};
+use crate::yaml::Path;
 
 pub struct Compiled {
     pub faults: Vec<Fault>,
     /// `None` unless all of the code was understood.
     pub reads: Option<Reads>,
+}
+
+impl Compiled {
+    /// If the engine itself fails, the code at `field` is unjudged.
+    pub(super) fn by(field: &Path, compile: impl FnOnce() -> Self) -> Self {
+        contained(compile).unwrap_or_else(|failure| {
+            let at = Spot { field: field.clone(), range: 0..0 };
+            Self { faults: vec![Fault::unjudged(at, failure.to_string())], reads: None }
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -231,3 +231,72 @@ fn the_webhook_and_the_config_exempt_as_the_api_server_and_gatekeeper_do() {
         assert_eq!(messages(&policy, &objects).join(" "), denied, "{install}");
     }
 }
+
+/// The library behind `format` panics on this precision.
+const PANICS: &str = "'%.99999f'.format([1.0]) == 'x'";
+
+#[test]
+fn a_panic_in_an_engine_leaves_that_one_verdict_unjudged() {
+    let expression = format!("object.kind == 'Pod' && {PANICS}");
+    let policy =
+        policy_with(&cel(json!({"validations": [{"expression": expression}]})), "match: {}");
+    let pods: Vec<_> = (0..20).map(|at| pod(&format!("p{at}"))).collect();
+    let objects = stream(&[&pods.join("---\n"), &shop()]);
+    let scratch = Scratch::with(&[("p/policy.yaml", &policy), ("p/objects.yaml", &objects)]);
+    let run = scratch.run("gatefold test p/policy.yaml --objects p/objects.yaml");
+    run.says("own engine fails on it").says("1 denied, 20 unjudged").never_says("panic");
+    scratch
+        .run("gatefold check p --split=false")
+        .says("own engine fails on it")
+        .never_says("panic");
+}
+
+#[test]
+fn a_panic_in_a_schemas_rule_leaves_it_unjudged() {
+    let schema = json!({"type": "object", "x-kubernetes-validations": [{"rule": PANICS}],
+        "properties": {"level": {"type": "string"}}});
+    let policy =
+        stream(&[&template_with_schema("Labels", &schema.to_string()), &constraint("Labels", "a")]);
+    let run = Scratch::with(&[("p/policy.yaml", &policy)])
+        .run("gatefold check p --ignore split,depends-on");
+    run.ok().says("schema is not judged: gatefold's own engine fails on it").never_says("panic");
+}
+
+#[test]
+fn values_that_would_overflow_the_stack_are_not_built() {
+    let wrapped = |inner: &str| format!("{}{inner}{}", "[".repeat(16), "]".repeat(16));
+    let in_cel = |count: usize| {
+        let variables = (0..=count).map(|at| {
+            let inner = if at == 0 { "1".to_owned() } else { format!("variables.v{}", at - 1) };
+            json!({"name": format!("v{at}"), "expression": wrapped(&inner)})
+        });
+        let steps = (0..=count).map(|at| format!("size([variables.v{at}]) == 1")).step_by(10);
+        let last = format!("variables.v{count} == [variables.v{count}]");
+        let validations = steps.chain([last]).map(|text| json!({"expression": text}));
+        cel(
+            json!({"variables": Vec::from_iter(variables), "validations": Vec::from_iter(validations)}),
+        )
+    };
+    let in_rego = |count: usize| {
+        let growing = (1..=count).map(|at| {
+            format!(
+                "f{at}(x) = y {{ a := f{0}(x); b := f{0}(a); c := f{0}(b); y := f{0}(c) }}\n",
+                at - 1
+            )
+        });
+        let text = format!(
+            "package p\nf0(x) = {} {{ true }}\n{}violation[{{\"msg\": \"x\"}}] {{ f{count}(1) != f{count}(2) }}",
+            wrapped("x"),
+            growing.collect::<String>()
+        );
+        format!("rego: {}", json!(text))
+    };
+    for (within, beyond, why) in [
+        (in_cel(240), in_cel(300), "variables are too large"),
+        (in_rego(4), in_rego(6), "nest too deeply"),
+    ] {
+        assert_eq!(messages(&policy_with(&within, "match: {}"), &shop()).len(), 1);
+        let (code, report) = report(&policy_with(&beyond, "match: {}"), &shop(), "");
+        assert!(code == 2 && report["unjudged"].to_string().contains(why), "{report}");
+    }
+}

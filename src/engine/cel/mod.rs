@@ -18,7 +18,7 @@ use expression::Environment;
 
 /// `source` is that of a template's `K8sNativeValidation` engine.
 pub fn compile_cel(source: &Located<'_>) -> Compiled {
-    compile_with_trees(source).0
+    Compiled::by(&source.field, || compile_with_trees(source).0)
 }
 
 /// Also gives the tree of each expression, by its text.

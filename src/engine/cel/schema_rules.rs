@@ -4,7 +4,9 @@ use kube_cel::{ErrorKind, Validator};
 use serde_json::Value;
 
 use super::expression::Environment;
+use crate::engine::contain::contained;
 use crate::engine::fault::{Fault, Spot};
+use crate::engine::reads::Compiled;
 use crate::gatekeeper::code::Located;
 use crate::schema::{placeholder, stored};
 
@@ -12,14 +14,19 @@ use crate::schema::{placeholder, stored};
 pub fn compile_schema_rules(schema: &Located<'_>) -> Option<Vec<Fault>> {
     let mut parts = Parts::default();
     parts.collect(schema, true);
-    let globals = vec![("self", None), ("oldSelf", None)];
-    let mut environment = Environment { globals, ..Environment::default() };
-    parts.rules.iter().for_each(|rule| drop(environment.compile(rule)));
-    let mut faults = environment.faults;
+    if parts.rules.is_empty() {
+        return None;
+    }
+    let Compiled { mut faults, .. } = Compiled::by(&schema.field, || {
+        let globals = vec![("self", None), ("oldSelf", None)];
+        let mut environment = Environment { globals, ..Environment::default() };
+        parts.rules.iter().for_each(|rule| drop(environment.compile(rule)));
+        Compiled { faults: environment.faults, reads: None }
+    });
     if faults.is_empty() {
         faults.extend(parts.defaulted.iter().filter_map(broken_default));
     }
-    (!parts.rules.is_empty()).then_some(faults)
+    Some(faults)
 }
 
 #[derive(Default)]
@@ -70,7 +77,13 @@ pub struct RuleOutcome {
 
 /// `value` already has its defaults.
 pub fn run_schema_rules(schema: &Value, value: &Value) -> Vec<RuleOutcome> {
-    let errors = Validator::new().validate(schema, value, None).err();
+    let errors = match contained(|| Validator::new().validate(schema, value, None).err()) {
+        Ok(errors) => errors,
+        Err(failure) => {
+            let (field, message) = (String::new(), failure.to_string());
+            return vec![RuleOutcome { field, message, is_broken: false }];
+        }
+    };
     let outcomes =
         errors.into_iter().flat_map(|errors| errors.into_vec()).map(|error| RuleOutcome {
             is_broken: error.kind == ErrorKind::ValidationFailure,

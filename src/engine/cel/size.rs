@@ -3,6 +3,13 @@
 const DEEPEST: usize = 32;
 const MOST_OPERATORS: usize = 2000;
 
+/// Each variable can wrap the value of the one before, and values are compared and freed by
+/// recursion. None can get deeper than there are brackets in all of them.
+pub fn may_nest_too_deeply<'t>(variables: impl Iterator<Item = &'t str>) -> bool {
+    const MOST_BRACKETS: usize = 4000;
+    variables.map(|text| text.matches(['(', '[', '{']).count()).sum::<usize>() > MOST_BRACKETS
+}
+
 pub fn is_too_large(text: &str) -> bool {
     // For each open bracket, one level and one more for each `?:` in it.
     let (mut open, mut depth, mut operators) = (vec![0], 0, text.matches("in").count());

@@ -11,6 +11,7 @@ use super::surroundings::Surroundings;
 use super::validity::refusal;
 use super::venue::Venue;
 use crate::engine::cel::evaluate::Datum;
+use crate::engine::contain::contained;
 use crate::engine::obstacle::Obstacle;
 use crate::engine::rego::evaluate::{Data, Documents};
 use crate::gatekeeper::action::{self, Action};
@@ -97,7 +98,7 @@ impl<'a> Constraint<'a> {
         if self.runaways.load(Relaxed) >= MOST_RUNAWAYS {
             return Err(Obstacle::Runaway("time"));
         }
-        match &compiled.code {
+        contained(|| match &compiled.code {
             Code::Cel(code) => {
                 code.run(review.for_cel(self.venue == Venue::Suite), &parameters.for_cel)
             }
@@ -115,7 +116,7 @@ impl<'a> Constraint<'a> {
                         .fetch_add((*obstacle == Obstacle::Runaway("time")).into(), Relaxed);
                 })
             }
-        }
+        })?
     }
 
     fn read_parameters(&self, template: &Object<'a>) -> Result<Parameters, Obstacle> {

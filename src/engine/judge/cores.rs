@@ -5,8 +5,7 @@ use std::sync::LazyLock;
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-/// Both engines recurse, with large frames.
-const STACK_BYTES: usize = 16 << 20;
+use crate::engine::contain::STACK_BYTES;
 
 /// Keeps the order. Where no thread can be started, it works on this one.
 pub fn on_all_cores<I: Sync, T: Send>(

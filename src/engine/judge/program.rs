@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
+use crate::engine::contain::contained;
 use crate::engine::fault::Verdict;
 use crate::engine::obstacle::Obstacle;
 use crate::engine::reads::{Reads, Root, Step};
@@ -75,7 +76,10 @@ impl<'a> Program<'a> {
     }
 
     pub(super) fn compiled(&self) -> Result<&Compiled<'a>, Obstacle> {
-        self.compiled.get_or_init(|| self.compile()).as_ref().map_err(Obstacle::clone)
+        self.compiled
+            .get_or_init(|| contained(|| self.compile())?)
+            .as_ref()
+            .map_err(Obstacle::clone)
     }
 
     /// Why none of its constraints can be judged.
@@ -127,9 +131,12 @@ impl<'a> Program<'a> {
 }
 
 fn compile_rego<'a>(rego: &Rego<'_>) -> Result<Compiled<'a>, Obstacle> {
-    let checked = rego::compile_rego(rego);
+    let (checked, is_too_deep) = rego::compile(rego);
     if let Some(fault) = checked.faults.iter().find(|fault| fault.verdict == Verdict::Refused) {
         return Err(Obstacle::Unusable(format!("its Rego does not compile: {}", fault.problem)));
+    }
+    if is_too_deep {
+        return Err(Obstacle::Beyond("its Rego can build values that nest too deeply".into()));
     }
     let texts: Vec<_> = rego.modules.iter().map(|module| module.text()).collect();
     let mentions = |word| texts.iter().any(|text| text.contains(word));

@@ -7,6 +7,7 @@ mod flow;
 mod header;
 mod link;
 mod lower;
+mod nesting;
 mod parse;
 mod safety;
 mod scope;
@@ -21,6 +22,12 @@ use tree::{Program, Span};
 const MOST_FAULTS: usize = 20;
 
 pub fn compile_rego(rego: &Rego<'_>) -> Compiled {
+    let field = rego.modules.first().map(|module| module.field.clone()).unwrap_or_default();
+    Compiled::by(&field, || compile(rego).0)
+}
+
+/// Also says whether evaluating it could overflow the stack.
+pub(super) fn compile(rego: &Rego<'_>) -> (Compiled, bool) {
     let texts: Vec<_> = rego.modules.iter().map(|module| module.text()).collect();
     let spot = |span: Span| Spot {
         field: rego.modules[span.module].field.clone(),
@@ -33,10 +40,11 @@ pub fn compile_rego(rego: &Rego<'_>) -> Compiled {
             Err(fault) => faults.push(fault),
         }
     }
-    let mut reads = None;
+    let (mut reads, mut is_too_deep) = (None, false);
     if faults.is_empty() {
         let program = lower::lower(&modules, &mut faults);
         check(&program, rego, &mut faults);
+        is_too_deep = !is_refused(&faults) && nesting::may_nest_too_deeply(&program);
         // One cause behind many errors: v1 keywords that v0 has read as the names of rules.
         if let Some(cause) = modules.iter().find_map(|module| module.stray_keyword()) {
             faults = match is_refused(&faults) {
@@ -53,7 +61,8 @@ pub fn compile_rego(rego: &Rego<'_>) -> Compiled {
     faults.sort_by_key(|fault| (fault.verdict != Verdict::Refused, fault.at));
     faults.dedup_by(|one, other| one.at == other.at);
     faults.truncate(MOST_FAULTS);
-    Compiled { faults: faults.into_iter().map(|fault| fault.placed(spot)).collect(), reads }
+    let faults = faults.into_iter().map(|fault| fault.placed(spot)).collect();
+    (Compiled { faults, reads }, is_too_deep)
 }
 
 fn is_refused(faults: &[Fault<Span>]) -> bool {

@@ -15,6 +15,7 @@ use kube_cel::cel::{IdedExpr, Value};
 pub use values::{Activation, Datum};
 
 use super::compile_with_trees;
+use super::size::may_nest_too_deeply;
 use crate::engine::fault::Verdict;
 use crate::engine::obstacle::Obstacle;
 use crate::engine::reads::Reads;
@@ -58,15 +59,18 @@ impl<'a> Program<'a> {
             });
         }
         let text = |entry: &Located<'a>, key| entry.node.text_at(&[key]).unwrap_or_default();
+        if may_nest_too_deeply(source.items("variables").map(|each| text(&each, "expression"))) {
+            return Err(Obstacle::Beyond("its CEL's variables are too large".into()));
+        }
         let expression = |entry: &Located<'a>| {
             let text = text(entry, "expression");
             let tree = trees.get(text).cloned();
             let empty = || Obstacle::Unusable("its CEL has an empty expression".into());
-            Ok(Expression { text, tree: tree.ok_or_else(empty)? })
+            tree.map(|tree| Expression { text, tree }).ok_or_else(empty)
         };
-        let variable = |entry| Ok((text(&entry, "name"), expression(&entry)?.tree));
+        let variable = |entry| expression(&entry).map(|found| (text(&entry, "name"), found.tree));
         let validation = |entry| {
-            Ok(Validation {
+            Ok::<_, Obstacle>(Validation {
                 expression: expression(&entry)?,
                 message: text(&entry, "message"),
                 message_expression: trees.get(text(&entry, "messageExpression")).cloned(),
