@@ -99,3 +99,25 @@ fn it_stores_seeded_random_quantities_as_normalize_writes_them() {
         );
     }
 }
+
+#[test]
+fn a_cluster_that_takes_a_wildcard_is_sent_it_as_written() {
+    let cluster = Cluster::empty();
+    let named = |kind| object("admissionregistration.k8s.io/v1", kind, "no-bad");
+    let policy = named("ValidatingAdmissionPolicy")
+        + "spec:\n  validations: [{expression: \"object.metadata.name != 'bad'\"}]\n  matchConstraints:\n    resourceRules:\n    - {apiGroups: ['*'], apiVersions: ['*'], operations: [CREATE], resources: ['*']}\n";
+    let binding = named("ValidatingAdmissionPolicyBinding")
+        + "spec: {policyName: no-bad, validationActions: [Deny]}\n";
+    let webhook = wildcard_webhook("Mutating") + "    failurePolicy: Ignore\n";
+    cluster.write("all.yaml", stream(&[&policy, &binding, &webhook]));
+    cluster.run("gatefold apply all.yaml").ok().never_says("warning");
+    let bad = "kubectl -n kube-system create configmap bad --dry-run=server";
+    cluster.until("the policy denies", || cluster.run(bad).stderr.contains("no-bad"));
+    let live = cluster.get("mutatingwebhookconfigurations").remove(0);
+    assert_eq!(live["webhooks"][0]["rules"][0]["resources"][0], "*");
+    cluster.run("gatefold diff all.yaml").ok();
+    cluster
+        .run("gatefold diff all.yaml --webhooks autopilot")
+        .exits(1)
+        .says("no longer take in all");
+}
