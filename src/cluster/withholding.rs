@@ -5,7 +5,7 @@ use std::cell::Cell;
 use serde_json::Value;
 
 use crate::deploy::run::{Answer, ApiError, Cause};
-use crate::engine::judge::Program;
+use crate::engine::judge::TemplateProgram;
 use crate::gatekeeper::Gvk;
 use crate::gatekeeper::code::Engine;
 use crate::krm::{GroupKind, Object};
@@ -113,7 +113,7 @@ fn looks_up_secrets(template: &Object<'_>) -> bool {
     if !template.node.to_json()["spec"].to_string().contains("inventory") {
         return false;
     }
-    let program = Program::new(template, Engine::Rego);
+    let program = TemplateProgram::new(template, Engine::Rego);
     program.obstacle().is_some() || program.lookups().includes(GroupKind::SECRET.kind)
 }
 

@@ -20,14 +20,14 @@ pub enum Verdict {
 }
 
 #[derive(Debug)]
-pub struct Fault<At = Spot> {
+pub struct CodeFault<At = Spot> {
     pub at: At,
     pub verdict: Verdict,
     pub problem: String,
     pub help: String,
 }
 
-impl<At> Fault<At> {
+impl<At> CodeFault<At> {
     pub(super) fn refused(at: At, problem: impl Into<String>, help: impl Into<String>) -> Self {
         Self { at, verdict: Verdict::Refused, problem: problem.into(), help: help.into() }
     }
@@ -41,7 +41,12 @@ impl<At> Fault<At> {
         Self { verdict: Verdict::Unjudged, ..Self::refused(at, reason, help) }
     }
 
-    pub(super) fn placed<To>(self, place: impl FnOnce(At) -> To) -> Fault<To> {
-        Fault { at: place(self.at), verdict: self.verdict, problem: self.problem, help: self.help }
+    pub(super) fn placed<To>(self, place: impl FnOnce(At) -> To) -> CodeFault<To> {
+        CodeFault {
+            at: place(self.at),
+            verdict: self.verdict,
+            problem: self.problem,
+            help: self.help,
+        }
     }
 }

@@ -14,9 +14,9 @@ mod reads;
 mod rego;
 
 pub use cel::{RuleOutcome, compile_cel, compile_schema_rules, run_schema_rules};
-pub use fault::{Fault, Spot, Verdict};
+pub use fault::{CodeFault, Spot, Verdict};
 pub use obstacle::Obstacle;
 pub use reads::{Compiled, Read, Reads, Root, Step};
 pub use rego::compile_rego;
 #[cfg(fuzzing)]
-pub use rego::evaluate::Program as RegoProgram;
+pub use rego::evaluate::RegoProgram;

@@ -13,7 +13,7 @@ pub enum Obstacle {
     /// It used up the time or the memory that one evaluation has.
     Runaway(&'static str),
     /// It needs what only a cluster has, or what these engines lack.
-    Beyond(String),
+    Unsupported(String),
     /// The code or the object is at fault, in words that may quote the object.
     Failed(String),
 }
@@ -22,7 +22,7 @@ impl fmt::Display for Obstacle {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Runaway(what) => write!(out, "it takes too much {what}"),
-            Self::Unusable(why) | Self::Beyond(why) | Self::Failed(why) => out.write_str(why),
+            Self::Unusable(why) | Self::Unsupported(why) | Self::Failed(why) => out.write_str(why),
         }
     }
 }
@@ -31,7 +31,7 @@ impl std::error::Error for Obstacle {}
 
 impl From<EngineFailure> for Obstacle {
     fn from(failure: EngineFailure) -> Self {
-        Self::Beyond(failure.to_string())
+        Self::Unsupported(failure.to_string())
     }
 }
 
@@ -46,6 +46,6 @@ impl Obstacle {
     }
 
     pub(super) fn needs(function: &str) -> Self {
-        Self::Beyond(format!("it calls {function}, which only Gatekeeper can evaluate"))
+        Self::Unsupported(format!("it calls {function}, which only Gatekeeper can evaluate"))
     }
 }

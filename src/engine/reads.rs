@@ -1,11 +1,11 @@
 //! What a template's code looks at, in the same terms for Rego and CEL.
 
 use super::contain::contained;
-use super::fault::{Fault, Spot};
+use super::fault::{CodeFault, Spot};
 use crate::yaml::Path;
 
 pub struct Compiled {
-    pub faults: Vec<Fault>,
+    pub faults: Vec<CodeFault>,
     /// `None` unless all of the code was understood.
     pub reads: Option<Reads>,
 }
@@ -15,7 +15,7 @@ impl Compiled {
     pub(super) fn by(field: &Path, compile: impl FnOnce() -> Self) -> Self {
         contained(compile).unwrap_or_else(|failure| {
             let at = Spot { field: field.clone(), range: 0..0 };
-            Self { faults: vec![Fault::unjudged(at, failure.to_string())], reads: None }
+            Self { faults: vec![CodeFault::unjudged(at, failure.to_string())], reads: None }
         })
     }
 }

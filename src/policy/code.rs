@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use crate::engine::{self, Compiled, Fault, Reads, RuleOutcome, Verdict};
+use crate::engine::{self, CodeFault, Compiled, Reads, RuleOutcome, Verdict};
 use crate::gatekeeper::code::{Engine, Located, Target};
 use crate::gatekeeper::{Class, Template};
 use crate::graph::Graph;
@@ -14,7 +14,7 @@ pub struct TemplateCode {
     pub rego: Option<Compiled>,
     pub cel: Option<Compiled>,
     /// Those of its schema's `x-kubernetes-validations`.
-    pub schema_faults: Vec<Fault>,
+    pub schema_faults: Vec<CodeFault>,
 }
 
 impl TemplateCode {
@@ -23,7 +23,7 @@ impl TemplateCode {
         self.cel.as_ref().or(self.rego.as_ref())?.reads.as_ref()
     }
 
-    pub fn faults(&self) -> impl Iterator<Item = &Fault> {
+    pub fn faults(&self) -> impl Iterator<Item = &CodeFault> {
         self.rego.iter().chain(&self.cel).flat_map(|code| &code.faults).chain(&self.schema_faults)
     }
 }

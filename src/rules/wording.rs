@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use crate::engine::{Fault, Spot, Verdict};
+use crate::engine::{CodeFault, Spot, Verdict};
 use crate::finding::{Finding, Findings, listing};
 use crate::krm::ObjectIx;
 use crate::near_miss::NearMisses;
@@ -66,7 +66,7 @@ pub fn at_spot<'f>(finding: &'f mut Finding, spot: &Spot) -> &'f mut Finding {
 pub fn code_fault(
     out: &mut Findings,
     template: ObjectIx,
-    fault: &Fault,
+    fault: &CodeFault,
     tolerated: Option<&dyn Display>,
 ) {
     let (place, problem, help) =

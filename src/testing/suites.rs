@@ -10,7 +10,9 @@ use serde::Serialize;
 use super::assertion;
 use super::files::{Suites, objects_of, places};
 use crate::engine::Obstacle;
-use crate::engine::judge::{PolicySet, Program, Surroundings, Venue, on_all_cores, refusal};
+use crate::engine::judge::{
+    PolicySet, Surroundings, TemplateProgram, Venue, on_all_cores, refusal,
+};
 use crate::gatekeeper::Class;
 use crate::gatekeeper::code::Engine;
 use crate::gatekeeper::suite::SUITE;
@@ -84,7 +86,7 @@ struct Test<'s> {
 /// The objects of each file, and the code of each template among them.
 struct Library<'s> {
     files: &'s HashMap<&'s PathBuf, Result<Vec<Object<'s>>, &'s String>>,
-    programs: HashMap<&'s PathBuf, Arc<Program<'s>>>,
+    programs: HashMap<&'s PathBuf, Arc<TemplateProgram<'s>>>,
 }
 
 /// `engine` runs a template that has both.
@@ -106,7 +108,7 @@ pub fn run_suites(suites: &Suites, engine: Engine) -> Vec<Case<'_>> {
     let programs = files.iter().filter_map(|(&path, objects)| {
         let template =
             objects.as_ref().ok()?.iter().find(|object| Class::of(object) == Class::Template)?;
-        Some((path, Arc::new(Program::new(template, engine))))
+        Some((path, Arc::new(TemplateProgram::new(template, engine))))
     });
     let library = Library { files: &files, programs: programs.collect() };
     let findings = on_all_cores(&tests, |test| library.run(test));

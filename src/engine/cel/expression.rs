@@ -7,7 +7,7 @@ use kube_cel::cel::parser::Parser;
 
 use super::names;
 use super::size::is_too_large;
-use crate::engine::fault::{Fault, Spot};
+use crate::engine::fault::{CodeFault, Spot};
 use crate::engine::reads::{Address, Read, Step};
 use crate::finding::listing;
 use crate::gatekeeper::code::Located;
@@ -20,7 +20,7 @@ pub struct Environment<'a> {
     pub globals: Vec<(&'static str, Option<Address>)>,
     /// The fields of `variables`.
     pub variables: HashMap<&'a str, Option<Address>>,
-    pub faults: Vec<Fault>,
+    pub faults: Vec<CodeFault>,
     pub reads: Vec<Read>,
     pub trees: HashMap<String, IdedExpr>,
 }
@@ -33,7 +33,7 @@ impl Environment<'_> {
             return None;
         }
         if is_too_large(text) {
-            self.faults.push(Fault::unjudged(at(0), "it is too long or nests too deeply"));
+            self.faults.push(CodeFault::unjudged(at(0), "it is too long or nests too deeply"));
             return None;
         }
         let parse = |text: &str| Parser::new().enable_optional_syntax(true).parse(text);
@@ -61,10 +61,10 @@ impl Environment<'_> {
         let message = error.msg.trim_start_matches("Syntax error: ").split(" expecting {").next();
         self.faults.push(match message.unwrap_or_default() {
             _ if placeholder::find_all(text).next().is_some() => {
-                Fault::unjudged(at, "it holds a placeholder")
+                CodeFault::unjudged(at, "it holds a placeholder")
             }
             message => {
-                Fault::refused(at, format!("syntax error: {message}"), "correct the expression")
+                CodeFault::refused(at, format!("syntax error: {message}"), "correct the expression")
             }
         });
         None
@@ -182,7 +182,7 @@ impl Walk<'_, '_> {
             .take(64)
             .all(|known| known.problem != problem || known.at.field != at.field)
         {
-            self.environment.faults.push(Fault::refused(at, problem, help));
+            self.environment.faults.push(CodeFault::refused(at, problem, help));
         }
     }
 
@@ -250,7 +250,7 @@ impl Walk<'_, '_> {
             Some(meant) => self.refuse(at, problem, format!("did you mean `{meant}`?")),
             None => {
                 let help = "correct it, unless your cluster is newer and has it";
-                self.environment.faults.push(Fault::ineffective(at, problem, help));
+                self.environment.faults.push(CodeFault::ineffective(at, problem, help));
             }
         }
     }

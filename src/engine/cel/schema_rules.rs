@@ -5,13 +5,13 @@ use serde_json::Value;
 
 use super::expression::Environment;
 use crate::engine::contain::contained;
-use crate::engine::fault::{Fault, Spot};
+use crate::engine::fault::{CodeFault, Spot};
 use crate::engine::reads::Compiled;
 use crate::gatekeeper::code::Located;
 use crate::schema::{placeholder, stored};
 
 /// `None` if the schema has no rules.
-pub fn compile_schema_rules(schema: &Located<'_>) -> Option<Vec<Fault>> {
+pub fn compile_schema_rules(schema: &Located<'_>) -> Option<Vec<CodeFault>> {
     let mut parts = Parts::default();
     parts.collect(schema, true);
     if parts.rules.is_empty() {
@@ -57,13 +57,13 @@ impl<'a> Parts<'a> {
     }
 }
 
-fn broken_default(schema: &Located<'_>) -> Option<Fault> {
+fn broken_default(schema: &Located<'_>) -> Option<CodeFault> {
     let default = schema.get("default").filter(|default| !placeholder::is_in(default.node))?;
     let outcomes = run_schema_rules(&schema.node.to_json(), &stored(default.node, None));
     let broken = outcomes.into_iter().find(|outcome| outcome.is_broken)?;
     let at = Spot { range: 0..default.text().len(), field: default.field };
     let problem = format!("this default breaks a rule of its schema: {}", broken.message);
-    Some(Fault::refused(at, problem, "give a default that the schema itself accepts"))
+    Some(CodeFault::refused(at, problem, "give a default that the schema itself accepts"))
 }
 
 /// A rule that a value does not pass.

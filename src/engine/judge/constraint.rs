@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::{Value, json};
 
-use super::program::{Code, Lookups, Program};
+use super::program::{Code, Lookups, TemplateProgram};
 use super::review::Review;
 use super::surroundings::Surroundings;
 use super::validity::refusal;
@@ -28,7 +28,7 @@ pub struct Constraint<'a> {
     pub criteria: Criteria<'a>,
     /// `None` if it does nothing at the venue.
     pub action: Option<Action>,
-    pub program: Option<Arc<Program<'a>>>,
+    pub program: Option<Arc<TemplateProgram<'a>>>,
     venue: Venue,
     parameters: OnceLock<Result<Parameters, Obstacle>>,
     runaways: AtomicU8,
@@ -41,7 +41,11 @@ struct Parameters {
 }
 
 impl<'a> Constraint<'a> {
-    pub fn new(object: &'a Object<'a>, program: Option<Arc<Program<'a>>>, venue: Venue) -> Self {
+    pub fn new(
+        object: &'a Object<'a>,
+        program: Option<Arc<TemplateProgram<'a>>>,
+        venue: Venue,
+    ) -> Self {
         let has_cel = program.as_ref().is_none_or(|program| program.has_cel());
         Self {
             object,
@@ -74,7 +78,7 @@ impl<'a> Constraint<'a> {
         obstacle.filter(|obstacle| matches!(obstacle, Obstacle::Unusable(_)))
     }
 
-    fn parameters(&self, program: &Program<'a>) -> Result<&Parameters, Obstacle> {
+    fn parameters(&self, program: &TemplateProgram<'a>) -> Result<&Parameters, Obstacle> {
         let parameters = self.parameters.get_or_init(|| self.read_parameters(program.template));
         parameters.as_ref().map_err(Obstacle::clone)
     }
@@ -133,7 +137,8 @@ impl<'a> Constraint<'a> {
         if let Some((given, values)) =
             given.zip(values.as_mut()).filter(|_| self.venue.has_placeholders())
         {
-            let open = || Obstacle::Beyond("a parameter is a placeholder with no default".into());
+            let open =
+                || Obstacle::Unsupported("a parameter is a placeholder with no default".into());
             fill(given, values).ok_or_else(open)?;
         }
         let for_rego = Data::new(values.as_ref().unwrap_or(&json!({})));

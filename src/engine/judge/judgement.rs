@@ -26,6 +26,7 @@ impl Judgement<'_> {
         let is_withdrawn =
             |each: &mut Violation<'_>| each.action == Action::Deny && is_in_doubt(each.constraint);
         let withdrawn = self.violations.extract_if(.., is_withdrawn);
-        self.unjudged.extend(withdrawn.map(|each| (each.constraint, Obstacle::Beyond(why.into()))));
+        self.unjudged
+            .extend(withdrawn.map(|each| (each.constraint, Obstacle::Unsupported(why.into()))));
     }
 }

@@ -17,7 +17,7 @@ pub use constraint::Constraint;
 pub use cores::on_all_cores;
 pub use judgement::Judgement;
 pub use policy_set::PolicySet;
-pub use program::Program;
+pub use program::TemplateProgram;
 pub use review::placed;
 pub use surroundings::Surroundings;
 pub use validity::refusal;

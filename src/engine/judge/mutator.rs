@@ -196,7 +196,7 @@ impl<'a> Mutator<'a> {
                 old.iter().filter(|item| !values.contains(item)).cloned().collect()
             }
             (Change::ExternalData, _) => {
-                return Err(Obstacle::Beyond("it takes a value from external data".into()));
+                return Err(Obstacle::Unsupported("it takes a value from external data".into()));
             }
             _ => return Err(self.misfit()),
         };
@@ -205,7 +205,7 @@ impl<'a> Mutator<'a> {
     }
 
     fn misfit(&self) -> Obstacle {
-        Obstacle::Beyond(format!(
+        Obstacle::Unsupported(format!(
             "the object has another shape than its location {}",
             self.location
         ))

@@ -9,7 +9,7 @@ use super::constraint::Constraint;
 use super::expansion::Expansion;
 use super::judgement::{Judgement, Violation};
 use super::mutator::{Mutator, settle};
-use super::program::Program;
+use super::program::TemplateProgram;
 use super::review::{Review, placed, unmatchable};
 use super::surroundings::Surroundings;
 use super::venue::Venue;
@@ -44,13 +44,13 @@ impl<'a> PolicySet<'a> {
     /// Takes what is policy among `objects`. `engine` runs a template that has both.
     pub fn new(objects: &[&'a Object<'a>], venue: Venue, engine: Engine) -> Self {
         let templates = objects.iter().filter(|object| Class::of(object) == Class::Template);
-        let programs = templates.map(|template| Arc::new(Program::new(template, engine)));
+        let programs = templates.map(|template| Arc::new(TemplateProgram::new(template, engine)));
         Self::with_programs(programs, objects, venue)
     }
 
     /// For templates that other sets use too.
     pub fn with_programs(
-        programs: impl IntoIterator<Item = Arc<Program<'a>>>,
+        programs: impl IntoIterator<Item = Arc<TemplateProgram<'a>>>,
         objects: &[&'a Object<'a>],
         venue: Venue,
     ) -> Self {
@@ -271,7 +271,7 @@ impl<'a> PolicySet<'a> {
                 continue;
             }
             if constraint.has_open_match() {
-                return Err(Obstacle::Beyond("its match holds a placeholder".into()));
+                return Err(Obstacle::Unsupported("its match holds a placeholder".into()));
             }
             let is_run = self.venue == Venue::Suite
                 || constraint

@@ -12,7 +12,7 @@ use crate::gatekeeper::Template;
 use crate::gatekeeper::code::{Engine, Rego, Target};
 use crate::krm::Object;
 
-pub struct Program<'a> {
+pub struct TemplateProgram<'a> {
     pub template: &'a Object<'a>,
     /// The engine to use where the template has both.
     preferred: Engine,
@@ -26,8 +26,8 @@ pub(super) struct Compiled<'a> {
 }
 
 pub(super) enum Code<'a> {
-    Rego(rego::evaluate::Program),
-    Cel(cel::evaluate::Program<'a>),
+    Rego(rego::evaluate::RegoProgram),
+    Cel(cel::evaluate::CelProgram<'a>),
 }
 
 /// The kinds that the code looks for in `data.inventory`.
@@ -70,7 +70,7 @@ impl Lookups {
     }
 }
 
-impl<'a> Program<'a> {
+impl<'a> TemplateProgram<'a> {
     pub fn new(template: &'a Object<'a>, preferred: Engine) -> Self {
         Self { template, preferred, compiled: OnceLock::new() }
     }
@@ -120,7 +120,7 @@ impl<'a> Program<'a> {
             .ok_or_else(|| unusable("does not have Gatekeeper's target"))?;
         match (target.source(Engine::Cel), target.rego()) {
             (Some(source), rego) if self.preferred == Engine::Cel || rego.is_none() => {
-                let (program, reads) = cel::evaluate::Program::new(&source)?;
+                let (program, reads) = cel::evaluate::CelProgram::new(&source)?;
                 let reads_user = reads.as_ref().is_none_or(reads_user);
                 Ok(Compiled { code: Code::Cel(program), lookups: Lookups::NONE, reads_user })
             }
@@ -136,7 +136,7 @@ fn compile_rego<'a>(rego: &Rego<'_>) -> Result<Compiled<'a>, Obstacle> {
         return Err(Obstacle::Unusable(format!("its Rego does not compile: {}", fault.problem)));
     }
     if is_too_deep {
-        return Err(Obstacle::Beyond("its Rego can build values that nest too deeply".into()));
+        return Err(Obstacle::Unsupported("its Rego can build values that nest too deeply".into()));
     }
     let texts: Vec<_> = rego.modules.iter().map(|module| module.text()).collect();
     let mentions = |word| texts.iter().any(|text| text.contains(word));
@@ -146,7 +146,7 @@ fn compile_rego<'a>(rego: &Rego<'_>) -> Result<Compiled<'a>, Obstacle> {
             (if mentions("inventory") { Lookups::Any } else { Lookups::NONE }, mentions("userInfo"))
         }
     };
-    let code = Code::Rego(rego::evaluate::Program::new(&texts, rego.version)?);
+    let code = Code::Rego(rego::evaluate::RegoProgram::new(&texts, rego.version)?);
     Ok(Compiled { code, lookups, reads_user })
 }
 

@@ -14,7 +14,7 @@ use crate::yaml::Node;
 
 /// Why a `match` can say nothing of an object.
 pub fn unmatchable(unknown: Unknown, subject: Subject<'_>) -> Obstacle {
-    Obstacle::Beyond(match unknown {
+    Obstacle::Unsupported(match unknown {
         Unknown::Name => "it goes by namespace, and the object names none".to_owned(),
         Unknown::Labels => format!(
             "it goes by the labels of the Namespace {}, which is not at hand",

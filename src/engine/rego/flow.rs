@@ -4,7 +4,8 @@ use foldhash::HashMap;
 use indexmap::IndexSet;
 
 use super::tree::{
-    Callee, DataPath, Form, Kind, Program, Rule, RuleKind, Span, Statement, TEMPLATE, Term, Var,
+    Callee, DataPath, Form, Kind, ResolvedRego, Rule, RuleKind, Span, Statement, TEMPLATE, Term,
+    Var,
 };
 use crate::engine::fault::Spot;
 use crate::engine::reads::{Address, Read, Reads, Root, Step, Way};
@@ -25,7 +26,7 @@ type Facts = Vec<Fact>;
 type Bindings = HashMap<Var, Facts>;
 
 /// `None` if the code is too large to follow.
-pub fn reads(program: &Program, spot: impl Fn(Span) -> Spot) -> Option<Reads> {
+pub fn reads(program: &ResolvedRego, spot: impl Fn(Span) -> Spot) -> Option<Reads> {
     let mut flow = Flow::new(program);
     let violation = [TEMPLATE, "violation"].map(String::from);
     for (path, _) in program.reached(&violation) {
@@ -66,7 +67,7 @@ fn way(rule: &Rule) -> Way {
 }
 
 struct Flow<'p> {
-    program: &'p Program,
+    program: &'p ResolvedRego,
     results: HashMap<(&'p DataPath, Vec<Facts>, bool), Facts>,
     read: IndexSet<(Address, Span)>,
     operations: IndexSet<(String, Span)>,
@@ -78,7 +79,7 @@ struct Flow<'p> {
 }
 
 impl<'p> Flow<'p> {
-    fn new(program: &'p Program) -> Self {
+    fn new(program: &'p ResolvedRego) -> Self {
         Self {
             program,
             results: HashMap::default(),

@@ -6,7 +6,7 @@ use regorus::unstable::{self as ast, Expr, RuleHead};
 use super::adapt::undisguised;
 use super::parse::Module;
 use super::tree::{DataPath, Span, TEMPLATE};
-use crate::engine::fault::Fault;
+use crate::engine::fault::CodeFault;
 
 pub fn name(span: &ast::Span) -> &str {
     undisguised(span.text())
@@ -74,14 +74,14 @@ pub fn package(module: &Module) -> DataPath {
 pub fn globals(
     module: &Module,
     all: &[Module],
-    faults: &mut Vec<Fault<Span>>,
+    faults: &mut Vec<CodeFault<Span>>,
 ) -> HashMap<String, DataPath> {
     let own = package(module);
     if module.index > 0 && (own.len() < 2 || own[0] != "lib") {
         let at = module.span(module.syntax.package.refr.span());
         let help =
             format!("write `package lib.{0}`, and import it as `data.lib.{0}`", own.join("."));
-        faults.push(Fault::refused(at, "a lib's package must lie below `lib`", help));
+        faults.push(CodeFault::refused(at, "a lib's package must lie below `lib`", help));
     }
     let mut globals = HashMap::default();
     for rule in
@@ -104,7 +104,7 @@ pub fn globals(
         };
         if !help.is_empty() {
             let problem = format!("`{}` cannot be imported", path.join("."));
-            faults.push(Fault::refused(module.span(import.refr.span()), problem, help));
+            faults.push(CodeFault::refused(module.span(import.refr.span()), problem, help));
         }
         let alias = import.r#as.as_ref().map(|alias| name(alias).to_owned());
         globals

@@ -6,13 +6,13 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 
 use super::builtins;
-use super::tree::{Callee, DataPath, Kind, Program, Rule, RuleKind, Span, TEMPLATE, Term};
-use crate::engine::fault::Fault;
+use super::tree::{Callee, DataPath, Kind, ResolvedRego, Rule, RuleKind, Span, TEMPLATE, Term};
+use crate::engine::fault::CodeFault;
 use crate::finding::{counted, listing};
 use crate::gatekeeper::code::RegoVersion;
 use crate::near_miss::NearMisses;
 
-pub fn check(program: &Program, version: RegoVersion, faults: &mut Vec<Fault<Span>>) {
+pub fn check(program: &ResolvedRego, version: RegoVersion, faults: &mut Vec<CodeFault<Span>>) {
     let names = LazyCell::new(|| {
         let own = program.rules.keys().filter_map(|path| path.last()).map(String::as_str);
         NearMisses::new(own.chain(builtins::all().keys().copied()))
@@ -28,7 +28,7 @@ pub fn check(program: &Program, version: RegoVersion, faults: &mut Vec<Fault<Spa
             own.filter(|(path, _)| is_likely(&path[1])).flat_map(|(_, rules)| rules).next();
         let at = likely.map_or(Span { module: 0, start: 0, end: 0 }, |rule| rule.name);
         let help = "Gatekeeper calls only `violation`, a set of objects that each have a `msg`";
-        faults.push(Fault::refused(at, "it has no rule named `violation`", help));
+        faults.push(CodeFault::refused(at, "it has no rule named `violation`", help));
     }
     for (path, rules) in &program.rules {
         faults.extend(conflict(path, rules));
@@ -37,7 +37,7 @@ pub fn check(program: &Program, version: RegoVersion, faults: &mut Vec<Fault<Spa
                 faults.extend(match &term.kind {
                     Kind::Call(callee, arguments) => {
                         call(program, version, callee, arguments.len(), is_statement, &suggest)
-                            .map(|(problem, help)| Fault::refused(term.span, problem, help))
+                            .map(|(problem, help)| CodeFault::refused(term.span, problem, help))
                     }
                     _ => {
                         uncalled(program, term).or_else(|| absent_lib_rule(program, term, &suggest))
@@ -59,10 +59,10 @@ fn spelt(path: &[String]) -> String {
     }
 }
 
-fn conflict(path: &DataPath, rules: &[Rule]) -> Option<Fault<Span>> {
+fn conflict(path: &DataPath, rules: &[Rule]) -> Option<CodeFault<Span>> {
     let (first, name) = (rules.first()?, spelt(path));
     if let Some(second) = rules.iter().filter(|rule| rule.is_default).nth(1) {
-        return Some(Fault::refused(
+        return Some(CodeFault::refused(
             second.name,
             format!("`{name}` has two defaults"),
             "remove one",
@@ -77,11 +77,11 @@ fn conflict(path: &DataPath, rules: &[Rule]) -> Option<Fault<Span>> {
     };
     let problem =
         format!("`{name}` is {} here and {} above", described(other.kind), described(first.kind));
-    Some(Fault::refused(other.name, problem, "write its rules in one form, or rename one"))
+    Some(CodeFault::refused(other.name, problem, "write its rules in one form, or rename one"))
 }
 
 fn call(
-    program: &Program,
+    program: &ResolvedRego,
     version: RegoVersion,
     callee: &Callee,
     given: usize,
@@ -113,24 +113,32 @@ fn call(
     })
 }
 
-fn uncalled(program: &Program, term: &Term) -> Option<Fault<Span>> {
+fn uncalled(program: &ResolvedRego, term: &Term) -> Option<CodeFault<Span>> {
     let path = term.data_path()?;
     let RuleKind::Function(_) = program.rules.get(&path)?.first()?.kind else { return None };
     let problem = format!("`{}` is a function, and is not called", spelt(&path));
-    Some(Fault::refused(term.span, problem, "give it its arguments"))
+    Some(CodeFault::refused(term.span, problem, "give it its arguments"))
 }
 
 /// To OPA this is only data that happens to be missing.
-fn absent_lib_rule(program: &Program, term: &Term, suggest: Suggest<'_>) -> Option<Fault<Span>> {
+fn absent_lib_rule(
+    program: &ResolvedRego,
+    term: &Term,
+    suggest: Suggest<'_>,
+) -> Option<CodeFault<Span>> {
     let path = term.data_path().filter(|path| path.first().is_some_and(|root| root == "lib"))?;
     if program.reached(&path).next().is_some() {
         return None;
     }
     let problem = format!("no lib defines `{}`, so it is always undefined", spelt(&path));
-    Some(Fault::ineffective(term.span, problem, suggest(path.last()?, "add its lib under `libs`")))
+    Some(CodeFault::ineffective(
+        term.span,
+        problem,
+        suggest(path.last()?, "add its lib under `libs`"),
+    ))
 }
 
-fn recursion(program: &Program, faults: &mut Vec<Fault<Span>>) {
+fn recursion(program: &ResolvedRego, faults: &mut Vec<CodeFault<Span>>) {
     let paths: Vec<_> = program.rules.keys().collect();
     let mut graph = DiGraph::<(), (), usize>::default();
     let nodes: Vec<_> = paths.iter().map(|_| graph.add_node(())).collect();
@@ -160,6 +168,8 @@ fn recursion(program: &Program, faults: &mut Vec<Fault<Span>>) {
             listing(cycle.iter().map(|node| format!("`{}`", spelt(paths[node.index()]))), "and");
         let help = "Rego has no recursion; use `walk` or `graph.reachable` for nested data";
         let first = program.rules[paths[cycle[0].index()]].first();
-        faults.extend(first.map(|rule| Fault::refused(rule.name, format!("{names} {verb}"), help)));
+        faults.extend(
+            first.map(|rule| CodeFault::refused(rule.name, format!("{names} {verb}"), help)),
+        );
     }
 }

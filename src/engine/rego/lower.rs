@@ -1,4 +1,4 @@
-//! From `regorus`'s syntax tree to a [`Program`], resolving each name on the way.
+//! From `regorus`'s syntax tree to a [`ResolvedRego`], resolving each name on the way.
 
 use foldhash::{HashMap, HashSet};
 use regorus::unstable::{self as ast, ArithOp, AssignOp, BinOp, BoolOp, Expr, Literal, RuleHead};
@@ -7,11 +7,13 @@ use super::builtins::{self, Types};
 use super::header::{self, Key, constant_path, flatten};
 use super::parse::Module;
 use super::scope::Scopes;
-use super::tree::{Callee, DataPath, Form, Kind, Program, Rule, RuleKind, Span, Statement, Term};
-use crate::engine::fault::Fault;
+use super::tree::{
+    Callee, DataPath, Form, Kind, ResolvedRego, Rule, RuleKind, Span, Statement, Term,
+};
+use crate::engine::fault::CodeFault;
 
-pub fn lower(modules: &[Module], faults: &mut Vec<Fault<Span>>) -> Program {
-    let (mut program, mut scopes) = (Program::default(), Scopes::default());
+pub fn lower(modules: &[Module], faults: &mut Vec<CodeFault<Span>>) -> ResolvedRego {
+    let (mut program, mut scopes) = (ResolvedRego::default(), Scopes::default());
     for module in modules {
         let globals = header::globals(module, modules, faults);
         let mut lowering = Lowering { module, globals, scopes: &mut scopes, faults };
@@ -24,14 +26,14 @@ pub fn lower(modules: &[Module], faults: &mut Vec<Fault<Span>>) -> Program {
                 .extend(rules);
         }
     }
-    Program { variables: scopes.names, ..program }
+    ResolvedRego { variables: scopes.names, ..program }
 }
 
 struct Lowering<'l> {
     module: &'l Module,
     globals: HashMap<String, DataPath>,
     scopes: &'l mut Scopes,
-    faults: &'l mut Vec<Fault<Span>>,
+    faults: &'l mut Vec<CodeFault<Span>>,
 }
 
 /// How the names in a pattern come to be.
@@ -43,7 +45,7 @@ enum Binding {
 
 impl Lowering<'_> {
     fn refuse(&mut self, at: &ast::Span, problem: impl Into<String>, help: &str) {
-        self.faults.push(Fault::refused(self.module.span(at), problem, help));
+        self.faults.push(CodeFault::refused(self.module.span(at), problem, help));
     }
 
     fn rule(&mut self, rule: &ast::Rule) -> (DataPath, Vec<Rule>) {

@@ -14,10 +14,10 @@ mod scope;
 mod tree;
 mod types;
 
-use super::fault::{Fault, Spot, Verdict};
+use super::fault::{CodeFault, Spot, Verdict};
 use super::reads::Compiled;
 use crate::gatekeeper::code::Rego;
-use tree::{Program, Span};
+use tree::{ResolvedRego, Span};
 
 const MOST_FAULTS: usize = 20;
 
@@ -49,13 +49,13 @@ pub(super) fn compile(rego: &Rego<'_>) -> (Compiled, bool) {
         if let Some(cause) = modules.iter().find_map(|module| module.stray_keyword()) {
             faults = match is_refused(&faults) {
                 true => vec![cause],
-                false => vec![Fault { verdict: Verdict::Ineffective, ..cause }],
+                false => vec![CodeFault { verdict: Verdict::Ineffective, ..cause }],
             };
         } else if !is_refused(&faults) {
             reads = flow::reads(&program, spot);
             let start = Span { module: 0, start: 0, end: 0 };
             let reason = "it compiles, but is too involved to tell what it reads";
-            faults.extend(reads.is_none().then(|| Fault::unjudged(start, reason)));
+            faults.extend(reads.is_none().then(|| CodeFault::unjudged(start, reason)));
         }
     }
     faults.sort_by_key(|fault| (fault.verdict != Verdict::Refused, fault.at));
@@ -65,12 +65,12 @@ pub(super) fn compile(rego: &Rego<'_>) -> (Compiled, bool) {
     (Compiled { faults, reads }, is_too_deep)
 }
 
-fn is_refused(faults: &[Fault<Span>]) -> bool {
+fn is_refused(faults: &[CodeFault<Span>]) -> bool {
     faults.iter().any(|fault| fault.verdict == Verdict::Refused)
 }
 
 /// Each step presumes that those before it found nothing.
-fn check(program: &Program, rego: &Rego<'_>, faults: &mut Vec<Fault<Span>>) {
+fn check(program: &ResolvedRego, rego: &Rego<'_>, faults: &mut Vec<CodeFault<Span>>) {
     link::check(program, rego.version, faults);
     for step in [safety::check, types::check] {
         if !is_refused(faults) {

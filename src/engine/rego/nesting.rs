@@ -3,14 +3,14 @@
 
 use foldhash::HashMap;
 
-use super::tree::{Callee, DataPath, Form, Kind, Program, Rule, Statement, Term};
+use super::tree::{Callee, DataPath, Form, Kind, ResolvedRego, Rule, Statement, Term};
 
 const DEEPEST: usize = 10_000;
 /// `regorus` follows rules no further than this.
 const LONGEST_CHAIN: usize = 64;
 
 /// For a program with no recursion. It errs on the high side.
-pub fn may_nest_too_deeply(program: &Program) -> bool {
+pub fn may_nest_too_deeply(program: &ResolvedRego) -> bool {
     let mut levels = Levels { program, added_by: HashMap::default() };
     for _ in 0..=LONGEST_CHAIN {
         let mut is_settled = true;
@@ -35,7 +35,7 @@ pub fn may_nest_too_deeply(program: &Program) -> bool {
 }
 
 struct Levels<'p> {
-    program: &'p Program,
+    program: &'p ResolvedRego,
     /// How many levels the result of each rule can have beyond what it is given.
     added_by: HashMap<&'p DataPath, usize>,
 }

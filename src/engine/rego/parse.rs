@@ -7,7 +7,7 @@ use regorus::unstable::{self as ast, Parser, Source};
 
 use super::adapt::{Adapted, adapt};
 use super::tree::Span;
-use crate::engine::fault::Fault;
+use crate::engine::fault::CodeFault;
 use crate::gatekeeper::code::RegoVersion;
 use crate::schema::placeholder;
 
@@ -30,7 +30,7 @@ impl Module {
         &self.adapted.text
     }
 
-    pub fn stray_keyword(&self) -> Option<Fault<Span>> {
+    pub fn stray_keyword(&self) -> Option<CodeFault<Span>> {
         Some(needs_v1(&self.text, self.index, self.adapted.stray_keyword.clone()?))
     }
 }
@@ -41,7 +41,7 @@ struct Refusal {
     stray_keyword: Option<Range<usize>>,
 }
 
-pub fn parse(text: &str, index: usize, version: RegoVersion) -> Result<Module, Fault<Span>> {
+pub fn parse(text: &str, index: usize, version: RegoVersion) -> Result<Module, CodeFault<Span>> {
     let at = |offset: usize| {
         let rest = text.get(offset..).unwrap_or_default();
         let word = rest.bytes().take_while(|sign| sign.is_ascii_alphanumeric() || *sign == b'_');
@@ -55,31 +55,36 @@ pub fn parse(text: &str, index: usize, version: RegoVersion) -> Result<Module, F
     if let Some(found) = placeholder::find_all(rest).next().filter(|found| found.range.start == 0) {
         let reason = format!("it holds the placeholder {}", &rest[found.range]);
         let filled = with_defaults(text).and_then(|text| attempt(&text, index, version).ok());
-        return filled.ok_or_else(|| Fault::unjudged(at(refusal.offset), reason));
+        return filled.ok_or_else(|| CodeFault::unjudged(at(refusal.offset), reason));
     }
     let at = at(refusal.offset);
     Err(match (version, refusal.stray_keyword) {
-        _ if rest.starts_with("$\"") || rest.starts_with("$`") => {
-            Fault::unjudged(at, "it uses a template string, which only a recent Gatekeeper reads")
-        }
+        _ if rest.starts_with("$\"") || rest.starts_with("$`") => CodeFault::unjudged(
+            at,
+            "it uses a template string, which only a recent Gatekeeper reads",
+        ),
         _ if ["too deep", "maximum depth"].iter().any(|limit| refusal.message.contains(limit)) => {
-            Fault::unjudged(at, "it nests more than 32 levels deep")
+            CodeFault::unjudged(at, "it nests more than 32 levels deep")
         }
         (RegoVersion::V0, Some(keyword)) => needs_v1(text, index, keyword),
-        (RegoVersion::V1, _) if attempt(text, index, RegoVersion::V0).is_ok() => Fault::refused(
-            at,
-            format!("it is declared as Rego v1, but written in v0: {}", refusal.message),
-            "write `if` before each body and `violation contains ...`, or remove `version: v1`",
-        ),
-        _ => Fault::refused(at, format!("syntax error: {}", refusal.message), "correct the Rego"),
+        (RegoVersion::V1, _) if attempt(text, index, RegoVersion::V0).is_ok() => {
+            CodeFault::refused(
+                at,
+                format!("it is declared as Rego v1, but written in v0: {}", refusal.message),
+                "write `if` before each body and `violation contains ...`, or remove `version: v1`",
+            )
+        }
+        _ => {
+            CodeFault::refused(at, format!("syntax error: {}", refusal.message), "correct the Rego")
+        }
     })
 }
 
-fn needs_v1(text: &str, module: usize, Range { start, end }: Range<usize>) -> Fault<Span> {
+fn needs_v1(text: &str, module: usize, Range { start, end }: Range<usize>) -> CodeFault<Span> {
     let keyword = &text[start..end];
     let help = "add `import future.keywords`, or put the Rego under `code` with `engine: Rego` and `source.version: v1`";
     let problem = format!("`{keyword}` is a keyword of Rego v1, and this module is read as v0");
-    Fault::refused(Span { module, start, end }, problem, help)
+    CodeFault::refused(Span { module, start, end }, problem, help)
 }
 
 /// Each default takes the room of its placeholder, so that positions hold.

@@ -3,13 +3,13 @@
 
 use foldhash::HashSet;
 
-use super::tree::{Form, Kind, Program, Span, Statement, Term, Var};
-use crate::engine::fault::Fault;
+use super::tree::{Form, Kind, ResolvedRego, Span, Statement, Term, Var};
+use crate::engine::fault::CodeFault;
 
 /// A body that needs more has its statements in no order at all, and is taken for safe.
 const MOST_ROUNDS: usize = 32;
 
-pub fn check(program: &Program, faults: &mut Vec<Fault<Span>>) {
+pub fn check(program: &ResolvedRego, faults: &mut Vec<CodeFault<Span>>) {
     let mut safety = Safety { program, safe: HashSet::default(), trail: Vec::new(), faults };
     for rule in program.all_rules() {
         safety.scope(&rule.arguments, &rule.body, rule.head().collect());
@@ -17,11 +17,11 @@ pub fn check(program: &Program, faults: &mut Vec<Fault<Span>>) {
 }
 
 struct Safety<'s> {
-    program: &'s Program,
+    program: &'s ResolvedRego,
     safe: HashSet<Var>,
     /// The safe variables in the order in which they became so.
     trail: Vec<Var>,
-    faults: &'s mut Vec<Fault<Span>>,
+    faults: &'s mut Vec<CodeFault<Span>>,
 }
 
 impl Safety<'_> {
@@ -86,7 +86,7 @@ impl Safety<'_> {
             }
             _ => "assign it with `:=` outside any `not`, or correct its name",
         };
-        self.faults.push(Fault::refused(
+        self.faults.push(CodeFault::refused(
             at,
             format!("`{name}` is unsafe: nothing gives it a value"),
             help,

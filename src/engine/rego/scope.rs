@@ -3,10 +3,10 @@
 use foldhash::{HashMap, HashSet};
 
 use super::tree::{Span, Var};
-use crate::engine::fault::Fault;
+use crate::engine::fault::CodeFault;
 
 #[derive(Default)]
-struct Scope {
+struct BodyScope {
     declared: HashMap<String, Var>,
     /// Names that are declared somewhere in this body, and so mean no rule anywhere in it.
     shadowing: HashSet<String>,
@@ -19,20 +19,20 @@ struct Scope {
 pub struct Scopes {
     /// The name of every variable of the program.
     pub names: Vec<String>,
-    open: Vec<Scope>,
+    open: Vec<BodyScope>,
     /// Variables with no declaration belong to the whole rule.
     undeclared: HashMap<String, Var>,
 }
 
 impl Scopes {
     pub fn enter(&mut self, shadowing: HashSet<String>) {
-        self.open.push(Scope { shadowing, ..Scope::default() });
+        self.open.push(BodyScope { shadowing, ..BodyScope::default() });
     }
 
-    pub fn leave(&mut self, faults: &mut Vec<Fault<Span>>) {
+    pub fn leave(&mut self, faults: &mut Vec<CodeFault<Span>>) {
         for (var, at) in self.open.pop().into_iter().flat_map(|scope| scope.unused) {
             let problem = format!("`{}` is declared and never used", self.names[var.0]);
-            faults.push(Fault::refused(at, problem, "remove it from `some`"));
+            faults.push(CodeFault::refused(at, problem, "remove it from `some`"));
         }
         if self.open.is_empty() {
             self.undeclared.clear();
@@ -81,15 +81,19 @@ impl Scopes {
         }
     }
 
-    pub fn declare(&mut self, name: &str, at: Span, faults: &mut Vec<Fault<Span>>) -> Var {
+    pub fn declare(&mut self, name: &str, at: Span, faults: &mut Vec<CodeFault<Span>>) -> Var {
         let var = self.fresh(name);
         let Some(scope) = self.open.last_mut().filter(|_| name != "_") else { return var };
         let help = "a variable gets one value; choose another name, or compare with `==`";
         if scope.declared.insert(name.to_owned(), var).is_some() {
-            faults.push(Fault::refused(at, format!("`{name}` is already declared above"), help));
+            faults.push(CodeFault::refused(
+                at,
+                format!("`{name}` is already declared above"),
+                help,
+            ));
         } else if scope.seen.contains(name) {
             let problem = format!("`{name}` is used above, before it is declared here");
-            faults.push(Fault::refused(at, problem, "declare it before its first use"));
+            faults.push(CodeFault::refused(at, problem, "declare it before its first use"));
         }
         var
     }

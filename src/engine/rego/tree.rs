@@ -86,12 +86,12 @@ pub struct Rule {
 }
 
 #[derive(Default)]
-pub struct Program {
+pub struct ResolvedRego {
     pub rules: BTreeMap<DataPath, Vec<Rule>>,
     pub variables: Vec<String>,
 }
 
-impl Program {
+impl ResolvedRego {
     pub fn all_rules(&self) -> impl Iterator<Item = &Rule> {
         self.rules.values().flatten()
     }

@@ -3,10 +3,10 @@
 use foldhash::HashMap;
 
 use super::builtins::Types;
-use super::tree::{Callee, Form, Kind, Program, Rule, RuleKind, Span, Statement, Term, Var};
-use crate::engine::fault::{Fault, Verdict};
+use super::tree::{Callee, Form, Kind, ResolvedRego, Rule, RuleKind, Span, Statement, Term, Var};
+use crate::engine::fault::{CodeFault, Verdict};
 
-pub fn check(program: &Program, faults: &mut Vec<Fault<Span>>) {
+pub fn check(program: &ResolvedRego, faults: &mut Vec<CodeFault<Span>>) {
     let mut typing = Typing { program, values: HashMap::default(), faults };
     for rule in program.all_rules() {
         typing.body(&rule.body);
@@ -18,15 +18,15 @@ pub fn check(program: &Program, faults: &mut Vec<Fault<Span>>) {
     let are_all = misshapen.len() == program.violations().len();
     faults.extend(misshapen.into_iter().map(|fault| match are_all {
         true => fault,
-        false => Fault { verdict: Verdict::Ineffective, ..fault },
+        false => CodeFault { verdict: Verdict::Ineffective, ..fault },
     }));
 }
 
 struct Typing<'t> {
-    program: &'t Program,
+    program: &'t ResolvedRego,
     /// What `:=` gave to each variable.
     values: HashMap<Var, &'t Term>,
-    faults: &'t mut Vec<Fault<Span>>,
+    faults: &'t mut Vec<CodeFault<Span>>,
 }
 
 impl<'t> Typing<'t> {
@@ -73,7 +73,7 @@ impl<'t> Typing<'t> {
                 && reference.input_path() == ["review", "kind"]
             {
                 let problem = "`input.review.kind` is an object, and so never equals a string";
-                self.faults.push(Fault::ineffective(
+                self.faults.push(CodeFault::ineffective(
                     reference.span,
                     problem,
                     "write `input.review.kind.kind`",
@@ -95,7 +95,11 @@ impl<'t> Typing<'t> {
         let (one, other) = (self.types(left), self.types(right));
         if !one.overlaps(other) {
             let problem = format!("this compares {one} with {other}");
-            self.faults.push(Fault::refused(right.span, problem, "give both sides the same type"));
+            self.faults.push(CodeFault::refused(
+                right.span,
+                problem,
+                "give both sides the same type",
+            ));
         }
     }
 
@@ -115,7 +119,7 @@ impl<'t> Typing<'t> {
                             "plus" => "`+` adds numbers; join strings with `concat` or `sprintf`",
                             _ => "correct the argument",
                         };
-                        self.faults.push(Fault::refused(argument.span, problem, help));
+                        self.faults.push(CodeFault::refused(argument.span, problem, help));
                     }
                 }
             }
@@ -124,9 +128,9 @@ impl<'t> Typing<'t> {
     }
 
     /// Gatekeeper takes each key of `violation` and reads its `msg`.
-    fn violation(&self, rule: &'t Rule) -> Option<Fault<Span>> {
+    fn violation(&self, rule: &'t Rule) -> Option<CodeFault<Span>> {
         let help = "write `violation[{\"msg\": msg}]`, or `violation contains {\"msg\": msg} if`";
-        let refused = |problem: String| Some(Fault::refused(rule.name, problem, help));
+        let refused = |problem: String| Some(CodeFault::refused(rule.name, problem, help));
         let member = match (rule.kind, rule.keys.first()) {
             (RuleKind::Function(_), _) => {
                 return refused("`violation` is a function, not a set".into());
@@ -155,7 +159,7 @@ impl<'t> Typing<'t> {
             {
                 let problem =
                     format!("this `msg` is {}, so Gatekeeper fails on it", self.types(message));
-                Some(Fault::ineffective(
+                Some(CodeFault::ineffective(
                     message.span,
                     problem,
                     "make it a string, as with `sprintf`",

@@ -7,7 +7,7 @@ use kube_cel::KubeCelExt;
 use kube_cel::cel::common::ast::{CallExpr, Expr};
 use kube_cel::cel::{Context, ExecutionError, IdedExpr, Value};
 
-use super::values::{self, Outcome, Stop, weight};
+use super::values::{self, Evaluated, Stop, weight};
 use crate::engine::obstacle::Obstacle;
 use crate::engine::patterns;
 
@@ -39,7 +39,7 @@ pub fn cost(name: &str, given: &[Value], most: usize) -> usize {
 }
 
 /// A method's target comes first in `given`.
-pub fn call(name: &str, is_method: bool, given: Vec<Value>) -> Outcome {
+pub fn call(name: &str, is_method: bool, given: Vec<Value>) -> Evaluated {
     use Value::{Bool, Int, List, Map, String};
     let ordered = |left: &Value, right, holds: fn(Ordering) -> bool| match left.partial_cmp(right) {
         Some(order) if *left != Value::Null => Ok(Bool(holds(order))),
@@ -95,7 +95,7 @@ pub fn call(name: &str, is_method: bool, given: Vec<Value>) -> Outcome {
     })
 }
 
-fn in_library(name: &str, is_method: bool, given: Vec<Value>) -> Outcome {
+fn in_library(name: &str, is_method: bool, given: Vec<Value>) -> Evaluated {
     static LIBRARY: LazyLock<Context<'static>> = LazyLock::new(|| Context::default().with_all());
     if given.iter().any(holds_a_type) {
         return Err(Stop::mistyped(name));

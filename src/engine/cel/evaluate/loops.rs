@@ -5,13 +5,13 @@ use std::cmp::Ordering;
 use kube_cel::cel::common::ast::{ComprehensionExpr, Expr};
 use kube_cel::cel::{IdedExpr, Value};
 
-use super::values::{self, Outcome, Stop, as_optional};
+use super::values::{self, Evaluated, Stop, as_optional};
 use super::walk::{Walk, combine};
 
 impl<'w> Walk<'w> {
     fn with<T>(
         &mut self,
-        locals: impl IntoIterator<Item = (&'w str, Outcome)>,
+        locals: impl IntoIterator<Item = (&'w str, Evaluated)>,
         work: impl FnOnce(&mut Self) -> T,
     ) -> T {
         let outer = self.locals.len();
@@ -22,7 +22,7 @@ impl<'w> Walk<'w> {
     }
 
     /// The result so far may be an error, which a later item can still outweigh.
-    pub(super) fn comprehension(&mut self, over: &'w ComprehensionExpr) -> Outcome {
+    pub(super) fn comprehension(&mut self, over: &'w ComprehensionExpr) -> Evaluated {
         let range = self.value(&over.iter_range)?;
         let mut so_far = self.value(&over.accu_init);
         for (key, value) in values::entries(&range)? {
@@ -42,7 +42,7 @@ impl<'w> Walk<'w> {
         name: &str,
         target: &'w IdedExpr,
         arguments: &'w [IdedExpr],
-    ) -> Outcome {
+    ) -> Evaluated {
         let target = self.value(target)?;
         let variable = |argument: &'w IdedExpr| match &argument.expr {
             Expr::Ident(name) => Ok(name.as_str()),
@@ -82,7 +82,7 @@ impl<'w> Walk<'w> {
         range: &Value,
         names: [&'w str; 2],
         body: &'w [IdedExpr],
-    ) -> Outcome {
+    ) -> Evaluated {
         let (filter, made) = match body {
             [test] if !name.starts_with("transform") => (Some(test), None),
             [made] => (None, Some(made)),
@@ -105,7 +105,7 @@ impl<'w> Walk<'w> {
         }
         let keyed = |pairs: Vec<(Value, Value)>| {
             let entries = pairs.into_iter().map(|(key, value)| Ok((values::key(key)?, value)));
-            Ok(values::map(entries.collect::<Outcome<Vec<_>>>()?))
+            Ok(values::map(entries.collect::<Evaluated<Vec<_>>>()?))
         };
         match name {
             "all" | "exists" => verdict.map(Value::Bool),
@@ -113,7 +113,7 @@ impl<'w> Walk<'w> {
             "transformMap" => keyed(kept),
             "transformMapEntry" => {
                 let entries = kept.iter().map(|(_, made)| values::entries(made));
-                keyed(entries.collect::<Outcome<Vec<_>>>()?.concat())
+                keyed(entries.collect::<Evaluated<Vec<_>>>()?.concat())
             }
             _ => Ok(Value::Bool(kept.len() == 1)),
         }

@@ -26,7 +26,7 @@ use walk::Walk;
 /// Kubernetes drops a longer message that an expression has made.
 const LONGEST_MESSAGE: usize = 5 * 1024;
 
-pub struct Program<'a> {
+pub struct CelProgram<'a> {
     variables: Vec<(&'a str, IdedExpr)>,
     conditions: Vec<Expression<'a>>,
     validations: Vec<Validation<'a>>,
@@ -45,7 +45,7 @@ struct Validation<'a> {
     message_expression: Option<IdedExpr>,
 }
 
-impl<'a> Program<'a> {
+impl<'a> CelProgram<'a> {
     pub fn new(source: &Located<'a>) -> Result<(Self, Option<Reads>), Obstacle> {
         let (compiled, trees) = compile_with_trees(source);
         if let Some(fault) =
@@ -55,12 +55,12 @@ impl<'a> Program<'a> {
                 Verdict::Refused => {
                     Obstacle::Unusable(format!("its CEL does not compile: {}", fault.problem))
                 }
-                _ => Obstacle::Beyond(fault.problem.clone()),
+                _ => Obstacle::Unsupported(fault.problem.clone()),
             });
         }
         let text = |entry: &Located<'a>, key| entry.node.text_at(&[key]).unwrap_or_default();
         if may_nest_too_deeply(source.items("variables").map(|each| text(&each, "expression"))) {
-            return Err(Obstacle::Beyond("its CEL's variables are too large".into()));
+            return Err(Obstacle::Unsupported("its CEL's variables are too large".into()));
         }
         let expression = |entry: &Located<'a>| {
             let text = text(entry, "expression");

@@ -49,7 +49,7 @@ pub enum Stop {
     Unjudged(Obstacle),
 }
 
-pub type Outcome<T = Value> = Result<T, Stop>;
+pub type Evaluated<T = Value> = Result<T, Stop>;
 
 impl Stop {
     /// Kubernetes may meet this at compile time, at run time or not at all.
@@ -68,7 +68,7 @@ pub fn map(entries: impl IntoIterator<Item = (Key, Value)>) -> Value {
     Value::Map(Map { map: Arc::new(entries.into_iter().collect()) })
 }
 
-pub fn key(value: Value) -> Outcome<Key> {
+pub fn key(value: Value) -> Evaluated<Key> {
     value.try_into().map_err(|_| Stop::mistyped("{}"))
 }
 
@@ -84,7 +84,7 @@ pub fn as_optional(value: &Value) -> Option<Option<&Value>> {
 }
 
 /// A field, an entry or an item. Whatever is neither a map nor a list has none.
-pub fn part<'v>(whole: &'v Value, index: &Value) -> Outcome<Option<&'v Value>> {
+pub fn part<'v>(whole: &'v Value, index: &Value) -> Evaluated<Option<&'v Value>> {
     Ok(match (whole, index) {
         (Value::Map(entries), _) => entries.get(&key(index.clone())?),
         (Value::List(items), Value::Int(at)) => {
@@ -99,7 +99,7 @@ pub fn part<'v>(whole: &'v Value, index: &Value) -> Outcome<Option<&'v Value>> {
 }
 
 /// `whole[index]` or `whole.index`. After an optional, all that follows is optional.
-pub fn select(whole: &Value, index: &Value, is_optional: bool) -> Outcome {
+pub fn select(whole: &Value, index: &Value, is_optional: bool) -> Evaluated {
     match as_optional(whole) {
         Some(None) => return Ok(optional(None)),
         Some(Some(inner)) => return select(inner, index, true),
@@ -116,7 +116,7 @@ pub fn select(whole: &Value, index: &Value, is_optional: bool) -> Outcome {
 }
 
 /// Each index or key with its value. Keys are sorted, where Kubernetes has no fixed order.
-pub fn entries(range: &Value) -> Outcome<Vec<(Value, Value)>> {
+pub fn entries(range: &Value) -> Evaluated<Vec<(Value, Value)>> {
     match range {
         Value::List(items) => Ok((0..).map(Value::Int).zip(items.iter().cloned()).collect()),
         Value::Map(entries) => {

@@ -4,7 +4,7 @@ use kube_cel::cel::common::ast::{CallExpr, EntryExpr, Expr, ListExpr, MapExpr, S
 use kube_cel::cel::{IdedExpr, Value};
 
 use super::calls;
-use super::values::{self, Activation, Datum, Outcome, Stop, as_optional};
+use super::values::{self, Activation, Datum, Evaluated, Stop, as_optional};
 use crate::engine::cel::names;
 use crate::engine::obstacle::Obstacle;
 
@@ -20,8 +20,8 @@ pub struct Walk<'w> {
     constraint: &'w Value,
     variables: &'w [(&'w str, IdedExpr)],
     /// Each variable's value, once it has been asked for.
-    known: Vec<Option<Outcome>>,
-    pub(super) locals: Vec<(&'w str, Outcome)>,
+    known: Vec<Option<Evaluated>>,
+    pub(super) locals: Vec<(&'w str, Evaluated)>,
     steps_left: usize,
     depth: usize,
 }
@@ -43,7 +43,7 @@ impl<'w> Walk<'w> {
         }
     }
 
-    pub(super) fn spend(&mut self, steps: usize) -> Outcome<()> {
+    pub(super) fn spend(&mut self, steps: usize) -> Evaluated<()> {
         self.steps_left = self.steps_left.saturating_sub(steps);
         match self.steps_left == 0 || self.depth > DEEPEST {
             true => Err(Stop::Unjudged(Obstacle::Runaway("time"))),
@@ -51,7 +51,7 @@ impl<'w> Walk<'w> {
         }
     }
 
-    pub fn value(&mut self, expression: &'w IdedExpr) -> Outcome {
+    pub fn value(&mut self, expression: &'w IdedExpr) -> Evaluated {
         self.spend(1)?;
         self.depth += 1;
         let value = match &expression.expr {
@@ -64,24 +64,24 @@ impl<'w> Walk<'w> {
             Expr::Comprehension(over) => self.comprehension(over),
             Expr::List(list) => self.list(list),
             Expr::Map(map) => self.map(map),
-            Expr::Struct(_) | Expr::Unspecified => Err(beyond("a message type")),
+            Expr::Struct(_) | Expr::Unspecified => Err(unsupported("a message type")),
         };
         self.depth -= 1;
         value
     }
 
-    pub(super) fn truth(&mut self, expression: &'w IdedExpr) -> Outcome<bool> {
+    pub(super) fn truth(&mut self, expression: &'w IdedExpr) -> Evaluated<bool> {
         match self.value(expression)? {
             Value::Bool(truth) => Ok(truth),
             _ => Err(Stop::mistyped("a condition")),
         }
     }
 
-    fn local(&self, name: &str) -> Option<&Outcome> {
+    fn local(&self, name: &str) -> Option<&Evaluated> {
         self.locals.iter().rev().find(|local| local.0 == name).map(|local| &local.1)
     }
 
-    fn name(&self, name: &str) -> Outcome {
+    fn name(&self, name: &str) -> Evaluated {
         let Activation { object, old_object, request, namespace } = self.activation;
         match (name, self.local(name), namespace) {
             (_, Some(value), _) => value.clone(),
@@ -91,7 +91,7 @@ impl<'w> Walk<'w> {
             ("params", ..) => Ok(self.constraint.clone()),
             ("namespaceObject", _, Some(namespace)) => Ok(namespace.0.clone()),
             _ if TYPES.contains(&name) => Ok(calls::type_named(name)),
-            _ => Err(beyond(name)),
+            _ => Err(unsupported(name)),
         }
     }
 
@@ -100,7 +100,7 @@ impl<'w> Walk<'w> {
             && self.local("variables").is_none()
     }
 
-    fn variable(&mut self, name: &str) -> Outcome {
+    fn variable(&mut self, name: &str) -> Evaluated {
         let variables = self.variables;
         let Some(at) = variables.iter().position(|variable| variable.0 == name) else {
             let Activation { object, old_object, .. } = self.activation;
@@ -112,7 +112,7 @@ impl<'w> Walk<'w> {
                         values::part(self.constraint, &"spec".into())?.unwrap_or(&Value::Null);
                     Ok(values::part(spec, &"parameters".into())?.cloned().unwrap_or(Value::Null))
                 }
-                _ => Err(beyond(name)),
+                _ => Err(unsupported(name)),
             };
         };
         if let Some(known) = &self.known[at] {
@@ -129,7 +129,7 @@ impl<'w> Walk<'w> {
         self.known[at].insert(value).clone()
     }
 
-    fn select(&mut self, SelectExpr { operand, field, test }: &'w SelectExpr) -> Outcome {
+    fn select(&mut self, SelectExpr { operand, field, test }: &'w SelectExpr) -> Evaluated {
         if self.is_variables(operand) {
             return self.variable(field).map(|value| if *test { Value::Bool(true) } else { value });
         }
@@ -137,7 +137,7 @@ impl<'w> Walk<'w> {
         Ok(if *test { Value::Bool(as_optional(&found).flatten().is_some()) } else { found })
     }
 
-    fn call(&mut self, call: &'w CallExpr) -> Outcome {
+    fn call(&mut self, call: &'w CallExpr) -> Evaluated {
         let name = call.func_name.trim_start_matches('.');
         match (name, call.target.as_deref(), &call.args[..]) {
             ("_&&_" | "_||_", _, [left, right]) => {
@@ -186,14 +186,14 @@ impl<'w> Walk<'w> {
         name: &str,
         target: Option<&'w IdedExpr>,
         arguments: &'w [IdedExpr],
-    ) -> Outcome {
+    ) -> Evaluated {
         let given = target.into_iter().chain(arguments).map(|each| self.value(each));
-        let given = given.collect::<Outcome<Vec<_>>>()?;
+        let given = given.collect::<Evaluated<Vec<_>>>()?;
         self.spend(calls::cost(name, &given, self.steps_left))?;
         calls::call(name, target.is_some(), given)
     }
 
-    fn list(&mut self, list: &'w ListExpr) -> Outcome {
+    fn list(&mut self, list: &'w ListExpr) -> Evaluated {
         let mut items = Vec::with_capacity(list.elements.len());
         for (at, element) in list.elements.iter().enumerate() {
             items.extend(self.unless_absent(element, list.optional_indices.contains(&at))?);
@@ -201,11 +201,11 @@ impl<'w> Walk<'w> {
         Ok(values::list(items))
     }
 
-    fn map(&mut self, map: &'w MapExpr) -> Outcome {
+    fn map(&mut self, map: &'w MapExpr) -> Evaluated {
         let mut entries = Vec::new();
         for entry in &map.entries {
             let EntryExpr::MapEntry(entry) = &entry.expr else {
-                return Err(beyond("a message type"));
+                return Err(unsupported("a message type"));
             };
             let key = values::key(self.value(&entry.key)?)?;
             entries.extend(
@@ -219,7 +219,7 @@ impl<'w> Walk<'w> {
         &mut self,
         element: &'w IdedExpr,
         is_optional: bool,
-    ) -> Outcome<Option<Value>> {
+    ) -> Evaluated<Option<Value>> {
         match self.value(element)? {
             value if is_optional => {
                 Ok(as_optional(&value).ok_or_else(|| Stop::mistyped("?"))?.cloned())
@@ -230,7 +230,11 @@ impl<'w> Walk<'w> {
 }
 
 /// Two sides of `||`, where true is `decisive`, or of `&&`.
-pub(super) fn combine(decisive: bool, left: Outcome<bool>, right: Outcome<bool>) -> Outcome<bool> {
+pub(super) fn combine(
+    decisive: bool,
+    left: Evaluated<bool>,
+    right: Evaluated<bool>,
+) -> Evaluated<bool> {
     match (left, right) {
         (Ok(side), _) | (_, Ok(side)) if side == decisive => Ok(decisive),
         (Err(stop @ Stop::Unjudged(_)), _) | (_, Err(stop @ Stop::Unjudged(_))) => Err(stop),
@@ -239,6 +243,6 @@ pub(super) fn combine(decisive: bool, left: Outcome<bool>, right: Outcome<bool>)
     }
 }
 
-fn beyond(what: &str) -> Stop {
-    Stop::Unjudged(Obstacle::Beyond(format!("its CEL uses {what}, which only a cluster has")))
+fn unsupported(what: &str) -> Stop {
+    Stop::Unjudged(Obstacle::Unsupported(format!("its CEL uses {what}, which only a cluster has")))
 }

@@ -50,7 +50,7 @@ fn implementation(&Builtin { name, result, .. }: &Builtin) -> Option<Implementat
         }
         (_, Some(function), _) => Arc::new(move |given| regexes::call(function, given)),
         _ if name == "sprintf" => Arc::new(|given| {
-            sprintf(&given[0], &given[1]).map_err(|error| Obstacle::Beyond(error.to_string()))
+            sprintf(&given[0], &given[1]).map_err(|error| Obstacle::Unsupported(error.to_string()))
         }),
         (.., None) => Arc::new(move |_| Err(Obstacle::needs(name))),
         (.., Some(_)) if !makes_data && name != "bits.lsh" => return None,

@@ -30,7 +30,7 @@ use meter::Meter;
 /// For one constraint and one object. Gatekeeper's webhook has as long for a whole request.
 const TIME_LIMIT: Duration = Duration::from_secs(3);
 
-pub struct Program {
+pub struct RegoProgram {
     /// As `regorus` must have them spelt.
     modules: Vec<String>,
     version: RegoVersion,
@@ -51,13 +51,14 @@ pub struct Documents<'d> {
     pub parts: &'d dyn Fn() -> Vec<Data>,
 }
 
-impl Program {
+impl RegoProgram {
     /// The first module has `violation`; the others are its libs.
     pub fn new(texts: &[&str], version: RegoVersion) -> Result<Self, Obstacle> {
         let (mut modules, mut entry) = (Vec::new(), None);
         for (index, text) in texts.iter().enumerate() {
             let parsed = |text: &str| {
-                parse::parse(text, index, version).map_err(|fault| Obstacle::Beyond(fault.problem))
+                parse::parse(text, index, version)
+                    .map_err(|fault| Obstacle::Unsupported(fault.problem))
             };
             let mut module = parsed(text)?;
             while let Some(text) = negation::hoist(&module) {
@@ -158,11 +159,11 @@ fn messages(violations: &Value) -> Result<Vec<String>, Obstacle> {
 
 #[cfg(test)]
 mod tests {
-    use super::{Data, Obstacle, Program, RegoVersion};
+    use super::{Data, Obstacle, RegoProgram, RegoVersion};
 
     fn run(rego: &str, version: RegoVersion, input: &str) -> Result<Vec<String>, Obstacle> {
         let input = Data::new(&serde_json::from_str(input).unwrap());
-        Program::new(&[&format!("package p\n{rego}")], version)?.run(input, None)
+        RegoProgram::new(&[&format!("package p\n{rego}")], version)?.run(input, None)
     }
 
     /// The end-to-end suite holds the real OPA to the same file.
