@@ -1,5 +1,6 @@
 //! The way to the cluster that the arguments name.
 
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use super::args::Wait;
@@ -12,23 +13,20 @@ use crate::report::printable;
 
 pub struct Connection<'c> {
     arguments: &'c Wait,
-    /// As it was at the start, so that switching contexts elsewhere cannot redirect a later session.
-    context: Option<String>,
+    pub destination: Rc<Destination>,
     spent: Option<Duration>,
 }
 
 impl<'c> Connection<'c> {
     pub fn new(arguments: &'c Wait) -> Self {
-        let destination = Destination::new(arguments.kubeconfig.clone(), arguments.context.clone());
-        Self { arguments, context: destination.context, spent: None }
-    }
-
-    pub fn destination(&self) -> Destination {
-        Destination::new(self.arguments.kubeconfig.clone(), self.context.clone())
+        let (file, context) = (arguments.kubeconfig.clone(), arguments.context.clone());
+        let destination = Destination::new(file, context, console::say).into();
+        Self { arguments, destination, spent: None }
     }
 
     pub fn context_line(&self) -> String {
-        format!("context: {}\n", printable(self.context.as_deref().unwrap_or("none is set")))
+        let context = self.destination.context.as_deref();
+        format!("context: {}\n", printable(context.unwrap_or("none is set")))
     }
 
     /// All sessions share the one timeout. `None` if the work failed, which has then been said.
@@ -43,10 +41,12 @@ impl<'c> Connection<'c> {
         let (start, spent) = (Instant::now(), self.spent.unwrap_or_default());
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let result = runtime.block_on(async {
-            let (cluster, progress) =
-                (Cluster::new(self.destination()).await?, Progress::default());
+            let timeout = self.arguments.timeout;
+            let cluster =
+                Cluster::new(self.destination.clone(), timeout.saturating_sub(spent)).await?;
+            let progress = Progress::default();
             let listener = &|event: Event<'_>| progress.show(&event);
-            let session = Session::new(&cluster, self.arguments.timeout, listener).after(spent);
+            let session = Session::new(&cluster, timeout, listener).after(spent + start.elapsed());
             work(&release.into_iter().fold(session, Session::for_release)).await
         });
         // A name look-up that hangs must not hold up the exit.

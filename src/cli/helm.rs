@@ -28,7 +28,7 @@ pub fn build(
     let chart = Target::of_chart(path)?;
     let namespace = (helm.namespace.clone())
         .or_else(|| std::env::var("HELM_NAMESPACE").ok().filter(|name| !name.is_empty()))
-        .or_else(|| connection.destination().namespace());
+        .or_else(|| connection.destination.namespace());
     let mut release = Release {
         name: name.to_owned(),
         namespace: namespace.unwrap_or_else(|| "default".to_owned()),

@@ -30,6 +30,8 @@ use crate::report::printable;
 use crate::secrets;
 
 pub fn run() -> ExitCode {
+    // The default hook writes past the console, and a panic can quote the input.
+    std::panic::set_hook(Box::new(|panic| console::log(&format!("internal error: {panic}\n"))));
     let words: Vec<_> = std::env::args_os().collect();
     secrets::learn_names(words.iter().filter_map(|word| word.to_str()));
     program::report_waits_to(console::say);

@@ -1,6 +1,7 @@
 //! The API server, through `kube`.
 
 use std::io;
+use std::rc::Rc;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -26,20 +27,16 @@ const WATCH_SECONDS: u32 = 6;
 
 pub struct Cluster {
     client: Client,
-    destination: Destination,
+    destination: Rc<Destination>,
     withholding: Withholding,
 }
 
 type Built = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
 
 impl Cluster {
-    /// Opens no connection yet, but may run a credential helper.
-    pub async fn new(mut destination: Destination) -> Result<Self, ApiError> {
-        let client = destination.config().await.and_then(|mut config| {
-            // The deploy has one deadline, and retries within it.
-            config.default_retry = false;
-            Ok(Client::try_from(config)?)
-        });
+    /// Opens no connection yet, but gives an exec plugin up to `time` to answer.
+    pub async fn new(destination: Rc<Destination>, time: Duration) -> Result<Self, ApiError> {
+        let client = destination.client(time).await;
         let client =
             client.map_err(|error| ApiError::new(Cause::Unusable, format!("{error:#}")))?;
         Ok(Self { client, destination, withholding: Withholding::default() })

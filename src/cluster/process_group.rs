@@ -25,7 +25,12 @@ impl ProcessGroup {
     }
 
     pub fn kill(&mut self) {
-        self.watcher.take().into_iter().for_each(kill_group);
+        match self.watcher.take() {
+            Some(watcher) => kill_group(watcher),
+            #[cfg(unix)]
+            None if matches!(self.child.try_wait(), Ok(None)) => kill_tree(self.child.id()),
+            None => {}
+        }
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
@@ -67,4 +72,15 @@ fn kill_group(mut watcher: Child) {
         nix::sys::signal::SIGKILL,
     );
     let _ = watcher.wait();
+}
+
+/// For a child that has no group of its own. Only Linux lists what it has started.
+#[cfg(unix)]
+fn kill_tree(id: u32) {
+    use nix::sys::signal::{SIGKILL, kill};
+    let threads = std::fs::read_dir(format!("/proc/{id}/task")).into_iter().flatten().flatten();
+    let lists = threads.flat_map(|thread| std::fs::read_to_string(thread.path().join("children")));
+    let children: String = lists.collect();
+    let _ = kill(nix::unistd::Pid::from_raw(id.cast_signed()), SIGKILL);
+    children.split_whitespace().flat_map(str::parse).for_each(kill_tree);
 }

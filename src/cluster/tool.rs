@@ -34,6 +34,7 @@ fn command(tool: Tool, destination: &Destination, arguments: &[String]) -> Comma
             // Helm's own variables could lead it to another cluster.
             command.env_remove("HELM_KUBEAPISERVER");
             command.env("HELM_KUBECONTEXT", destination.context.as_deref().unwrap_or_default());
+            command.envs(destination.plugin_token().map(|token| ("HELM_KUBETOKEN", token)));
             command.envs(destination.file.iter().map(|file| ("KUBECONFIG", file)));
         }
     }

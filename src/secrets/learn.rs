@@ -10,6 +10,16 @@ use super::places::{Place, in_secret, in_unreadable, places};
 use super::values::{decoded, unquoted, values_in};
 use crate::yaml::{MAX_INPUT_BYTES, Node, Tree};
 
+/// A token, a password or a private key.
+pub fn learn_credential(credential: &str) {
+    known::write().learn(credential);
+}
+
+/// What in it is likely to be a credential: all of it if `key` says so, or the password of a URL.
+pub fn learn_setting(key: &str, value: &str) {
+    known::write().learn_setting(key, value);
+}
+
 pub fn learn_tree(tree: &Tree) {
     let found = places(tree);
     if !found.is_empty() {

@@ -12,7 +12,9 @@ mod quotes;
 mod values;
 
 pub use known::{learn_names, withheld};
-pub use learn::{learn_generator_files, learn_object, learn_text, learn_tree};
+pub use learn::{
+    learn_credential, learn_generator_files, learn_object, learn_setting, learn_text, learn_tree,
+};
 pub use lines::{is_generator_file, may_show_a_value, shown_lines};
 pub use places::is_secret;
 pub use quotes::{

@@ -67,6 +67,10 @@ fn is_random(word: &str) -> bool {
     word.len() >= 8 && (digits > 2 || (capitals * 3 >= word.len() && capitals < word.len()))
 }
 
+fn password_in(url: &str) -> Option<&str> {
+    Some(url.split_once("://")?.1.rsplit_once('@')?.0.split_once(':')?.1)
+}
+
 pub fn unquoted(text: &str) -> &str {
     text.trim().trim_end_matches([',', ';']).trim_matches(['"', '\''])
 }
@@ -120,15 +124,12 @@ impl Known {
         }
     }
 
-    fn learn_setting(&mut self, key: &str, value: &str) {
+    pub fn learn_setting(&mut self, key: &str, value: &str) {
         if is_sensitive(key) {
             self.learn_whole(value);
             value.lines().filter(|line| !is_ordinary(line)).for_each(|line| self.add(line, 0));
         }
-        let user = value.split_once("://").and_then(|(_, rest)| rest.rsplit_once('@'));
-        if let Some((_, password)) = user.and_then(|(user, _)| user.split_once(':')) {
-            self.learn_whole(password);
-        }
+        self.learn_whole(password_in(value).unwrap_or_default());
         let words = value.split(|c: char| !c.is_ascii_alphanumeric());
         words.filter(|word| is_random(word)).for_each(|word| self.add(word, 0));
     }

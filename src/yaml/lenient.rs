@@ -21,14 +21,17 @@ const MAX_REREAD_BYTES: usize = 32 << 20;
 impl Tree {
     /// Parses `text`, or hands it back with the error.
     pub fn parse(text: String) -> Result<Self, (Error, String)> {
+        let tree = Self::parse_with_repeated_keys(text)?;
+        match repeated_keys::find(&tree) {
+            None => Ok(tree),
+            Some(error) => Err((error, tree.text)),
+        }
+    }
+
+    /// For what is only turned into JSON, where the last of a repeated key counts.
+    pub fn parse_with_repeated_keys(text: String) -> Result<Self, (Error, String)> {
         match read(&text) {
-            Ok(tree) => {
-                let tree = Self { text, ..tree };
-                match repeated_keys::find(&tree) {
-                    None => Ok(tree),
-                    Some(error) => Err((error, tree.text)),
-                }
-            }
+            Ok(tree) => Ok(Self { text, ..tree }),
             Err(error) => Err((error, text)),
         }
     }

@@ -10,6 +10,7 @@ mod builds;
 mod cases;
 mod check;
 mod ci;
+mod connecting;
 mod depends_on;
 mod deploy;
 mod docs;

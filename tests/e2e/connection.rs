@@ -18,7 +18,7 @@ use crate::support::policies::Version::{Key, Retyped, Strict};
 use crate::support::policies::pod;
 
 /// An HTTP proxy that tunnels to `port` whatever it is asked for. Returns its port and its count.
-fn proxy_to(port: u16) -> (u16, Arc<AtomicUsize>) {
+pub fn proxy_to(port: u16) -> (u16, Arc<AtomicUsize>) {
     let (listener, count) =
         (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::<AtomicUsize>::default());
     let result = (listener.local_addr().unwrap().port(), count.clone());

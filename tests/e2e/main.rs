@@ -17,6 +17,7 @@ mod git;
 mod helm;
 mod image;
 mod kpt;
+mod kubeconfigs;
 mod kustomize;
 mod leftovers;
 mod lint;

@@ -62,6 +62,11 @@ pub fn assert_only_loopback() {
 impl Cluster {
     /// With no Gatekeeper.
     pub fn empty() -> Self {
+        Self::with_flags(|_| String::new())
+    }
+
+    /// `flags` are for the API server, and may name files that it makes.
+    pub fn with_flags(flags: impl FnOnce(&Scratch) -> String) -> Self {
         let [etcd, peer, port, webhook_port] = [(); 4].map(|()| free_port());
         let mut cluster =
             Self { scratch: Scratch::new(), processes: Vec::new(), port, webhook_port };
@@ -72,6 +77,7 @@ impl Cluster {
         cluster.run("openssl genrsa -out ../accounts.key 2048").ok();
         // It signs itself, so it is both the client's certificate and the server's authority for clients.
         cluster.run("openssl req -x509 -key ../accounts.key -subj /O=system:masters/CN=admin -out ../client.crt").ok();
+        let flags = flags(&cluster);
         let (etcd, peer) = (format!("http://127.0.0.1:{etcd}"), format!("http://127.0.0.1:{peer}"));
         cluster.start("etcd", &format!(
             "etcd --data-dir etcd --listen-client-urls {etcd} --advertise-client-urls {etcd} \
@@ -82,7 +88,7 @@ impl Cluster {
              --secure-port {port} --cert-dir certs --client-ca-file client.crt --token-auth-file tokens.csv --authorization-mode RBAC \
              --service-account-key-file accounts.key --service-account-signing-key-file accounts.key \
              --service-account-issuer https://127.0.0.1 --endpoint-reconciler-type none \
-             --service-cluster-ip-range 127.100.0.0/16 --disable-admission-plugins ServiceAccount"
+             --service-cluster-ip-range 127.100.0.0/16 --disable-admission-plugins ServiceAccount {flags}"
         ));
         cluster.write(
             "../kubeconfig",

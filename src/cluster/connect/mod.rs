@@ -1,0 +1,13 @@
+//! From a kubeconfig to a client, by kubectl's rules.
+
+mod credentials;
+mod destination;
+mod exec;
+mod kubeconfig;
+mod p521;
+mod proxy;
+mod tls;
+mod transport;
+mod trust;
+
+pub use destination::Destination;
