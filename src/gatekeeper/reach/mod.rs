@@ -5,6 +5,7 @@ mod cause;
 #[cfg(test)]
 mod tests;
 
+use foldhash::HashMap;
 use indexmap::IndexSet;
 use serde_json::Value;
 
@@ -70,7 +71,8 @@ enum Stop {
 
 /// One policy, and all that stands before it.
 struct Way<'a> {
-    admission: Admission<'a>,
+    /// By the name of each known Namespace.
+    labels: HashMap<&'a str, &'a Value>,
     process: Process,
     criteria: Criteria<'a>,
     webhooks: Vec<Webhook<'a>>,
@@ -232,8 +234,11 @@ impl<'a> Way<'a> {
         let configurations = admission.configurations.iter();
         let configurations =
             configurations.filter(|each| Subject(each).gvk().group_kind() == configuration);
+        let namespaces = admission.namespaces.iter();
         Self {
-            admission,
+            labels: namespaces
+                .map(|each| (Subject(each).name(), &each["metadata"]["labels"]))
+                .collect(),
             process,
             criteria,
             webhooks: configurations.flat_map(Webhook::all_in).collect(),
@@ -259,10 +264,7 @@ impl<'a> Way<'a> {
             route.scope.is_none_or(|own| own == scope)
                 && self.criteria.is_namespaced.is_none_or(|wanted| wanted == is_namespaced)
         };
-        let labels_of = |name| {
-            let mut known = self.admission.namespaces.iter().filter(|_| !route.is_namespace);
-            known.find(|each| Subject(each).name() == name).map(|each| &each["metadata"]["labels"])
-        };
+        let labels_of = |name| self.labels.get(name).copied().filter(|_| !route.is_namespace);
         let has_name =
             is_possible(if route.is_namespace { Scope::Cluster } else { Scope::Namespaced });
         let named =
