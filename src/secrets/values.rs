@@ -22,7 +22,7 @@ pub fn values_in(node: Node<'_>) -> Vec<String> {
 }
 
 pub fn decoded(text: &str) -> Option<String> {
-    let bytes = BASE64_STANDARD.decode(text.split_whitespace().collect::<String>()).ok()?;
+    let bytes = BASE64_STANDARD.decode(text.trim().replace('\n', "")).ok()?;
     String::from_utf8(bytes).ok()
 }
 
@@ -78,6 +78,14 @@ pub fn unquoted(text: &str) -> &str {
 impl Known {
     /// Learns a value, its base 64, and those parts of it that a message might quote alone.
     pub fn learn(&mut self, value: &str) {
+        // Most of what Secrets hold is keys and certificates, whose lines no format escapes.
+        if value.starts_with("-----BEGIN ")
+            && value.trim_end().ends_with("-----")
+            && value.lines().nth(2).is_some()
+        {
+            let lines = value.lines().filter(|line| !line.starts_with("-----"));
+            return lines.for_each(|line| self.add(line.trim(), 0));
+        }
         self.learn_whole(value);
         if value.len() <= LONGEST_WORD && !is_ordinary(value.trim()) {
             self.add(BASE64_STANDARD.encode(value).trim_end_matches('='), 0);

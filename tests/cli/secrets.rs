@@ -95,6 +95,22 @@ proptest! {
 }
 
 #[test]
+fn a_part_of_a_file_in_a_secret_is_withheld_on_its_own() {
+    for (file, part) in [
+        (
+            "-----BEGIN KEY-----\r\nZq7b41Xw+abc\r\nZq7/second==\r\n-----END KEY-----\r\n",
+            "Zq7/second==",
+        ),
+        ("user: me\npassword: 'Zq7 with spaces'\n", "Zq7 with spaces"),
+        (r#"{"auths": {"a.test": {"password": "Zq7\"quoted"}}}"#, "Zq7\"quoted"),
+        ("postgres://me:Zq7-pass@db/shop", "Zq7-pass"),
+    ] {
+        let run = package(file, part).run("gatefold check p");
+        run.says("copy (withheld)").never_says("Zq7");
+    }
+}
+
+#[test]
 fn a_short_or_common_value_changes_nothing_else() {
     let outputs = |value| {
         let scratch = package(value, "plain");
