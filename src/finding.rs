@@ -19,6 +19,7 @@ pub enum RuleId {
     DuplicateObject,
     ForbiddenKind,
     NameLength,
+    ObjectType,
     UnservedKind,
     ObjectMetadata,
     ObjectSchema,

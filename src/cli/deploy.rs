@@ -14,7 +14,9 @@ use crate::workspace::{Network, Target};
 pub fn wait(arguments: &Wait) -> anyhow::Result<Verdict> {
     let target = Target::to_deploy(&arguments.path, &arguments.settings, None, Network::On)?;
     console::log_skipped(&target);
-    target.load(&arguments.settings)?.plan(None, |plan| {
+    let loaded = target.load(&arguments.settings)?;
+    loaded.refuse_lost_objects()?;
+    loaded.plan(None, |plan| {
         if plan.sent_of(Class::Template).next().is_none() {
             console::say("there is no template to wait for");
             return Ok(Verdict::Done);

@@ -117,6 +117,7 @@ fn read(paths: &[PathBuf], settings: &Settings) -> anyhow::Result<Vec<Target>> {
 fn load<'t>(targets: &'t [Target], settings: &Settings) -> anyhow::Result<Vec<Loaded<'t>>> {
     let load = |target: &'t Target| {
         let loaded = target.load(settings)?;
+        loaded.refuse_lost_objects()?;
         if let Some(Refusal::NeedsBuilding { folder, cause }) =
             loaded.plan(None, |plan| plan.refusal())
         {

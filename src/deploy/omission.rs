@@ -2,7 +2,7 @@
 
 use crate::config::Stage;
 use crate::graph::{Graph, Role};
-use crate::krm::{ObjectIx, Visibility};
+use crate::krm::{ObjectIx, TypeFault, Visibility};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
 pub enum Omission {
@@ -61,7 +61,8 @@ impl Omission {
             Role::Suite => Self::Suite,
             Role::Fixture => Self::Fixture,
         };
-        graph.package[ix].is_nearly_complete().then_some(omission)
+        let object = &graph.package[ix];
+        (object.is_nearly_complete() || TypeFault::of(object).is_some()).then_some(omission)
     }
 
     /// Whether the user asked for it in so many words, so that a count is news enough.

@@ -22,7 +22,7 @@ use crate::gatekeeper::{self, Class, Template};
 use crate::krm::builtin::Resource;
 use crate::krm::kustomization::Kustomizations;
 use crate::krm::{
-    GroupKind, Object, ObjectId, ObjectIx, Package, RelPath, annotations, depends_on, kptfile,
+    GroupKind, Object, ObjectId, ObjectIx, Package, RelPath, TypeFault, annotations, depends_on, kptfile,
 };
 use crate::near_miss::NearMisses;
 use crate::schema::placeholder;
@@ -175,6 +175,23 @@ impl<'a> Graph<'a> {
     /// `None` unless the object is a constraint and its template is in the package.
     pub fn template_of(&self, ix: ObjectIx) -> Option<ObjectIx> {
         (self.class(ix)? == Class::Constraint).then(|| self.template(self.package[ix].kind()))?
+    }
+
+    /// Whether this was surely meant to be deployed, and its type keys keep it from that.
+    pub fn loses_an_object(&self, ix: ObjectIx) -> bool {
+        let object = &self.package[ix];
+        self.role(ix) == Role::Incomplete
+            && TypeFault::of(object).is_some_and(|fault| fault.is_sure())
+            && !object.file.as_ref().is_some_and(|file| self.listing.leaves_out(file))
+    }
+
+    pub fn is_constraint_without_api_version(&self, ix: ObjectIx) -> bool {
+        let (object, kind) = (&self.package[ix], self.package[ix].kind());
+        self.role(ix) == Role::Incomplete
+            && matches!(TypeFault::of(object), Some(TypeFault::Missing("apiVersion")))
+            && (self.template(kind).is_some()
+                || self.config.is_external(kind)
+                || object.node.dig(&["spec", "match", "kinds"]).is_some())
     }
 
     /// The template, and its kind, that a constraint with no template most likely means.

@@ -20,6 +20,7 @@ mod path;
 pub mod quantity;
 mod quantity_fields;
 mod source;
+mod type_keys;
 pub mod write;
 
 pub use change::Change;
@@ -32,3 +33,4 @@ pub use package::Package;
 pub use path::{FileNames, RelPath};
 pub use quantity_fields::{QuantityField, quantity_fields};
 pub use source::{Form, Input, InputError, Source, Unbuilt, Visibility};
+pub use type_keys::TypeFault;

@@ -89,8 +89,8 @@ impl Source {
 
 /// Whether unreadable text may have been meant for Kubernetes. In doubt it was.
 fn mentions_a_kind(text: &str) -> bool {
-    let text = text.replace('\0', "");
-    text.contains("apiVersion") || text.lines().any(|line| line.starts_with("kind:"))
+    let text = text.replace('\0', "").to_ascii_lowercase();
+    text.contains("apiversion") || text.lines().any(|line| line.starts_with("kind:"))
 }
 
 /// Blames Helm for braces on the line where reading failed, or opening an earlier line. Braces

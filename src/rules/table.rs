@@ -35,6 +35,7 @@ impl RuleId {
             Self::DuplicateObject => (Always(object::duplicate_object::run), "Two objects have one identity"),
             Self::ForbiddenKind => (Always(object::forbidden_kind::run), "An object's kind is in forbidKinds"),
             Self::NameLength => (Always(object::name_length::run), "A name is too long for Gatekeeper"),
+            Self::ObjectType => (Always(object::object_type::run), "An object's apiVersion or kind is missing, or its key is misspelt"),
             Self::UnservedKind => (Always(object::unserved_kind::run), "One of Gatekeeper's kinds has an apiVersion or a spelling that is not served"),
             Self::ObjectMetadata => (Always(object::object_metadata::run), "A name, a label or an annotation is malformed"),
             Self::ObjectSchema => (Always(object::object_schema::run), "An object breaks the schema of its Gatekeeper kind"),

@@ -9,7 +9,7 @@ use ignore::WalkBuilder;
 
 use crate::config::Stage;
 use crate::gatekeeper::suite::{self, SUITE};
-use crate::krm::{Object, Source};
+use crate::krm::{Object, Source, TypeFault};
 use crate::workspace::{Repository, label, read_file};
 
 pub struct Suites {
@@ -61,6 +61,7 @@ impl Suites {
             return Ok(());
         }
         let source = Source::parse(label(file), None, bytes)?;
+        objects_of(&source).try_for_each(|object| TypeFault::refuse(&object, &source))?;
         let folder = file.parent().unwrap_or(file).to_owned();
         for suite in objects_of(&source).filter(|object| object.group_kind == SUITE) {
             let tests = suite.node.items_at(&["tests"]);

@@ -3,7 +3,9 @@
 use crate::applier::Applier;
 use crate::config::Config;
 use crate::deploy::Plan;
-use crate::krm::{Input, InputError, Package, RelPath};
+use crate::finding::RuleId;
+use crate::graph::{Graph, Role};
+use crate::krm::{Input, InputError, Package, RelPath, TypeFault};
 use crate::rules::{self, Context, Outcome};
 
 pub struct Loaded<'i> {
@@ -35,6 +37,15 @@ impl<'i> Loaded<'i> {
     pub fn analyse(&self) -> Analysis<'_> {
         let cx = self.context();
         Analysis { outcome: rules::run(&cx), cx }
+    }
+
+    /// For a command that runs no rules, and must not pass over what was meant for an object.
+    pub fn refuse_lost_objects(&self) -> Result<(), InputError> {
+        let graph = Graph::new(&self.package, &self.config);
+        let mut lost = graph.with_role(Role::Incomplete).filter(|(ix, _)| {
+            graph.loses_an_object(*ix) && !graph.ignores(*ix, RuleId::ObjectType)
+        });
+        lost.try_for_each(|(ix, object)| TypeFault::refuse(object, self.package.source_of(ix)))
     }
 
     /// Hands the deploy plan to `read`. `with` is the applier to deploy with, if the user chose one.

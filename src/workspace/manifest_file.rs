@@ -42,7 +42,7 @@ pub fn parse(file: &Path, label: String, path: &RelPath) -> anyhow::Result<Optio
 }
 
 fn is_large_data(file: &Path) -> io::Result<bool> {
-    const SIGNS: [&[u8]; 3] = [b"apiVersion", b"a\0p\0i\0V\0e\0r\0s\0i\0o\0n", b"\nkind:"];
+    const SIGNS: [&[u8]; 3] = [b"apiversion", b"a\0p\0i\0v\0e\0r\0s\0i\0o\0n", b"\nkind:"];
     const OVERLAP: usize = 32;
     let size = file.metadata()?.len();
     if size <= LARGE {
@@ -50,6 +50,7 @@ fn is_large_data(file: &Path) -> io::Result<bool> {
     }
     let (mut file, mut window) = (File::open(file)?, b"\n".to_vec());
     while file.by_ref().take(LARGE).read_to_end(&mut window)? > 0 {
+        window.make_ascii_lowercase();
         if SIGNS.iter().any(|sign| memmem::find(&window, sign).is_some()) {
             return Ok(false);
         }

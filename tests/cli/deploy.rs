@@ -79,7 +79,7 @@ fn kpt_is_not_given_a_set_that_would_prune_by_accident() {
     refuses(&[], "--stage post --inventory shared", "kpt would prune the other half");
     refuses(
         &[("p/typo.yaml", &config_map("a").replace("kind:", "Kind:"))],
-        "",
+        "--ignore object-type",
         "typo.yaml: line 1, column 1: this object lacks",
     );
     refuses(

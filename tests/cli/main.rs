@@ -20,6 +20,7 @@ mod judging;
 mod layers;
 mod limits;
 mod lint;
+mod object_type;
 mod plan;
 mod properties;
 mod released;

@@ -205,6 +205,9 @@ fn layout() {
         "",
         &[("pre/a/Kptfile", &setting("low")), ("post/a/Kptfile", &setting("high"))],
     );
+    let map = config_map("a");
+    let untyped = "metadata: {name: b}\ndata: {}\n";
+    one("object-type", "", &[&map.replace("kind", "Kind"), &map.replace("apiVersion: v1\n", ""), untyped]);
     one("stage", "--stage pre", &[&policy()]);
     one("stand-in-crd", "--emit-crds", &[&policy()]);
     one("flux", "--applier flux --flux-path p", &[&policy()]);

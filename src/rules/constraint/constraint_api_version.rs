@@ -16,7 +16,6 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
     for (ix, object) in cx.package.objects().filter(|(_, object)| !object.name.is_empty()) {
         let has_template =
             || cx.graph.template(object.kind()).is_some() || cx.config.is_external(object.kind());
-        let has_match = || object.node.dig(&["spec", "match", "kinds"]).is_some();
         let has_policy_spec = || {
             ["match", "parameters", "enforcementAction"]
                 .iter()
@@ -26,7 +25,7 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
             Role::Deployed(Class::Constraint) => {
                 !matches!(object.version(), "v1beta1" | "v1alpha1")
             }
-            Role::Incomplete => !object.kind().is_empty() && (has_template() || has_match()),
+            Role::Incomplete => cx.graph.is_constraint_without_api_version(ix),
             Role::Deployed(Class::Other | Class::Setting) if has_template() => {
                 !defined.contains(&object.group_kind)
                     && (object.api_version.contains("gatekeeper") || has_policy_spec())

@@ -9,6 +9,7 @@ pub mod name_length;
 pub mod null_field;
 pub mod object_metadata;
 pub mod object_schema;
+pub mod object_type;
 pub mod unjudged;
 pub mod unknown_field;
 pub mod unserved_kind;

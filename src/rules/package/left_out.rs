@@ -6,6 +6,7 @@ use crate::config::{Stage, marks};
 use crate::finding::{Findings, Place, RuleId};
 use crate::gatekeeper::{self, Class};
 use crate::graph::Role;
+use crate::krm::TypeFault;
 use crate::rules::Context;
 
 pub fn run(cx: &Context<'_>, out: &mut Findings) {
@@ -43,9 +44,9 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
         }
     }
     for (ix, object) in cx.graph.with_role(Role::Incomplete) {
-        if Class::of(object).is_gatekeepers()
-            || object.node.dig(&["metadata", "generateName"]).is_some()
-        {
+        let is_meant = Class::of(object).is_gatekeepers()
+            || object.node.dig(&["metadata", "generateName"]).is_some();
+        if is_meant && TypeFault::of(object).is_none() {
             out.warning(
                 ix,
                 "this object has no name or no kind, so it is passed over",

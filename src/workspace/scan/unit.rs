@@ -7,7 +7,7 @@ use crate::config::{ApplierName, Key, Mode, Stage};
 use crate::finding::{Finding, RuleId, Severity};
 use crate::gatekeeper::Class;
 use crate::graph::Graph;
-use crate::krm::{ObjectIx, Package, RelPath};
+use crate::krm::{ObjectIx, Package, RelPath, TypeFault};
 use crate::rules::Concern;
 use crate::workspace::{Analysis, Loaded, Settings, Target};
 
@@ -83,7 +83,8 @@ impl Unit {
         })
     }
 
-    /// Whether a finding rests on a guess: that two objects meet in one cluster, or who applies them.
+    /// Whether a finding rests on a guess: that an object is deployed, that two meet in one
+    /// cluster, or who applies them.
     fn is_in_doubt(&self, finding: &Finding, graph: &Graph<'_>, is_configured: bool) -> bool {
         let package = graph.package;
         let has_inventory = || graph.inventory_in(&RelPath::default()).is_some();
@@ -101,6 +102,11 @@ impl Unit {
         match finding.rule {
             RuleId::DuplicateObject | RuleId::MutatorConflict | RuleId::InvalidExpansion => {
                 !finding.place.object().zip(finding.related).is_none_or(meet)
+            }
+            // A loose file with no type may be a patch that some script applies.
+            RuleId::ObjectType => {
+                let fault = finding.place.object().and_then(|ix| TypeFault::of(&package[ix]));
+                self.shape == Shape::Loose && matches!(fault, Some(TypeFault::Missing(_)))
             }
             // An edge may lead to another part of what is applied as a whole.
             RuleId::InvalidDependency => {

@@ -11,7 +11,7 @@ use crate::config::{Config, Stage};
 use crate::deploy::{Release, ReleaseState};
 use crate::graph::{self, Graph, Role};
 use crate::krm::kustomization::Kustomization;
-use crate::krm::{Form, Input, Package, RelPath, Source, Visibility, helm};
+use crate::krm::{Form, Input, Package, RelPath, Source, TypeFault, Visibility, helm};
 use crate::workspace::build::{self, BuildFailure, Chart, File, Network};
 use crate::workspace::{Member, Target, chart, take_unreadable};
 
@@ -171,7 +171,9 @@ impl Finder<'_> {
 
     fn loose_files(&mut self, packages: &BTreeSet<RelPath>) -> anyhow::Result<()> {
         let mut by_folder = BTreeMap::<_, BTreeSet<_>>::new();
-        for file in self.graph.deployed().filter_map(|(_, object)| object.file.as_ref()) {
+        let incomplete = self.graph.with_role(Role::Incomplete);
+        let faulty = incomplete.filter(|(_, object)| TypeFault::of(object).is_some());
+        for file in self.graph.deployed().chain(faulty).filter_map(|(_, object)| object.file.as_ref()) {
             if !self.listed.contains(file) && !is_in(file, packages) {
                 by_folder.entry(file.parent()).or_default().insert(file);
             }
