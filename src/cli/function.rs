@@ -1,17 +1,14 @@
 //! `gatefold` with no command: the KRM function.
 
 use std::io::{self, IsTerminal};
-use std::path::Path;
 
 use anyhow::bail;
 
 use super::{Verdict, console};
-use crate::config::Mode;
-use crate::deploy::{Plan, Recipe};
 use crate::finding::Severity;
 use crate::krm::write;
 use crate::report::{results, text};
-use crate::workspace::{self, Analysis, STDIN, Settings, Target};
+use crate::workspace::{self, STDIN, Settings, Target};
 
 pub struct Answer {
     pub stdout: Vec<u8>,
@@ -35,25 +32,18 @@ pub fn answer(bytes: Vec<u8>, settings: &Settings) -> anyhow::Result<Answer> {
     if source.encoding.is_utf16() {
         bail!(source.error(0, "not UTF-8 but UTF-16; `gatefold render -` reads that"));
     }
-    let loaded = target.load(settings)?;
-    let (package, Analysis { cx, mut outcome }) = (&loaded.package, loaded.analyse());
-    let verdict = Verdict::failed_if(outcome.has_failed());
-    if verdict == Verdict::Done && cx.config.mode == Mode::Fix && package.resource_list.is_some() {
-        let root = Path::new(if package.has_files() { "." } else { "-" });
-        let plan = Plan::new(&cx.graph, &cx.layout, None);
-        if let Some(hint) = Recipe::finding(&plan, &settings.invocation(package, root, &[])) {
-            outcome.note(hint);
-        }
-    }
-    // kustomize drops `results` and shows only stderr.
-    let problems = outcome.findings.iter().filter(|finding| finding.severity != Severity::Info);
-    let stderr = problems.map(|finding| text::one_line(finding, package)).collect();
-    let has_results = package
-        .resource_list
-        .is_some_and(|(_, list)| !outcome.findings.is_empty() || list.get("results").is_some());
-    let results =
-        has_results.then(|| results::results(&outcome.findings, package, source.tree.style()));
-    // The output is not parsed again: that would halve the speed, and the host parses it anyway.
-    let text = write::stream(package, outcome.take_changes(|_| true), results)?;
-    Ok(Answer { stdout: source.encoding.encode(text), stderr, verdict })
+    workspace::function::answer(&target, settings, |package, mut outcome| {
+        // kustomize drops `results` and shows only stderr.
+        let problems = outcome.findings.iter().filter(|finding| finding.severity != Severity::Info);
+        let stderr = problems.map(|finding| text::one_line(finding, package)).collect();
+        let has_results = package
+            .resource_list
+            .is_some_and(|(_, list)| !outcome.findings.is_empty() || list.get("results").is_some());
+        let results =
+            has_results.then(|| results::results(&outcome.findings, package, source.tree.style()));
+        let verdict = Verdict::failed_if(outcome.has_failed());
+        // The output is not parsed again: that would halve the speed, and the host parses it anyway.
+        let text = write::stream(package, outcome.take_changes(|_| true), results)?;
+        Ok(Answer { stdout: source.encoding.encode(text), stderr, verdict })
+    })
 }

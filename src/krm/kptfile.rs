@@ -70,3 +70,15 @@ pub fn locked_commit<'a>(kptfile: &Object<'a>) -> Option<&'a str> {
 pub fn texts(data: Node<'_>) -> IndexMap<&str, &str> {
     data.entries().into_iter().filter_map(|(key, value)| key.text().zip(value.text())).collect()
 }
+
+/// Whether `kpt fn render` runs this Kptfile's pipeline before those of the nested packages.
+pub fn renders_top_down(kptfile: &Object<'_>) -> bool {
+    kptfile.annotation("kpt.dev/bfs-rendering").is_some_and(|it| it.eq_ignore_ascii_case("true"))
+}
+
+/// The messages of the results that the last `kpt fn render` stored here, as it does from beta.62.
+pub fn stored_results<'a>(kptfile: &Object<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
+    let steps = kptfile.node.items_at(&["status", "renderStatus", "mutationSteps"]);
+    let results = steps.flat_map(|step| step.items_at(&["results"]));
+    results.filter_map(|result| result.text_at(&["message"]))
+}

@@ -94,19 +94,23 @@ impl Mover<'_, '_> {
     }
 
     /// kpt runs nested pipelines before gatefold, so they have not yet seen what only now joins them.
+    /// Told to run them after it, kpt does not give them what has moved.
     fn warn_of_skipped_pipelines(&mut self) {
+        let (package, help) = (self.cx.package, "run `kpt fn render` once more before you deploy");
+        let is_top_down = package.render_root.is_some()
+            && self.kptfile(&RelPath::default()).is_some_and(|ix| kptfile::renders_top_down(&package[ix]));
         for (&ix, to) in &self.cx.layout.moves {
-            let had_one = self.cx.package[ix]
-                .file
-                .as_ref()
-                .and_then(|file| self.nearest_pipeline(file))
-                .is_some();
-            if let Some(kptfile) = self.nearest_pipeline(to).filter(|_| !had_one) {
-                let message = "this object joins a package whose pipeline has not run on it";
-                self.out
-                    .warning(ix, message, "run `kpt fn render` once more before you deploy")
-                    .related = Some(kptfile);
-            }
+            let old = package[ix].file.as_ref().and_then(|file| self.nearest_pipeline(file));
+            let (kptfile, message) = match (old, self.nearest_pipeline(to)) {
+                (None, Some(new)) => {
+                    (new, "this object joins a package whose pipeline has not run on it")
+                }
+                (Some(old), _) if is_top_down => {
+                    (old, "this object moves before the pipeline of its package has run on it")
+                }
+                _ => continue,
+            };
+            self.out.warning(ix, message, help).related = Some(kptfile);
         }
     }
 

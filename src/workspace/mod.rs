@@ -6,6 +6,7 @@ mod building;
 mod chart;
 mod earlier_output;
 mod folder;
+pub mod function;
 mod join;
 mod krmignore;
 mod loaded;

@@ -17,6 +17,7 @@ mod docs;
 mod function;
 mod join;
 mod judging;
+mod kpt_status;
 mod layers;
 mod limits;
 mod lint;

@@ -1,5 +1,5 @@
 use crate::support::manifests::*;
-use crate::support::{DEPENDS_ON, Scratch, annotation, example, repository};
+use crate::support::{DEPENDS_ON, GATEFOLD, Scratch, annotation, example, repository};
 
 const STEP: &str = "pipeline:\n  mutators:\n    - exec: gatefold\n";
 
@@ -97,4 +97,46 @@ fn kpt_shows_errors_and_changes_nothing() {
         .exits(1)
         .says("delete the files of the other half");
     assert_eq!(scratch.names("."), before.into_keys().collect::<Vec<_>>());
+}
+
+/// kpt after beta.67 is in no registry, so this is a stand-in for it.
+fn as_under_current_kpt(mut scratch: Scratch) -> Scratch {
+    scratch.write_program("../current/gatefold", include_str!("../stand_in/current_kpt.sh"));
+    scratch.put_first_on_path(&scratch.path("../current"));
+    scratch.env.insert("REAL_GATEFOLD", GATEFOLD.into());
+    scratch.env.insert("STDERR_FILE", scratch.path("../stderr").into());
+    scratch
+}
+
+/// Renders, and returns what current kpt would store of the function's step.
+fn said_by_the_function(scratch: &Scratch) -> String {
+    scratch.run("kpt fn render p --allow-exec --results-dir ../results").ok();
+    let results = scratch.read("../results/results.yaml");
+    let ours = crate::support::objects(&results).pop().unwrap();
+    let step = serde_json::json!({"stderr": scratch.read("../stderr"), "results": ours["results"]});
+    step.to_string()
+}
+
+#[test]
+fn under_current_kpt_a_selector_loses_no_nested_pipeline() {
+    let [old, new] = [nested_package(), as_under_current_kpt(nested_package())];
+    for scratch in [&old, &new] {
+        scratch.run("kpt fn eval p --exec gatefold --exclude-kind Kptfile").exits(1).says("a selector hides");
+        scratch.replace("p/Kptfile", "exec: gatefold", "exec: gatefold\n      exclude: [{kind: Secret}]");
+        scratch.run("kpt fn render p --allow-exec").ok();
+    }
+    for stage in ["pre", "post"] {
+        assert!(new.read(&format!("p/{stage}/team/Kptfile")).contains("exec: set-level"));
+    }
+    assert!(new.files("p") == old.files("p"));
+}
+
+#[test]
+fn what_kpt_would_store_is_the_same_at_the_second_render() {
+    let scratch = as_under_current_kpt(nested_package());
+    scratch.write("p/a.yaml", constraint("Elsewhere", "a"));
+    scratch.write("p/z.yaml", wildcard_webhook("Mutating"));
+    let first = said_by_the_function(&scratch);
+    assert!(first.contains("missing-template") && first.contains("webhook-coverage"), "{first}");
+    assert_eq!(said_by_the_function(&scratch), first);
 }

@@ -104,8 +104,8 @@ impl Writer<'_, '_> {
     ) -> Result<(), InputError> {
         let location = self.new_location(file).into_iter();
         let location = location.map(|(key, value)| Edit::set(annotations::path(key), value));
-        let no_twin = Edit::remove(annotations::path(annotations::KPT_RESOURCE_ID));
-        let patch: Patch = edits.into_iter().chain(location).chain([no_twin]).collect();
+        let no_twin = annotations::KPT_RESOURCE_IDS.map(|key| Edit::remove(annotations::path(key)));
+        let patch: Patch = edits.into_iter().chain(location).chain(no_twin).collect();
         let text = self.package[object].node.standalone();
         let copy = Source::parse(file.to_string(), None, text.into_bytes())?;
         let mut text = String::new();
