@@ -50,10 +50,8 @@ pub fn function(data: &[u8]) {
         3 => &[(Key::Webhooks, "strict"), (Key::Inventory, "per-stage")],
         _ => &[],
     };
-    let mut settings = Settings {
-        file: None,
-        flags: flags.iter().map(|&(key, value)| (key, value.to_owned())).collect(),
-    };
+    let mut settings = Settings::default();
+    settings.flags.extend(flags.iter().map(|&(key, value)| (key, value.to_owned())));
     let Ok(first) = function::answer(input.to_vec(), &settings) else { return };
     settings.flags.push((Key::Mode, "check".to_owned()));
     let shown = String::from_utf8_lossy(&first.stdout).into_owned();

@@ -3,16 +3,15 @@
 #![expect(clippy::disallowed_methods, reason = "this is their one home")]
 
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::path::Path;
 
 use anstream::{AutoStream, ColorChoice};
 use anyhow::Context;
 
-use crate::finding::{Finding, Severity, counted};
+use crate::finding::{Finding, Severity};
 use crate::krm::Package;
 use crate::printable::{escaped, printable, printable_lines};
 use crate::report::{Diagnostic, text};
-use crate::workspace::{Analysis, Loaded, Member, Target};
+use crate::workspace::{Analysis, Loaded, Target};
 
 /// Writes lines for a person to stdout, with no secret and no command to a CI system.
 pub fn print(text: &[u8]) -> anyhow::Result<()> {
@@ -60,16 +59,6 @@ pub fn stderr_is_terminal() -> bool {
 /// Writes one line to stderr, as text whatever it holds.
 pub fn say(line: &str) {
     log(&format!("{}\n", printable(line)));
-}
-
-/// Says so if `path` stands for the packages that `gatefold.toml` lists below it.
-pub fn log_listed(path: &Path, members: &[Member]) {
-    if members.iter().all(|member| member.path != path) {
-        let packages = counted(members.len(), "package");
-        say(&format!(
-            "taking the {packages} that gatefold.toml lists; only `gatefold lint` reads the rest"
-        ));
-    }
 }
 
 pub fn log_skipped(target: &Target) {

@@ -8,7 +8,7 @@ use super::{Verdict, console};
 use crate::finding::Severity;
 use crate::krm::write;
 use crate::report::{results, text};
-use crate::workspace::{self, STDIN, Settings, Target};
+use crate::workspace::{self, STDIN, Settings, Target, commands};
 
 pub struct Answer {
     pub stdout: Vec<u8>,
@@ -32,7 +32,7 @@ pub fn answer(bytes: Vec<u8>, settings: &Settings) -> anyhow::Result<Answer> {
     if source.encoding.is_utf16() {
         bail!(source.error(0, "not UTF-8 but UTF-16; `gatefold render -` reads that"));
     }
-    workspace::function::answer(&target, settings, |package, mut outcome| {
+    commands::function::answer(&target, settings, |package, mut outcome| {
         // kustomize drops `results` and shows only stderr.
         let problems = outcome.findings.iter().filter(|finding| finding.severity != Severity::Info);
         let stderr = problems.map(|finding| text::one_line(finding, package)).collect();

@@ -10,6 +10,7 @@ pub mod function;
 mod helm;
 mod join;
 mod lint;
+mod listeners;
 mod plan;
 mod planning;
 mod progress;

@@ -9,6 +9,7 @@ use crate::applier::{HELM, KPT, KUBECTL};
 use crate::config::Mode;
 use crate::deploy::{Options, Plan};
 use crate::report;
+use crate::rules::RuleSet;
 use crate::workspace::{self, Network, Target};
 
 /// `None` if there is no plan, and the reason has been said. `on_errors` follows error findings.
@@ -38,8 +39,7 @@ pub fn with_plan<T>(
         }
     };
     console::log_skipped(target);
-    let mut loaded = target.load(&common.settings)?;
-    loaded.config.asks_the_cluster = true;
+    let loaded = target.load(&common.settings)?.under(RuleSet::Deploying);
     if loaded.config.mode == Mode::Check {
         bail!(
             "the mode check changes nothing, so it cannot deploy; give --mode fix, and use --dry-run to change nothing"

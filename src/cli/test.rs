@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 use anyhow::bail;
 
 use super::args::{Test, TestEngine, TestFormat};
+use super::listeners::Console;
 use super::{Verdict, console};
-use crate::deploy::Refusal;
 use crate::finding::{counted, listing};
 use crate::gatekeeper::code::Engine;
 use crate::graph::Graph;
 use crate::report::cases;
 use crate::report::verdicts::{Format, Verdicts};
 use crate::testing::{Manifests, Outcome, Suites, run_suites};
-use crate::workspace::{Loaded, Network, Settings, Target};
+use crate::workspace::{Loaded, Settings, commands};
 
 pub fn run(arguments: &Test) -> anyhow::Result<Verdict> {
     let engine = match arguments.engine {
@@ -63,9 +63,10 @@ fn objects(arguments: &Test, engine: Engine) -> anyhow::Result<Outcome> {
         bail!("stdin can be read only once; give the policies or the objects as a path");
     }
     let (settings, none) = (&arguments.settings, &Settings::default());
-    let (packages, manifests) =
-        (read(&arguments.paths, settings)?, read(&arguments.objects, none)?);
-    let (packages, manifests) = (load(&packages, settings)?, load(&manifests, none)?);
+    let packages = commands::policies_to_judge(&arguments.paths, settings, &mut Console)?;
+    let manifests = commands::objects_to_judge(&arguments.objects, &mut Console)?;
+    let packages = commands::load_to_judge(&packages, settings)?;
+    let manifests = commands::load_to_judge(&manifests, none)?;
     let namespace = arguments.namespace.as_deref().unwrap_or_default();
     let manifests = Manifests::new(&graphs(&packages), &graphs(&manifests), namespace, engine);
     if manifests.passed_over > 0 {
@@ -100,35 +101,6 @@ fn objects(arguments: &Test, engine: Engine) -> anyhow::Result<Outcome> {
         console::say("note: some objects name no namespace; --namespace gives them one");
     }
     Ok(outcome)
-}
-
-fn read(paths: &[PathBuf], settings: &Settings) -> anyhow::Result<Vec<Target>> {
-    let read = |path: &PathBuf| {
-        let target = Target::to_deploy(path, settings, None, Network::Off)?;
-        console::log_skipped(&target);
-        for chart in &target.input.charts {
-            console::say(&format!("skipped {}, which is a Helm chart", target.input.label(chart)));
-        }
-        Ok(target)
-    };
-    paths.iter().map(read).collect()
-}
-
-fn load<'t>(targets: &'t [Target], settings: &Settings) -> anyhow::Result<Vec<Loaded<'t>>> {
-    let load = |target: &'t Target| {
-        let loaded = target.load(settings)?;
-        loaded.refuse_lost_objects()?;
-        if let Some(Refusal::NeedsBuilding { folder, cause }) =
-            loaded.plan(None, |plan| plan.refusal())
-        {
-            let folder = target.input.label(&folder);
-            bail!(
-                "the kustomization in {folder} needs building ({cause}): give its folder by itself, with kustomize on the PATH"
-            );
-        }
-        Ok(loaded)
-    };
-    targets.iter().map(load).collect()
 }
 
 fn graphs<'a>(all: &'a [Loaded<'a>]) -> Vec<Graph<'a>> {

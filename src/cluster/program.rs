@@ -176,6 +176,10 @@ fn keep_last_lines(text: &mut Vec<u8>) {
 pub fn complaint(stderr: &[u8]) -> String {
     let text = String::from_utf8_lossy(stderr);
     let error = ["Error: ", "error: "].iter().find_map(|start| text.split_once(start));
-    let words = error.map_or(&*text, |(_, rest)| rest).split_whitespace();
+    // What gatefold says as kustomize's plugin comes before kustomize's own error.
+    let before = error.map_or("", |(before, _)| before);
+    let findings = before.lines().filter(|line| line.starts_with("error["));
+    let lines = findings.chain([error.map_or(&*text, |(_, rest)| rest)]);
+    let words = lines.flat_map(str::split_whitespace);
     words.collect::<Vec<_>>().join(" ")
 }

@@ -7,7 +7,7 @@ mod set;
 mod values;
 
 pub use key::{Key, choices};
-pub use read::{KIND, is_own_step, own_step};
+pub use read::{API_VERSION, FUNCTION_NAME, KIND, is_own_step, own_step};
 pub use values::{
     ApplierName, FailOn, FluxSourceKind, GroupResource, Inventory, KindPattern, Mode, Stage,
     Webhooks,

@@ -6,10 +6,13 @@ use crate::krm::{GroupKind, InputError, ObjectIx, Package, RelPath, Source};
 use crate::yaml::Node;
 
 pub const KIND: GroupKind<'static> = GroupKind::new("fn.kpt.dev", "Gatefold");
-const API_VERSION: &str = "fn.kpt.dev/v1alpha1";
+pub const API_VERSION: &str = "fn.kpt.dev/v1alpha1";
+
+/// By which a pipeline or a kustomization names this function's image or program.
+pub const FUNCTION_NAME: &str = "gatefold";
 
 pub fn is_own_step(step: &PipelineStep<'_>) -> bool {
-    step.function().as_deref() == Some("gatefold")
+    step.function().as_deref() == Some(FUNCTION_NAME)
 }
 
 /// The root Kptfile, and gatefold's first step in it.

@@ -38,7 +38,15 @@ impl Invocation {
         format!("gatefold {subcommand} {}{}", word(&self.root), self.flags(config, &self.known))
     }
 
-    /// The same for a stream, which has no Kptfile to find keys in.
+    /// The command that renders one of the package's folders into another.
+    pub fn rendering(&self, folder: &RelPath, output: &RelPath, config: &Config) -> String {
+        // A folder inside finds neither the Kptfile nor all the keys of the package.
+        let flags = self.flags(config, if folder.is_root() { &self.known } else { &[] });
+        let [folder, output] = [folder, output].map(|path| word(&self.path(path)));
+        format!("gatefold render {folder} -o {output}{flags}")
+    }
+
+    /// [`Self::command`] for a stream, which has no Kptfile to find keys in.
     pub(super) fn piped_command(&self, subcommand: &str, config: &Config) -> String {
         let known = if self.config_file.is_some() { &self.known[..] } else { &[] };
         format!("gatefold {subcommand} -{}", self.flags(config, known))

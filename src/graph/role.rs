@@ -131,7 +131,12 @@ impl NamedFiles {
                 }
             }
         }
-        files.kustomize_inputs.extend(kustomizations.iter().flat_map(|found| found.inputs.clone()));
+        for found in kustomizations.iter() {
+            let objects = found.inputs.iter().flat_map(|file| package.objects_in(file));
+            let named = objects.flat_map(|&ix| kustomization::plugin_inputs(&package[ix]));
+            files.kustomize_inputs.extend(named.filter_map(|path| found.folder.resolve(path)));
+            files.kustomize_inputs.extend(found.inputs.iter().cloned());
+        }
         for entry in kustomizations.iter().flat_map(|found| &found.entries) {
             entry.target.as_ref().map(|resource| files.kustomize_inputs.remove(resource));
         }

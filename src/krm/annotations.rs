@@ -18,8 +18,15 @@ pub(super) const KPT_RESOURCE_IDS: [&str; 2] =
 pub(super) const KUSTOMIZE_ID: &str = "kustomize.config.k8s.io/id";
 
 /// Those that say which file an item of a stream is in.
-pub(super) const PLACE: [&str; 7] =
-    [PATH, LEGACY_PATH, INDEX, LEGACY_INDEX, PACKAGE_PATH, KPT_RESOURCE_IDS[0], KPT_RESOURCE_IDS[1]];
+pub(super) const PLACE: [&str; 7] = [
+    PATH,
+    LEGACY_PATH,
+    INDEX,
+    LEGACY_INDEX,
+    PACKAGE_PATH,
+    KPT_RESOURCE_IDS[0],
+    KPT_RESOURCE_IDS[1],
+];
 
 pub fn path(key: &'static str) -> Path {
     Path::of(&["metadata", "annotations", key])

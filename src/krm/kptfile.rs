@@ -17,14 +17,12 @@ pub struct PipelineStep<'a> {
 }
 
 impl PipelineStep<'_> {
-    /// The function's own name: its image without registry and tag, or its program's file name.
+    /// The function's own name.
     pub fn function(&self) -> Option<String> {
-        let program = match self.node.text_at(&["image"]) {
-            Some(image) => image.split('@').next()?.to_owned(),
-            None => self.command()?.into_iter().next()?,
-        };
-        let name = program.rsplit('/').next()?.split(':').next()?;
-        Some(name.trim_end_matches(".exe").to_owned())
+        match self.node.text_at(&["image"]) {
+            Some(image) => Some(function_name(image).to_owned()),
+            None => Some(function_name(self.command()?.first()?).to_owned()),
+        }
     }
 
     /// The words of an `exec` step.
@@ -35,6 +33,13 @@ impl PipelineStep<'_> {
     pub fn config_file(&self, kptfile: &Object<'_>) -> Option<RelPath> {
         kptfile.folder()?.resolve(self.node.text_at(&["configPath"])?)
     }
+}
+
+/// An image without its registry, tag and digest, or the file name of a program.
+pub fn function_name(image_or_path: &str) -> &str {
+    let without_digest = image_or_path.split_once("@sha").map_or(image_or_path, |(name, _)| name);
+    let last = without_digest.rsplit('/').next().unwrap_or_default();
+    last.split(':').next().unwrap_or_default().trim_end_matches(".exe")
 }
 
 /// The mutators, then the validators.

@@ -10,6 +10,8 @@ use crate::yaml::{Edit, Path, Pattern};
 
 pub const API_VERSION: &str = "kustomize.config.k8s.io/v1beta1";
 pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+/// These name a plugin's configuration, or hold it as text.
+pub const PLUGIN_LISTS: [&str; 3] = ["generators", "transformers", "validators"];
 const LISTS: [&str; 2] = ["resources", "bases"];
 
 /// The other fields that name a file or a folder.
@@ -48,6 +50,16 @@ pub fn named_inputs<'a>(object: &Object<'a>) -> Vec<Entry<'a>> {
         Some(Entry { field, text, target: path.and_then(|path| object.folder()?.resolve(path)) })
     });
     entries.collect()
+}
+
+/// The files that the configuration of one of kustomize's own plugins names, as written.
+pub fn plugin_inputs<'a>(object: &Object<'a>) -> Vec<&'a str> {
+    let fields = ["path", "paths.[]", "replacements.[].path"].into_iter();
+    let fields = fields.filter(|_| object.api_version == "builtin");
+    fields
+        .flat_map(|field| Pattern(field).find(object.node))
+        .filter_map(|(_, node)| node.text())
+        .collect()
 }
 
 pub fn is_kustomization(object: &Object<'_>) -> bool {

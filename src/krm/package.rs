@@ -174,8 +174,9 @@ impl<'a> Package<'a> {
 
     /// Whether kpt passed only some of the package's objects, and not even its Kptfile.
     pub fn is_a_selection(&self) -> bool {
-        let is_selected =
-            |object: &Object<'_>| annotations::KPT_RESOURCE_IDS.iter().any(|key| object.annotation(key).is_some());
+        let is_selected = |object: &Object<'_>| {
+            annotations::KPT_RESOURCE_IDS.iter().any(|key| object.annotation(key).is_some())
+        };
         (self.render_root.is_some() || self.objects.first().is_some_and(is_selected))
             && self.kptfile_in(&RelPath::default()).is_none()
     }

@@ -17,7 +17,8 @@ pub enum TypeFault<'a> {
 /// The entry whose key is `meant`, or else differs from it only in case or by a `_` or `-`.
 fn entry_like<'a>(map: Node<'a>, meant: &'static str) -> Option<(&'a str, Node<'a>)> {
     map.get(meant).map(|value| (meant, value)).or_else(|| {
-        let mut entries = map.entries().into_iter().filter_map(|(key, value)| Some((key.text()?, value)));
+        let mut entries =
+            map.entries().into_iter().filter_map(|(key, value)| Some((key.text()?, value)));
         entries.find(|(key, _)| key.replace(['_', '-'], "").eq_ignore_ascii_case(meant))
     })
 }
@@ -75,10 +76,17 @@ impl fmt::Display for TypeFault<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Misspelt { written, meant, .. } => {
-                write!(out, "this object lacks `{meant}`: Kubernetes does not read `{written}` as that")
+                write!(
+                    out,
+                    "this object lacks `{meant}`: Kubernetes does not read `{written}` as that"
+                )
             }
-            Self::Missing(key) => write!(out, "this object lacks `{key}`, so it cannot be deployed"),
-            Self::Untyped => out.write_str("this has no apiVersion and no kind, so it is passed over"),
+            Self::Missing(key) => {
+                write!(out, "this object lacks `{key}`, so it cannot be deployed")
+            }
+            Self::Untyped => {
+                out.write_str("this has no apiVersion and no kind, so it is passed over")
+            }
         }
     }
 }

@@ -98,7 +98,9 @@ impl Mover<'_, '_> {
     fn warn_of_skipped_pipelines(&mut self) {
         let (package, help) = (self.cx.package, "run `kpt fn render` once more before you deploy");
         let is_top_down = package.render_root.is_some()
-            && self.kptfile(&RelPath::default()).is_some_and(|ix| kptfile::renders_top_down(&package[ix]));
+            && self
+                .kptfile(&RelPath::default())
+                .is_some_and(|ix| kptfile::renders_top_down(&package[ix]));
         for (&ix, to) in &self.cx.layout.moves {
             let old = package[ix].file.as_ref().and_then(|file| self.nearest_pipeline(file));
             let (kptfile, message) = match (old, self.nearest_pipeline(to)) {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::upstream::{self, State};
+use super::upstream::{self, SplitState};
 use super::{Record, Site, kustomize, pipelines, suites};
 use crate::config::Stage;
 use crate::config::marks;
@@ -85,7 +85,7 @@ fn extended_record(cx: &Site<'_, '_>) -> Option<Record> {
     let mut record = old.clone();
     let splitting = upstream::followed(graph, cx.layout)
         .into_iter()
-        .filter(|found| found.state == State::Splitting);
+        .filter(|found| found.state == SplitState::Splitting);
     record.commits.extend(splitting.map(|found| (found.folder, found.commit.to_owned())));
     let is_first = !graph::is_split(cx.package, &RelPath::default());
     let arriving = graph.deployed().filter(|(ix, object)| {

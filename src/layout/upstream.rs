@@ -12,11 +12,11 @@ pub struct Followed<'a> {
     pub folder: RelPath,
     /// As its lock says now.
     pub commit: &'a str,
-    pub state: State,
+    pub state: SplitState,
 }
 
 #[derive(PartialEq, Eq)]
-pub enum State {
+pub enum SplitState {
     /// Its objects are about to move for the first time.
     Splitting,
     /// They moved at this commit.
@@ -55,9 +55,9 @@ pub fn followed<'a>(graph: &Graph<'a>, layout: &Layout) -> Vec<Followed<'a>> {
     let mut record = Record::read(graph.package).unwrap_or_default();
     let followed = locked.into_iter().filter_map(|(kptfile, folder, commit)| {
         let state = match record.commits.remove(&folder) {
-            Some(recorded) => State::SplitAt(recorded),
-            None if staged.contains(&folder) => State::Unrecorded,
-            None if moving.contains(&folder) => State::Splitting,
+            Some(recorded) => SplitState::SplitAt(recorded),
+            None if staged.contains(&folder) => SplitState::Unrecorded,
+            None if moving.contains(&folder) => SplitState::Splitting,
             None => return None,
         };
         Some(Followed { kptfile, folder, commit, state })

@@ -1,8 +1,5 @@
 //! Which rules hold however a package is laid out and applied.
 
-use strum::IntoEnumIterator;
-
-use crate::config::{Config, Key};
 use crate::finding::RuleId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,19 +43,5 @@ impl RuleId {
             | Deploy => Concern::Layout,
             _ => Concern::Fault,
         }
-    }
-}
-
-impl Config {
-    /// For objects that will be deployed as they are, and that gatefold is not to rearrange.
-    pub fn keep_to_faults(&mut self, is_applier_known: bool) {
-        let is_for_autopilot = self.is_given(Key::Webhooks);
-        self.ignore.extend(RuleId::iter().filter(|rule| match rule.concern() {
-            Concern::Fault => false,
-            Concern::Applier => !is_applier_known,
-            Concern::Autopilot => !is_for_autopilot,
-            Concern::Layout => true,
-        }));
-        self.stage = None;
     }
 }

@@ -12,6 +12,7 @@ mod object;
 mod order;
 mod outcome;
 mod package;
+mod rule_set;
 mod table;
 mod template;
 mod values;
@@ -19,5 +20,6 @@ mod wording;
 
 pub use concern::Concern;
 pub use context::Context;
-pub use outcome::{Outcome, run};
+pub use outcome::{RulesOutcome, run};
+pub use rule_set::RuleSet;
 use values::remove_value;

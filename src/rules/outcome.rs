@@ -9,13 +9,13 @@ use crate::finding::{Finding, Findings, Place, RuleId, Severity};
 use crate::krm::{Change, GroupKind};
 use crate::secrets;
 
-pub struct Outcome {
+pub struct RulesOutcome {
     /// Errors first and fixes last, because kpt shows only the first few; then in input order.
     pub findings: Vec<Finding>,
     changes: Vec<(RuleId, Vec<Change>)>,
 }
 
-impl Outcome {
+impl RulesOutcome {
     /// The changes of the rules that are `wanted`. There are none after an error, or under `check`.
     pub fn take_changes(&mut self, wanted: impl Fn(RuleId) -> bool) -> Vec<Change> {
         let changes = std::mem::take(&mut self.changes).into_iter();
@@ -43,7 +43,7 @@ impl Outcome {
     }
 }
 
-pub fn run(cx: &Context<'_>) -> Outcome {
+pub fn run(cx: &Context<'_>) -> RulesOutcome {
     let mut findings = Vec::new();
     for id in RuleId::iter() {
         let Some(rule) = id.enabled(cx.config) else { continue };
@@ -80,7 +80,7 @@ pub fn run(cx: &Context<'_>) -> Outcome {
     }
     findings
         .sort_by_cached_key(|finding| (finding.severity, finding.is_fix, finding.place.object()));
-    Outcome { findings, changes }
+    RulesOutcome { findings, changes }
 }
 
 /// A rule may quote the field that it is about.

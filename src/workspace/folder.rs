@@ -26,14 +26,14 @@ pub struct Reading<'r> {
 
 /// What a folder inherits from those above it.
 #[derive(Clone)]
-struct Scope {
+struct FolderScope {
     /// The nearest package's `.krmignore`, and that package's folder.
     ignore: Rc<(Gitignore, RelPath)>,
     visibility: Visibility,
     is_in_chart: bool,
 }
 
-impl Scope {
+impl FolderScope {
     fn of_package(root: &Path, folder: &RelPath) -> anyhow::Result<Self> {
         let ignore = Rc::new((krmignore::read(&root.join(folder.as_str()))?, folder.clone()));
         Ok(Self { ignore, visibility: Visibility::Visible, is_in_chart: false })
@@ -58,7 +58,7 @@ pub fn read(root: &Path, reading: Reading<'_>) -> anyhow::Result<Input> {
     input.label_prefix.clone_from(&reading.label);
     input.outputs.extend(reading.output.cloned());
     let mut walk = Walk { root, reading, input, size: 0, outputs: Vec::new(), pending: Vec::new() };
-    walk.pending.push((RelPath::default(), Scope::of_package(root, &RelPath::default())?));
+    walk.pending.push((RelPath::default(), FolderScope::of_package(root, &RelPath::default())?));
     while let Some((folder, scope)) = walk.pending.pop() {
         walk.folder(&folder, scope)?;
     }
@@ -77,16 +77,16 @@ struct Walk<'w> {
     size: usize,
     /// The folders that hold an output manifest.
     outputs: Vec<RelPath>,
-    pending: Vec<(RelPath, Scope)>,
+    pending: Vec<(RelPath, FolderScope)>,
 }
 
 impl Walk<'_> {
-    fn folder(&mut self, folder: &RelPath, mut scope: Scope) -> anyhow::Result<()> {
+    fn folder(&mut self, folder: &RelPath, mut scope: FolderScope) -> anyhow::Result<()> {
         let place = self.root.join(folder.as_str());
         let entries = entries(&place)?;
         let holds = |name: &str| entries.iter().any(|entry| entry.file_name() == name);
         if !folder.is_root() && !scope.is_in_chart && holds(kptfile::FILE_NAME) {
-            scope = Scope::of_package(self.root, folder)?;
+            scope = FolderScope::of_package(self.root, folder)?;
         }
         if folder.is_root() {
             self.input.is_output = holds(store::MANIFEST);
@@ -104,7 +104,7 @@ impl Walk<'_> {
         entries.iter().try_for_each(|entry| self.entry(entry, folder, &scope))
     }
 
-    fn visibility_of(&self, scope: &Scope, path: &RelPath, is_folder: bool) -> Visibility {
+    fn visibility_of(&self, scope: &FolderScope, path: &RelPath, is_folder: bool) -> Visibility {
         match scope.visibility_of(path, is_folder) {
             Visibility::Visible
                 if (self.reading.is_excluded)(path.as_str().as_ref(), is_folder) =>
@@ -115,7 +115,12 @@ impl Walk<'_> {
         }
     }
 
-    fn entry(&mut self, entry: &DirEntry, folder: &RelPath, scope: &Scope) -> anyhow::Result<()> {
+    fn entry(
+        &mut self,
+        entry: &DirEntry,
+        folder: &RelPath,
+        scope: &FolderScope,
+    ) -> anyhow::Result<()> {
         let kind =
             entry.file_type().with_context(|| format!("cannot read {}", entry.path().display()))?;
         let inside = || Path::new(folder.as_str()).join(entry.file_name());
@@ -135,7 +140,7 @@ impl Walk<'_> {
             return Ok(());
         } else if kind.is_dir() {
             let visibility = scope.visibility_of(&path, true);
-            self.pending.push((path, Scope { visibility, ..scope.clone() }));
+            self.pending.push((path, FolderScope { visibility, ..scope.clone() }));
         } else if kind.is_symlink()
             && is_visible
             && (may_be_manifest || (!scope.is_in_chart && entry.path().is_dir()))

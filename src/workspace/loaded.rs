@@ -6,7 +6,7 @@ use crate::deploy::Plan;
 use crate::finding::RuleId;
 use crate::graph::{Graph, Role};
 use crate::krm::{Input, InputError, Package, RelPath, TypeFault};
-use crate::rules::{self, Context, Outcome};
+use crate::rules::{self, Context, RuleSet, RulesOutcome};
 
 pub struct Loaded<'i> {
     pub package: Package<'i>,
@@ -15,7 +15,7 @@ pub struct Loaded<'i> {
 
 pub struct Analysis<'a> {
     pub cx: Context<'a>,
-    pub outcome: Outcome,
+    pub outcome: RulesOutcome,
 }
 
 impl<'i> Loaded<'i> {
@@ -28,6 +28,10 @@ impl<'i> Loaded<'i> {
         let mut package = Package::read(input)?;
         package.config_file = config_file;
         Ok(Self { package, config })
+    }
+
+    pub fn under(self, rules: RuleSet) -> Self {
+        Self { config: self.config.under(rules), ..self }
     }
 
     pub fn context(&self) -> Context<'_> {

@@ -3,10 +3,11 @@
 use foldhash::HashSet;
 
 use crate::config::Stage;
+use crate::krm::kustomization::Kustomizations;
 use crate::krm::{Input, InputError, Object, Package, RelPath, kptfile, kustomization};
 
 /// `folders` hold an output manifest. One that repeats an object or a file of the package around it
-/// is that package's output. Any other was rendered from elsewhere, and is part of the package.
+/// is that package's output, as is one that an overlay around it does not list. Any other was rendered from elsewhere, and is part of the package.
 pub fn leave_out(input: &mut Input, mut folders: Vec<RelPath>) -> Result<(), InputError> {
     if folders.is_empty() {
         return Ok(());
@@ -27,13 +28,18 @@ pub fn leave_out(input: &mut Input, mut folders: Vec<RelPath>) -> Result<(), Inp
             files.extend(object.file.as_ref().map(|file| Stage::of_path(file).1));
         }
     }
+    let (kustomizations, root) = (Kustomizations::read(&package), RelPath::default());
+    let is_built = kustomizations.is_overlay(&root)
+        && !package.objects().any(|(_, object)| kptfile::holds_inventory(object));
+    let listed = kustomizations.reach([root]);
     folders.retain(|folder| {
-        objects.iter().any(|object| {
-            inside(object, folder).is_some_and(|file| {
-                names.contains(&(object.group_kind, object.namespace, object.name))
-                    || files.contains(&Stage::of_path(&file).1)
+        (is_built && listed.iter().all(|path| path.below(folder.as_str()).is_none()))
+            || objects.iter().any(|object| {
+                inside(object, folder).is_some_and(|file| {
+                    names.contains(&(object.group_kind, object.namespace, object.name))
+                        || files.contains(&Stage::of_path(&file).1)
+                })
             })
-        })
     });
     let stays = |path: &RelPath| folders.iter().all(|folder| path.below(folder.as_str()).is_none());
     input.sources.retain(|source| source.path.as_ref().is_none_or(stays));

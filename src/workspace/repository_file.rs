@@ -29,7 +29,7 @@ pub struct Listed {
 
 type Value<'t> = Spanned<DeValue<'t>>;
 /// What is wrong, and where.
-type Fault = (Range<usize>, String);
+type TomlFault = (Range<usize>, String);
 
 impl RepositoryFile {
     pub fn read(folder: &Path) -> anyhow::Result<Self> {
@@ -46,7 +46,7 @@ impl RepositoryFile {
             .map_err(|(span, message)| error(&text, span.start, message))?)
     }
 
-    fn parse(text: &str, folder: &Path) -> Result<Self, Fault> {
+    fn parse(text: &str, folder: &Path) -> Result<Self, TomlFault> {
         let table = DeTable::parse(text)
             .map_err(|error| (error.span().unwrap_or_default(), error.message().to_owned()))?;
         let table = table.get_ref();
@@ -67,7 +67,7 @@ impl RepositoryFile {
     }
 }
 
-fn listed(entry: &Value<'_>, folder: &Path) -> Result<Listed, Fault> {
+fn listed(entry: &Value<'_>, folder: &Path) -> Result<Listed, TomlFault> {
     let lacks_path =
         || (entry.span(), "a package needs a path, as in path = \"policy\"".to_owned());
     let table = entry.get_ref().as_table().ok_or_else(lacks_path)?;
@@ -89,7 +89,7 @@ fn listed(entry: &Value<'_>, folder: &Path) -> Result<Listed, Fault> {
 }
 
 /// The configuration keys of a table that may also hold the `own` ones.
-fn keys(table: &DeTable<'_>, own: [&str; 2]) -> Result<Vec<(Key, String)>, Fault> {
+fn keys(table: &DeTable<'_>, own: [&str; 2]) -> Result<Vec<(Key, String)>, TomlFault> {
     let mut config = Config::default();
     for (name, value) in table.iter().filter(|(name, _)| !own.contains(&&**name.get_ref())) {
         let key: Key = name.get_ref().parse().map_err(|_| {
@@ -111,7 +111,7 @@ fn keys(table: &DeTable<'_>, own: [&str; 2]) -> Result<Vec<(Key, String)>, Fault
     Ok(config.given)
 }
 
-fn strings<'v>(list: &'v Value<'_>) -> Result<Vec<Spanned<&'v str>>, Fault> {
+fn strings<'v>(list: &'v Value<'_>) -> Result<Vec<Spanned<&'v str>>, TomlFault> {
     let fault = |value: &Value<'_>| (value.span(), "this must be a list of strings".to_owned());
     let items = list.get_ref().as_array().ok_or_else(|| fault(list))?.iter();
     let string = |item: &'v Value<'_>| {

@@ -1,6 +1,7 @@
 //! The configuration that flags, a file and the package itself give together.
 
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{anyhow, bail};
 use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches};
@@ -12,10 +13,12 @@ use crate::deploy::Invocation;
 use crate::krm::{Form, Package, Source};
 
 /// `--config` and one flag for each configuration key.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Settings {
     pub file: Option<PathBuf>,
     pub flags: Vec<(Key, String)>,
+    /// What `file` holds, which may be a pipe that can be read only once.
+    from_file: Arc<OnceLock<Config>>,
 }
 
 impl Settings {
@@ -27,7 +30,7 @@ impl Settings {
         defaults: &[(Key, String)],
     ) -> anyhow::Result<Config> {
         let mut config = match (&self.file, package.function_config()) {
-            (Some(file), _) => from_file(file)?,
+            (Some(file), _) => self.read(file)?,
             (None, Some(object)) => Config::from_object(&package.input.sources[0], object)?,
             (None, None) if package.input.form == Form::Folder => from_kptfile(package)?,
             (None, None) => Config::default(),
@@ -51,7 +54,7 @@ impl Settings {
         // A pipe cannot be read twice, so its keys are spelled out.
         let file = self.file.as_ref().filter(|file| file.is_file() && !file.starts_with("/dev"));
         let known = match file {
-            Some(file) => from_file(file),
+            Some(file) => self.read(file),
             None => from_kptfile(package),
         };
         let mut known = known.unwrap_or_default();
@@ -74,10 +77,26 @@ impl Settings {
     /// The same for a package that is not to be split, and so needs no key that a split would.
     pub fn unsplit(&self) -> Self {
         let off = [Key::Split, Key::EmitCrds].map(|key| (key, "false".to_owned()));
-        Self { file: self.file.clone(), flags: self.flags.iter().cloned().chain(off).collect() }
+        Self { flags: self.flags.iter().cloned().chain(off).collect(), ..self.clone() }
     }
 
-    fn override_in(&self, config: &mut Config) -> anyhow::Result<()> {
+    fn read(&self, file: &Path) -> anyhow::Result<Config> {
+        if let Some(config) = self.from_file.get() {
+            return Ok(config.clone());
+        }
+        let config = from_file(file)?;
+        Ok(self.from_file.get_or_init(|| config).clone())
+    }
+
+    /// Those of a command line that runs the function. `None` if it has more than flags for keys.
+    pub(super) fn of_words(words: Vec<String>) -> Option<Self> {
+        let command = Self::augment_args(clap::Command::new("gatefold"));
+        let matches = command.try_get_matches_from(words);
+        let settings = matches.and_then(|matches| Self::from_arg_matches(&matches));
+        settings.ok().filter(|settings| settings.file.is_none())
+    }
+
+    pub(super) fn override_in(&self, config: &mut Config) -> anyhow::Result<()> {
         self.flags.iter().try_for_each(|(key, value)| {
             config.set(*key, value).map_err(|message| anyhow!("--{}: {message}", key.flag()))
         })
@@ -97,14 +116,12 @@ fn from_file(file: &Path) -> anyhow::Result<Config> {
 fn from_kptfile(package: &Package<'_>) -> anyhow::Result<Config> {
     let mut config = Config::from_kptfile(package)?;
     if let Some(words) = config::own_step(package).and_then(|(_, step)| step.command()) {
-        let command = Settings::augment_args(clap::Command::new("gatefold"));
-        let matches = command.allow_external_subcommands(true).try_get_matches_from(words);
-        match matches.and_then(|matches| Settings::from_arg_matches(&matches)) {
-            Ok(settings) if settings.file.is_none() => settings.override_in(&mut config)?,
-            _ => bail!(
+        let Some(settings) = Settings::of_words(words) else {
+            bail!(
                 "in the Kptfile, gatefold's exec step may have configuration flags only; give a file as its configPath"
-            ),
-        }
+            );
+        };
+        settings.override_in(&mut config)?;
     }
     // On the command line, the command decides between fixing and checking.
     config.mode = Mode::Fix;
@@ -148,7 +165,11 @@ impl FromArgMatches for Settings {
                 matches.get_many::<String>(key.into())?.map(String::as_str).collect();
             Some((key, values.join(",")))
         });
-        Ok(Self { file: matches.get_one("config").cloned(), flags: flags.collect() })
+        Ok(Self {
+            file: matches.get_one("config").cloned(),
+            flags: flags.collect(),
+            ..Self::default()
+        })
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {

@@ -10,7 +10,7 @@ use super::read::{STDIN, label, read_file, read_stdin, relative};
 use super::repository::{Member, Repository};
 use super::{Loaded, Settings, chart, krmignore, manifest_file};
 use crate::applier::{Applier, HELM};
-use crate::config::Config;
+use crate::config::{Config, Key};
 use crate::deploy::Build;
 use crate::krm::{self, Form, Input, Package, RelPath, Source};
 use crate::store;
@@ -32,7 +32,7 @@ impl Target {
     }
 
     /// `path` with none of its files, for the sake of its configuration.
-    pub fn empty(path: &Path, repository: &Repository) -> anyhow::Result<Self> {
+    pub(super) fn empty(path: &Path, repository: &Repository) -> anyhow::Result<Self> {
         let input = Input { label_prefix: label(path), ..Input::new(Form::LooseFiles, Vec::new()) };
         Ok(Self::new(input, None, repository.members_at(path)?.swap_remove(0)))
     }
@@ -47,7 +47,7 @@ impl Target {
 
     /// A file of a folder that cannot be parsed is only noted, in [`Input::unreadable`]. `output` is
     /// left out if it lies inside the package.
-    pub fn read_leniently(member: Member, output: Option<&Path>) -> anyhow::Result<Self> {
+    pub(super) fn read_leniently(member: Member, output: Option<&Path>) -> anyhow::Result<Self> {
         let path = &member.path.clone();
         if path == Path::new("-") {
             return Self::piped(STDIN.to_owned(), read_stdin()?, member);
@@ -72,7 +72,11 @@ impl Target {
     }
 
     /// `root` is the member's own folder, or a copy of it.
-    pub fn read_folder(root: &Path, member: Member, output: Option<&Path>) -> anyhow::Result<Self> {
+    pub(super) fn read_folder(
+        root: &Path,
+        member: Member,
+        output: Option<&Path>,
+    ) -> anyhow::Result<Self> {
         store::refuse_if_interrupted(root)?;
         let output = output.and_then(|output| relative(output, root));
         let is_excluded = &member.repository.exclusions_below(&member.path);
@@ -92,7 +96,7 @@ impl Target {
 
     /// Several files as one package, for reading only. Each is taken as
     /// [`Self::read_leniently`] takes it in a folder.
-    pub fn of_files(paths: &[&PathBuf]) -> anyhow::Result<Self> {
+    pub(super) fn of_files(paths: &[&PathBuf]) -> anyhow::Result<Self> {
         let first = paths.first().map_or(Path::new("."), |path| path);
         let member = Repository::around(first)?.member(first)?;
         let is_excluded =
@@ -177,6 +181,15 @@ impl Target {
     }
 
     pub fn load(&self, settings: &Settings) -> anyhow::Result<Loaded<'_>> {
+        self.load_with(settings, &self.member.keys)
+    }
+
+    /// `defaults` rank below every other source of keys.
+    pub(super) fn load_with(
+        &self,
+        settings: &Settings,
+        defaults: &[(Key, String)],
+    ) -> anyhow::Result<Loaded<'_>> {
         let mut package = Package::read(&self.input)?;
         // The root may be a copy, and the file is named by its place in the original.
         let root = self
@@ -187,7 +200,7 @@ impl Target {
             settings.file.as_ref().zip(root).and_then(|(file, root)| relative(file, root));
         let config = match &self.build {
             Some((_, config)) => config.clone(),
-            None => settings.configure(&package, &self.member.keys)?,
+            None => settings.configure(&package, defaults)?,
         };
         Ok(Loaded { package, config })
     }

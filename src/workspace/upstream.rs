@@ -2,19 +2,20 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
 use std::process::Command;
 
 use super::{Member, Target};
 use crate::cluster::program::{self, Task};
-use crate::krm::{Object, ObjectIx, Package, RelPath, kptfile};
+use crate::finding::Findings;
+use crate::krm::{Input, Object, Package, RelPath, kptfile, kustomization};
+use crate::yaml::{Edit, Fragment, Node, Path};
 
 /// With which kpt knows an object again after a setter has renamed it.
 const UPSTREAM_IDENTIFIER: &str = "internal.kpt.dev/upstream-identifier";
 
 /// kpt takes only a folder below its working directory.
 pub fn update(
-    package: &Path,
+    package: &std::path::Path,
     reference: Option<&str>,
     strategy: Option<&str>,
 ) -> anyhow::Result<()> {
@@ -33,39 +34,110 @@ fn identifier(object: &Object<'_>) -> Option<String> {
         .map(str::to_owned)
 }
 
-/// The objects that the upstream of `kptfile` had at `commit`.
-fn objects_at(kptfile: &str, commit: &str) -> anyhow::Result<BTreeSet<String>> {
-    let folder = tempfile::tempdir()?;
-    let package = folder.path().join("upstream");
-    fs::create_dir(&package)?;
-    fs::write(package.join(kptfile::FILE_NAME), kptfile)?;
-    update(&package, Some(commit), Some("force-delete-replace"))?;
-    let target = Target::read_folder(&package, Member::default(), None)?;
-    Ok(Package::read(&target.input)?
-        .objects()
-        .filter_map(|(_, object)| identifier(object))
-        .collect())
+/// The upstream of one package, before and after an update.
+pub struct Revisions<'r> {
+    /// Where that package lies in the one that is updated.
+    folder: &'r RelPath,
+    old: Input,
+    new: Input,
 }
 
-/// The objects of the updated package in `folder` that its upstream has dropped since `old_commit`.
-/// kpt keeps those that differ from the upstream's, even by a setter's value.
-pub fn kept(
-    package: &Package<'_>,
-    folder: &RelPath,
-    old_commit: &str,
-) -> anyhow::Result<Vec<ObjectIx>> {
-    let Some(ix) = package.kptfile_in(folder) else { return Ok(Vec::new()) };
-    let Some(commit) = kptfile::locked_commit(&package[ix]).filter(|commit| *commit != old_commit)
-    else {
-        return Ok(Vec::new());
+impl<'r> Revisions<'r> {
+    pub fn fetch(
+        kptfile: &str,
+        folder: &'r RelPath,
+        [old, new]: [&str; 2],
+    ) -> anyhow::Result<Self> {
+        let at = |commit| {
+            let folder = tempfile::tempdir()?;
+            let package = folder.path().join("upstream");
+            fs::create_dir(&package)?;
+            fs::write(package.join(kptfile::FILE_NAME), kptfile)?;
+            update(&package, Some(commit), Some("force-delete-replace"))?;
+            anyhow::Ok(Target::read_folder(&package, Member::default(), None)?.input)
+        };
+        Ok(Self { folder, old: at(old)?, new: at(new)? })
+    }
+
+    fn inside(&self, object: &Object<'_>) -> Option<RelPath> {
+        object.file.as_ref()?.below(self.folder.as_str())
+    }
+
+    /// kpt keeps an object that the upstream has dropped if it differs, even by a setter's value.
+    pub fn name_what_kpt_kept(
+        &self,
+        updated: &Package<'_>,
+        out: &mut Findings,
+    ) -> anyhow::Result<()> {
+        let identifiers = |input| {
+            let package = Package::read(input)?;
+            anyhow::Ok(BTreeSet::from_iter(package.objects().filter_map(|(_, it)| identifier(it))))
+        };
+        let dropped = &identifiers(&self.old)? - &identifiers(&self.new)?;
+        for (ix, object) in updated.objects().filter(|(_, object)| self.inside(object).is_some()) {
+            if identifier(object).is_some_and(|id| dropped.contains(&id)) {
+                let message = "the upstream has removed this object, and kpt keeps it because it was changed here";
+                out.warning(ix, message, "delete it if you no longer want it");
+            }
+        }
+        Ok(())
+    }
+
+    /// Where the upstream has changed a list of a kustomization, kpt takes it whole. That would unlist
+    /// the user's policy, and bring back what they took out.
+    pub fn restore_lists(
+        &self,
+        before: &Package<'_>,
+        updated: &Package<'_>,
+        out: &mut Findings,
+    ) -> anyhow::Result<()> {
+        let old = Package::read(&self.old)?;
+        for (ix, merged) in updated.objects().filter(|(_, it)| kustomization::is_kustomization(it))
+        {
+            let local = merged.file.as_ref().and_then(|file| node_at(before, file));
+            let base = self.inside(merged).and_then(|file| node_at(&old, &file));
+            let Some((local, base)) = local.zip(base) else { continue };
+            let keys = local.entries().into_iter().chain(base.entries());
+            for key in BTreeSet::from_iter(keys.filter_map(|(key, _)| key.text())) {
+                let edits = list_edits(key, [base, local, merged.node]);
+                if !edits.is_empty() {
+                    let message =
+                        format!("keep your changes to {key}, which kpt took from the upstream");
+                    out.edit(ix, Path::default().key(key.to_owned()), message, edits);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn node_at<'a>(package: &Package<'a>, file: &RelPath) -> Option<Node<'a>> {
+    package.objects_in(file).first().map(|&ix| package[ix].node)
+}
+
+/// Makes in `merged` the additions and removals that lead from `base` to `local`.
+fn list_edits<'a>(key: &str, [base, local, merged]: [Node<'a>; 3]) -> Vec<Edit> {
+    let value = |item: Node<'a>| match item.as_str() {
+        Some(path) => path.trim_start_matches("./").trim_end_matches('/').into(),
+        None => item.to_json(),
     };
-    let text = package.source_of(ix).tree.text();
-    let dropped = &objects_at(text, old_commit)? - &objects_at(text, commit)?;
-    let inside = package.objects().filter(|(_, object)| {
-        object.file.as_ref().is_some_and(|file| file.below(folder.as_str()).is_some())
-    });
-    Ok(inside
-        .filter(|(_, object)| identifier(object).is_some_and(|id| dropped.contains(&id)))
-        .map(|(ix, _)| ix)
-        .collect())
+    let holds = |holder: Node<'a>, item: Node<'a>| {
+        holder.items_at(&[key]).any(|it| value(it) == value(item))
+    };
+    // kpt itself merges the items that have a name.
+    let is_unnamed = |item: &Node<'_>| item.get("name").is_none();
+    let field = Path::default().key(key.to_owned());
+    let removals = merged.items_at(&[key]).enumerate();
+    let removals =
+        removals.filter(|(_, it)| is_unnamed(it) && holds(base, *it) && !holds(local, *it));
+    let additions = local.items_at(&[key]).filter(is_unnamed);
+    let additions = additions.filter(|it| !holds(base, *it) && !holds(merged, *it));
+    let append = |item: Node<'_>| match item.is_map() {
+        true => Edit::append(field.clone(), Fragment::Text(item.standalone())),
+        false => Edit::append(field.clone(), item.to_json()),
+    };
+    removals
+        .map(|(index, _)| Edit::remove(field.index(index)))
+        .chain(additions.map(append))
+        .collect()
 }

@@ -64,7 +64,7 @@ fn flux_deploys_nothing_new_and_drops_nothing() {
         ("policy.yaml", &policy()),
         ("sample.yaml", &constraint("Labels", "sample")),
     ]);
-    scratch.run(FLUX).exits(1).says("\"../outside\" would stay outside both halves");
+    scratch.run(FLUX).exits(1).says("\"../outside\" would stay outside both stages");
     scratch.replace("kustomization.yaml", ", ../outside", "");
     scratch.run(FLUX).ok().says("no kustomization lists this policy");
     assert_eq!(scratch.read("kustomization.yaml"), "resources: [flux.yaml]\n");
@@ -174,7 +174,7 @@ fn flux_is_not_left_to_prune_what_it_applied() {
     {
         let scratch =
             Scratch::with(&[("policy.yaml", &policy()), ("app/kustomization.yaml", kustomization)]);
-        scratch.run(FLUX).exits(1).says("\"app\" would stay outside both halves");
+        scratch.run(FLUX).exits(1).says("\"app\" would stay outside both stages");
     }
 }
 

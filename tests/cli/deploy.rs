@@ -76,7 +76,7 @@ fn kpt_is_not_given_a_set_that_would_prune_by_accident() {
         files.iter().for_each(|(path, text)| scratch.write(path, text));
         scratch.run(&format!("gatefold apply p --dry-run {flags}")).exits(2).says(message);
     };
-    refuses(&[], "--stage post --inventory shared", "kpt would prune the other half");
+    refuses(&[], "--stage post --inventory shared", "kpt would prune the other stage");
     refuses(
         &[("p/typo.yaml", &config_map("a").replace("kind:", "Kind:"))],
         "--ignore object-type",

@@ -23,7 +23,8 @@ fn package(files: &[(&str, &str)]) -> Vec<Value> {
 /// Returns the status that it has stored.
 fn render(items: &mut Vec<Value>, flags: &str) -> String {
     items.sort_by_key(|item| annotation(item, PATH).unwrap().to_owned());
-    let list = json!({"apiVersion": "config.kubernetes.io/v1", "kind": "ResourceList", "items": items});
+    let list =
+        json!({"apiVersion": "config.kubernetes.io/v1", "kind": "ResourceList", "items": items});
     let run = function(&list.to_string(), flags).ok();
     let answer: Value = serde_json::from_str(&run.stdout).unwrap();
     *items = run.objects();

@@ -22,6 +22,7 @@ mod layers;
 mod limits;
 mod lint;
 mod object_type;
+mod overlays;
 mod plan;
 mod properties;
 mod released;

@@ -152,10 +152,10 @@ proptest! {
             let written = written.text.replace('\n', if crlf { "\r\n" } else { "\n" });
             prop_assert!(old != new || scratch.read(path).contains(&written));
             for edge in annotation(new, DEPENDS_ON).filter(|_| !is_local).into_iter().flat_map(|edges| edges.split(',')) {
-                let half = |path: &str| path.split('/').next().unwrap().to_owned();
+                let stage = |path: &str| path.split('/').next().unwrap().to_owned();
                 let target = &after[edge.rsplit('/').next().unwrap()].0;
                 if files.contains_key("pre/Kptfile") {
-                    prop_assert!(half(target) == half(path) || (half(target) == "pre" && !flags.contains("per-stage")));
+                    prop_assert!(stage(target) == stage(path) || (stage(target) == "pre" && !flags.contains("per-stage")));
                 }
             }
         }

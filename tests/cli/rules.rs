@@ -207,7 +207,11 @@ fn layout() {
     );
     let map = config_map("a");
     let untyped = "metadata: {name: b}\ndata: {}\n";
-    one("object-type", "", &[&map.replace("kind", "Kind"), &map.replace("apiVersion: v1\n", ""), untyped]);
+    one(
+        "object-type",
+        "",
+        &[&map.replace("kind", "Kind"), &map.replace("apiVersion: v1\n", ""), untyped],
+    );
     one("stage", "--stage pre", &[&policy()]);
     one("stand-in-crd", "--emit-crds", &[&policy()]);
     one("flux", "--applier flux --flux-path p", &[&policy()]);

@@ -199,6 +199,8 @@ fn a_patch_drops_context_that_holds_a_value_and_is_never_applied_with_a_mask() {
     scratch.write("p/kustomization.yaml", "resources: [a.yaml, b.yaml]\nsecretGenerator:\n- name: g\n  literals: [k=xq]\n  envs: [g.env]\n  files: [k=key]\n");
     scratch.write("p/g.env", "PIN=xq\n");
     scratch.write("p/key", "xq");
+    // With an inventory it is copied, and not built.
+    scratch.write("p/resourcegroup.yaml", INVENTORY);
     let run = scratch.run("gatefold render p -o out --diff").ok().never_says("xq");
     let run = run.says("+  pin: (withheld)").says("@@ line 1, with a Secret's values withheld @@");
     run.says("and b/out/b.yaml differ").says("and b/out/g.env differ").says("broken.yaml");

@@ -114,9 +114,9 @@ fn a_nested_pipeline_follows_its_objects_and_the_old_kptfile_stays() {
     let scratch = with_setters();
     let (kptfile, setters) = (scratch.read("team/Kptfile"), scratch.read("team/setters.yaml"));
     scratch.run("gatefold render .").ok();
-    for half in ["pre", "post"] {
-        assert_eq!(scratch.read(&format!("{half}/team/Kptfile")), kptfile);
-        assert_eq!(scratch.read(&format!("{half}/team/setters.yaml")), setters);
+    for stage in ["pre", "post"] {
+        assert_eq!(scratch.read(&format!("{stage}/team/Kptfile")), kptfile);
+        assert_eq!(scratch.read(&format!("{stage}/team/setters.yaml")), setters);
     }
     assert_eq!(
         (scratch.names("team"), scratch.read("team/Kptfile")),
@@ -230,14 +230,14 @@ fn a_kustomization_that_patches_refuses_the_split_only() {
         .run("gatefold render .")
         .exits(1)
         .says("more than list resources (patches)")
-        .says("kustomize build | gatefold render -")
+        .says("gatefold render OVERLAY -o DIR")
         .never_says("duplicate");
     scratch.run("gatefold render . --split=false").ok();
     assert_eq!(scratch.read("patch.yaml"), constraint("Labels", "owner"));
 }
 
 #[test]
-fn stage_selects_a_half_of_a_stream() {
+fn stage_selects_a_stage_of_a_stream() {
     assert_eq!(function(&policy(), "--stage pre").ok().stdout, template("Labels"));
     assert_eq!(function(&policy(), "--stage post").ok().stdout, constraint("Labels", "owner"));
     Scratch::with(&[("policy.yaml", &policy())])
@@ -275,7 +275,7 @@ fn a_listed_function_config_is_listed_where_it_goes() {
 }
 
 #[test]
-fn a_kustomization_that_nothing_lists_still_builds_both_halves() {
+fn a_kustomization_that_nothing_lists_still_builds_both_stages() {
     let scratch = rendered(&[
         ("base/kustomization.yaml", "resources: [policy.yaml]\n"),
         ("base/policy.yaml", &policy()),
@@ -305,7 +305,7 @@ fn the_files_of_other_tools_stay_put() {
 }
 
 #[test]
-fn leaving_a_half_with_its_own_inventory_is_warned_of() {
+fn leaving_a_stage_with_its_own_inventory_is_warned_of() {
     let scratch = rendered(&[("policy.yaml", &policy()), ("post/resourcegroup.yaml", INVENTORY)]);
     scratch.write("post/x.yaml", annotated(&config_map("x"), "gatefold/stage: pre"));
     scratch.run("gatefold render .").ok().says("leaves post, whose inventory will prune it");

@@ -15,7 +15,7 @@ fn a_dry_run_of_each_stage_passes_only_after_the_split() {
     cluster.dry_run(&policy()).exits(1).says("no matches for kind");
     cluster.run(RENDER).ok();
     let [pre, post] =
-        ["pre", "post"].map(|half| cluster.run(&format!("kustomize build {half}")).ok().stdout);
+        ["pre", "post"].map(|stage| cluster.run(&format!("kustomize build {stage}")).ok().stdout);
     cluster.dry_run(&pre).ok();
     cluster.apply(&pre).ok();
     cluster.dry_run(&post).exits(1);

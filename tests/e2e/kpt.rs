@@ -95,7 +95,7 @@ fn kpt_shows_errors_and_changes_nothing() {
     scratch
         .run("kpt fn eval --exec gatefold -- stage=pre")
         .exits(1)
-        .says("delete the files of the other half");
+        .says("delete the files of the other stage");
     assert_eq!(scratch.names("."), before.into_keys().collect::<Vec<_>>());
 }
 
@@ -121,8 +121,15 @@ fn said_by_the_function(scratch: &Scratch) -> String {
 fn under_current_kpt_a_selector_loses_no_nested_pipeline() {
     let [old, new] = [nested_package(), as_under_current_kpt(nested_package())];
     for scratch in [&old, &new] {
-        scratch.run("kpt fn eval p --exec gatefold --exclude-kind Kptfile").exits(1).says("a selector hides");
-        scratch.replace("p/Kptfile", "exec: gatefold", "exec: gatefold\n      exclude: [{kind: Secret}]");
+        scratch
+            .run("kpt fn eval p --exec gatefold --exclude-kind Kptfile")
+            .exits(1)
+            .says("a selector hides");
+        scratch.replace(
+            "p/Kptfile",
+            "exec: gatefold",
+            "exec: gatefold\n      exclude: [{kind: Secret}]",
+        );
         scratch.run("kpt fn render p --allow-exec").ok();
     }
     for stage in ["pre", "post"] {

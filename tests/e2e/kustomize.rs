@@ -30,7 +30,7 @@ fn the_example_works() {
 }
 
 #[test]
-fn the_root_builds_the_same_objects_and_each_half_builds_alone() {
+fn the_root_builds_the_same_objects_and_each_stage_builds_alone() {
     for command in
         ["gatefold render .", "gatefold render . --applier kubectl", "kpt fn eval --exec gatefold"]
     {

@@ -72,9 +72,9 @@ impl<'a> Planner<'_, 'a> {
     }
 
     fn refuse_for_flux(&mut self, place: impl Into<Place>, what: &str) {
-        let message = format!("cannot split for Flux: {what:?} would stay outside both halves");
-        let help = "put it in pre/kustomization.yaml or post/kustomization.yaml, or split the output \
-                    with `kustomize build | gatefold render - -o DIR`";
+        let message = format!("cannot split for Flux: {what:?} would stay outside both stages");
+        let help = "put it in pre/kustomization.yaml or post/kustomization.yaml, or have the overlay \
+                    built and split with `gatefold render OVERLAY -o DIR`";
         self.out.error(place, message, help);
     }
 }

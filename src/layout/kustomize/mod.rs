@@ -180,7 +180,7 @@ impl<'c, 'a> Planner<'c, 'a> {
         {
             let message =
                 format!("cannot split: this kustomization does more than list resources ({key})");
-            let help = "split its output with `kustomize build | gatefold render - -o DIR`, run gatefold \
+            let help = "have it built and split with `gatefold render OVERLAY -o DIR`, run gatefold \
                         as a kustomize transformer with a stage, or set split to false";
             let place = (kustomization.object, Path::default().key(key.to_owned()));
             self.out.error(place, message, help);

@@ -64,7 +64,11 @@ impl<'a> Planner<'_, 'a> {
             .kustomizations
             .iter()
             .any(|other| other.folder != owner.folder && other.inputs.contains(from));
-        let is_only_an_input = objects.iter().all(|&ix| graph.role(ix) == Role::KustomizeInput);
+        let is_only_an_input = objects.iter().all(|&ix| {
+            // The files that it names in turn would stay behind.
+            graph.role(ix) == Role::KustomizeInput
+                && kustomization::plugin_inputs(&package[ix]).is_empty()
+        });
         if is_shared || !is_only_an_input || self.cx.layout.names.is_taken(&to) {
             None
         } else if objects.is_empty() {

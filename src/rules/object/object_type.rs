@@ -10,7 +10,9 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
     for (ix, object) in cx.graph.with_role(Role::Incomplete) {
         let Some(fault) = TypeFault::of(object) else { continue };
         // `constraint-api-version` knows what to write there.
-        if cx.graph.is_constraint_without_api_version(ix) && !cx.graph.ignores(ix, RuleId::ConstraintApiVersion) {
+        if cx.graph.is_constraint_without_api_version(ix)
+            && !cx.graph.ignores(ix, RuleId::ConstraintApiVersion)
+        {
             continue;
         }
         let place: Place = match &fault {

@@ -7,7 +7,7 @@ use crate::finding::{Findings, RuleId};
 use crate::gatekeeper;
 use crate::krm::annotations::{self, DEPENDS_ON};
 use crate::rules::Context;
-use crate::rules::order::invalid_dependency::{self, Fault};
+use crate::rules::order::invalid_dependency::{self, EntryFault};
 use crate::rules::wording::at_spot;
 use crate::schema::Problem;
 use crate::yaml::Path;
@@ -47,7 +47,7 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
 fn edges(cx: &Context<'_>, out: &mut Findings) {
     for (ix, _) in cx.graph.deployed() {
         for entry in cx.graph.declared_entries(ix) {
-            if invalid_dependency::fault(&cx.graph, ix, entry) == Some(Fault::Unfilled) {
+            if invalid_dependency::fault(&cx.graph, ix, entry) == Some(EntryFault::Unfilled) {
                 let message =
                     format!("not judged: the depends-on entry {entry:?} holds a placeholder");
                 out.info((ix, annotations::path(DEPENDS_ON)), message, GIVE_DEFAULT);

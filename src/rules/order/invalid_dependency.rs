@@ -20,13 +20,13 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
         }
         for entry in cx.graph.declared_entries(ix) {
             match fault(&cx.graph, ix, entry) {
-                None | Some(Fault::Unfilled) => {}
-                Some(Fault::Malformed) => drop(out.error(
+                None | Some(EntryFault::Unfilled) => {}
+                Some(EntryFault::Malformed) => drop(out.error(
                     place(),
                     format!("the depends-on entry {entry:?} is malformed"),
                     GRAMMAR,
                 )),
-                Some(Fault::Dangling) => {
+                Some(EntryFault::Dangling) => {
                     let message = format!(
                         "{} -> {entry}: the package deploys no such object",
                         cx.graph.id(ix)
@@ -44,7 +44,7 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
 }
 
 #[derive(PartialEq)]
-pub enum Fault {
+pub enum EntryFault {
     Malformed,
     Dangling,
     /// It holds a placeholder with no default, so its target cannot be known.
@@ -52,14 +52,14 @@ pub enum Fault {
 }
 
 /// Why an entry of the object `ix` leads nowhere.
-pub fn fault(graph: &Graph<'_>, ix: ObjectIx, entry: &str) -> Option<Fault> {
+pub fn fault(graph: &Graph<'_>, ix: ObjectIx, entry: &str) -> Option<EntryFault> {
     let is_dropped = |target| graph.is_edge_to_absent_template(ix, target);
     if graph.target_of(entry).is_some() || depends_on::parse(entry).is_some_and(is_dropped) {
         return None;
     }
     Some(match placeholder::fill(entry) {
-        None => Fault::Unfilled,
-        Some(filled) if depends_on::parse(&filled).is_none() => Fault::Malformed,
-        Some(_) => Fault::Dangling,
+        None => EntryFault::Unfilled,
+        Some(filled) if depends_on::parse(&filled).is_none() => EntryFault::Malformed,
+        Some(_) => EntryFault::Dangling,
     })
 }

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use crate::applier::Ordering;
 use crate::config::{Stage, marks};
 use crate::finding::{Findings, Place, RuleId};
 use crate::gatekeeper::{self, Class};
 use crate::graph::Role;
-use crate::krm::TypeFault;
+use crate::krm::{Form, RelPath, TypeFault};
 use crate::rules::Context;
 
 pub fn run(cx: &Context<'_>, out: &mut Findings) {
@@ -18,6 +19,7 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
         let help = "`gatefold lint` builds it; list it in .krmignore to silence this";
         out.warning(Place::File(chart.clone()), "this Helm chart is passed over", help);
     }
+    bases_out_of_sight(cx, out);
     let mut stale = BTreeSet::new();
     for (ix, object) in cx.graph.deployed() {
         let Some((folder, file)) = cx.graph.rendered_apart(ix).zip(object.file.as_ref()) else {
@@ -69,6 +71,25 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
             };
             let help = "if it belongs in the cluster, put a copy of it in the package";
             out.warning(ix, format!("Flux will no longer apply this object, {what}"), help);
+        }
+    }
+}
+
+/// The function builds nothing, so it cannot tell whether a controller can apply the whole overlay.
+fn bases_out_of_sight(cx: &Context<'_>, out: &mut Findings) {
+    let is_ordered_here =
+        matches!(cx.config.applier().ordering, Ordering::SyncWaves | Ordering::FluxKustomizations);
+    if cx.package.input.form != Form::Stream || !is_ordered_here {
+        return;
+    }
+    for found in cx.graph.kustomizations.built_with(&RelPath::default()) {
+        for entry in found.entries.iter().filter(|entry| entry.target.is_none()) {
+            let message = format!(
+                "{} lies outside the package, so its objects are not put in order",
+                entry.text
+            );
+            let help = "`gatefold check` tells whether they need it, and `gatefold render -o` builds the overlay";
+            out.warning((found.object, entry.field.clone()), message, help);
         }
     }
 }

@@ -15,7 +15,7 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
         return;
     }
     if cx.package.input.form == Form::Stream && cx.package.has_files() {
-        let message = "stage would make kpt delete the files of the other half";
+        let message = "stage would make kpt delete the files of the other stage";
         out.error(
             Place::Package,
             message,

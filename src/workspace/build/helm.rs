@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use super::File;
 use super::chart_origin::ChartOrigin;
-use super::output::{BuildFailure, traced};
+use super::output::{BuildFailure, BuildOutput, traced};
 use crate::cluster::program::{self, Task};
-use crate::deploy::{Release, ReleaseState, csv_field};
+use crate::deploy::{Build, Release, ReleaseState, csv_field};
 use crate::gatekeeper::{CONSTRAINTS, Class, RESOURCES, Template};
 use crate::krm::{Input, Package, helm};
 use crate::secrets;
@@ -21,9 +21,14 @@ pub struct Chart<'c> {
 }
 
 impl Chart<'_> {
+    pub fn output(&self) -> Result<BuildOutput, BuildFailure> {
+        let build = Build::Chart { release: self.release.name.clone() };
+        Ok(BuildOutput { input: self.build()?, build, plugin_keys: None })
+    }
+
     /// A chart may leave out its policy where the cluster does not serve its kinds. They will be
     /// served by the time that Helm runs, so it is built as if they were.
-    pub fn build(&self) -> Result<Input, BuildFailure> {
+    fn build(&self) -> Result<Input, BuildFailure> {
         let served = RESOURCES.iter().map(|known| (known.group_kind.group, known.group_kind.kind));
         let mut kinds: Vec<_> = served.map(|(group, kind)| (group, kind.to_owned())).collect();
         let first = self.with_kinds(&kinds)?;

@@ -3,13 +3,17 @@
 mod chart_origin;
 mod file;
 mod helm;
+mod job;
 mod kustomize;
+mod mirror;
 mod output;
 mod overlay_files;
 mod overlay_origin;
+mod plugin;
 
 pub use file::File;
 pub use helm::Chart;
-pub use kustomize::{Network, overlay};
-pub use output::BuildFailure;
+pub use job::Job;
+pub use kustomize::{BuildOptions, Network};
+pub use output::{BuildFailure, BuildOutput};
 pub use overlay_files::OverlayFiles;

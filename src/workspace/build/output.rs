@@ -3,16 +3,34 @@
 use std::sync::Arc;
 
 use crate::cluster::program::ProgramError;
+use crate::config::Key;
+use crate::deploy::Build;
 use crate::krm::{self, Input, InputError, Object, Provenance, RelPath, Source, Spot, Unbuilt};
 use crate::secrets;
 use crate::yaml::Path;
+
+pub struct BuildOutput {
+    pub input: Input,
+    pub build: Build,
+    /// If gatefold ran as a plugin: the keys that it was given, as far as they hold for its output.
+    pub plugin_keys: Option<Vec<(Key, String)>>,
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum BuildFailure {
     #[error("it needs {0}, and nothing is fetched")]
     Remote(String),
-    #[error("it needs a plugin, and plugins are off")]
-    Plugin,
+    #[error("it needs {0}, and no plugin but gatefold is run")]
+    Plugin(String),
+    #[error(
+        "it has gatefold as a plugin, which kubectl cannot run, and kustomize is not on the PATH"
+    )]
+    OnlyKubectl,
+    /// The kustomization or a plugin's configuration is wrong.
+    #[error("{0}")]
+    Invalid(String),
+    #[error("cannot make a temporary copy of it: {0}")]
+    Copy(#[from] std::io::Error),
     #[error("neither kustomize nor kubectl is on the PATH")]
     NoKustomize,
     #[error(transparent)]
@@ -33,16 +51,18 @@ impl BuildFailure {
     pub fn is_refusal(&self) -> bool {
         match self {
             Self::Program(ProgramError::Missing(_) | ProgramError::Unrunnable(..)) => false,
-            failure => matches!(failure, Self::Program(_) | Self::Output(_)),
+            failure => matches!(failure, Self::Program(_) | Self::Output(_) | Self::Invalid(_)),
         }
     }
 
     pub fn of(&self, file: RelPath, is_fatal: bool) -> Unbuilt {
         let help = match self {
-            Self::Remote(_) | Self::Plugin => {
+            Self::Remote(_) | Self::Plugin(_) => {
                 "build it yourself, and pipe the output to `gatefold lint -`"
             }
-            Self::NoKustomize | Self::Program(ProgramError::Missing(_)) => "install it",
+            Self::NoKustomize | Self::OnlyKubectl | Self::Program(ProgramError::Missing(_)) => {
+                "install it"
+            }
             Self::Program(ProgramError::Failed(program, _)) if program == "helm" => {
                 "if it needs values, name their file in a [[package]] of gatefold.toml; if it lacks dependencies, run `helm dependency build`"
             }

@@ -6,12 +6,10 @@ use std::path::{Path, PathBuf};
 use foldhash::HashSet;
 
 use super::File;
-use crate::krm::kustomization::{FILE_NAMES, is_remote};
+use crate::krm::kustomization::{FILE_NAMES, PLUGIN_LISTS, is_remote};
 use crate::yaml::{Node, Tree};
 
 const RESOURCES: [&str; 2] = ["resources", "bases"];
-/// These name a plugin's configuration, or hold it as text. That can name files in turn.
-const PLUGINS: [&str; 3] = ["generators", "transformers", "validators"];
 const OTHER_PATHS: [&str; 11] = [
     "components",
     "configurations",
@@ -83,7 +81,7 @@ impl OverlayFiles {
             }
         }
         let is_path =
-            RESOURCES.contains(&key) || PLUGINS.contains(&key) || OTHER_PATHS.contains(&key);
+            RESOURCES.contains(&key) || PLUGIN_LISTS.contains(&key) || OTHER_PATHS.contains(&key);
         let Some(text) = node.as_str().filter(|_| is_path) else { return };
         if let Ok(inline) = Tree::parse(text.to_owned())
             && inline.documents().any(|document| document.root().is_map())

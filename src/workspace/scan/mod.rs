@@ -13,7 +13,7 @@ pub use self::unit::{Shape, Unit};
 use self::units::Skipped;
 use super::read::label_from_here;
 use super::repository::{Repository, git_root};
-use super::{Target, take_unreadable};
+use super::{Target, find, take_unreadable};
 use crate::finding::Severity;
 use crate::krm::InputError;
 
@@ -28,23 +28,17 @@ pub struct Scan {
 impl Scan {
     pub fn of(paths: &[PathBuf]) -> anyhow::Result<Self> {
         let (mut scan, mut lenders) = (Self::default(), Lenders::default());
-        let (mut files, others): (Vec<_>, Vec<_>) = paths.iter().partition(|path| path.is_file());
-        files.sort();
-        files.dedup();
+        let (files, others) = find::files_and_others(paths);
         if let Some(first) = files.first() {
             scan.add_loose(Target::of_files(&files)?, first.parent().unwrap_or(first));
         }
         for path in others {
-            let repository = Repository::around(path)?;
             if path.is_dir() {
-                let mut tree = Tree::read(path, repository)?;
+                let mut tree = Tree::read(path, Repository::around(path)?)?;
                 scan.unreadable.extend(tree.take_unreadable());
                 scan.units.extend(units::of(&tree, &mut scan.skipped)?);
             } else {
-                scan.add_loose(
-                    Target::read_leniently(repository.member(path)?, None)?,
-                    Path::new("."),
-                );
+                scan.add_loose(Target::at(path)?, Path::new("."));
             }
         }
         scan.units

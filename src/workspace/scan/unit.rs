@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use crate::applier::Evidence;
-use crate::config::{ApplierName, Key, Mode, Stage};
+use crate::config::{ApplierName, Key, Stage};
 use crate::finding::{Finding, RuleId, Severity};
 use crate::gatekeeper::Class;
 use crate::graph::Graph;
 use crate::krm::{ObjectIx, Package, RelPath, TypeFault};
-use crate::rules::Concern;
+use crate::rules::{Concern, RuleSet};
 use crate::workspace::{Analysis, Loaded, Settings, Target};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,13 +41,10 @@ impl Unit {
         settings: &Settings,
         read: impl FnOnce(&Analysis<'_>, usize) -> T,
     ) -> anyhow::Result<T> {
-        let mut loaded = self.target.load(&settings.unsplit())?;
+        let loaded = self.target.load(&settings.unsplit())?;
         let is_configured = loaded.config.is_given(Key::Applier);
-        let evident = self.evident_applier(&loaded).filter(|_| !is_configured);
-        loaded.config.applier = evident.unwrap_or(loaded.config.applier);
-        loaded.config.mode = Mode::Check;
-        loaded.config.keep_to_faults(is_configured || evident.is_some());
-        loaded.config.ignore.push(RuleId::NothingChecked);
+        let rules = RuleSet::Linting(self.evident_applier(&loaded));
+        let loaded = loaded.under(rules);
         let mut analysis = loaded.analyse();
         let graph = &analysis.cx.graph;
         let is_own = |ix: ObjectIx| loaded.package[ix].address.source < self.own_sources;

@@ -3,17 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
-use rayon::prelude::*;
 
 use super::tree::Tree;
 use super::{Shape, Unit};
 use crate::config::{Config, Stage};
-use crate::deploy::{Release, ReleaseState};
 use crate::graph::{self, Graph, Role};
-use crate::krm::kustomization::Kustomization;
 use crate::krm::{Form, Input, Package, RelPath, Source, TypeFault, Visibility, helm};
-use crate::workspace::build::{self, BuildFailure, Chart, File, Network};
-use crate::workspace::{Member, Target, chart, take_unreadable};
+use crate::workspace::build::{BuildOutput, File, Job};
+use crate::workspace::building::Likeness;
+use crate::workspace::{Target, chart, take_unreadable};
 
 /// Counts of what no unit holds.
 #[derive(Default)]
@@ -60,8 +58,8 @@ struct Finder<'f> {
     listed: HashSet<RelPath>,
     skipped: &'f mut Skipped,
     units: Vec<Unit>,
-    /// For each unit that has to be built: its place among them, and its kustomization or `Chart.yaml`.
-    jobs: Vec<(usize, RelPath)>,
+    /// For each unit that has to be built: its place among them, and how.
+    jobs: Vec<(usize, Job)>,
 }
 
 impl Finder<'_> {
@@ -75,7 +73,8 @@ impl Finder<'_> {
     ) -> anyhow::Result<()> {
         let place = self.tree.place_of(folder);
         for member in self.tree.repository.members_at(&place)? {
-            self.jobs.extend(to_build.clone().map(|file| (self.units.len(), file)));
+            let job = to_build.clone().map(|file| Job::new(file, &place, &member.values));
+            self.jobs.extend(job.map(|job| (self.units.len(), job)));
             let root = (shape == Shape::KptPackage).then(|| place.clone());
             self.units.push(Unit::new(shape, &place, Target::new(input.clone(), root, member)));
         }
@@ -127,18 +126,9 @@ impl Finder<'_> {
         let (graph, package) = (self.graph, self.graph.package);
         for entry_point in graph.kustomizations.entry_points() {
             let (folder, object) = (&entry_point.folder, &package[entry_point.object]);
-            let is_read = |path: &RelPath| {
-                self.sources.contains_key(path) || graph.kustomizations.get(path).is_some()
-            };
-            let is_plain = |found: &&Kustomization<'_>| {
-                found.transform.is_none()
-                    && found.entries.iter().all(|entry| entry.target.as_ref().is_some_and(is_read))
-            };
             let input = self.files(&graph.kustomizations.reach([folder.clone()]));
-            // A component cannot be built alone.
-            if object.kind() == "Component"
-                || graph.kustomizations.built_with(folder).iter().all(is_plain)
-            {
+            // Nothing is sent, so the build may also show what gatefold does not read.
+            if Likeness::of(graph, entry_point) == Likeness::Same {
                 self.add(Shape::List, folder, input, None)?;
             } else {
                 self.add(Shape::Overlay, folder, input, object.file.clone())?;
@@ -173,7 +163,9 @@ impl Finder<'_> {
         let mut by_folder = BTreeMap::<_, BTreeSet<_>>::new();
         let incomplete = self.graph.with_role(Role::Incomplete);
         let faulty = incomplete.filter(|(_, object)| TypeFault::of(object).is_some());
-        for file in self.graph.deployed().chain(faulty).filter_map(|(_, object)| object.file.as_ref()) {
+        for file in
+            self.graph.deployed().chain(faulty).filter_map(|(_, object)| object.file.as_ref())
+        {
             if !self.listed.contains(file) && !is_in(file, packages) {
                 by_folder.entry(file.parent()).or_default().insert(file);
             }
@@ -197,28 +189,18 @@ impl Finder<'_> {
 
     /// What cannot be built keeps its files as they are.
     fn build(mut self) -> Vec<Unit> {
-        let orders = self.jobs.iter().map(|(at, _)| &self.units[*at]);
-        let orders: Vec<_> = orders.map(|unit| (unit.shape, &unit.target.member)).collect();
-        let results: Vec<_> =
-            orders.into_par_iter().map(|(shape, member)| built(shape, member)).collect();
-        for ((at, file), result) in self.jobs.into_iter().zip(results) {
-            let unit = &mut self.units[at];
+        let (places, jobs): (Vec<_>, Vec<_>) = self.jobs.into_iter().unzip();
+        for ((at, job), result) in places.into_iter().zip(&jobs).zip(Job::run_all(&jobs)) {
+            let Unit { own_sources, target, .. } = &mut self.units[at];
             match result {
-                Ok(input) => (unit.own_sources, unit.target.input) = (input.sources.len(), input),
-                Err(failure) => unit.target.input.unbuilt.push(failure.of(file, false)),
+                Ok(BuildOutput { input, plugin_keys, .. }) => {
+                    target.member.keys.extend(plugin_keys.into_iter().flatten());
+                    (*own_sources, target.input) = (input.sources.len(), input);
+                }
+                Err(failure) => target.input.unbuilt.push(failure.of(job.file.clone(), false)),
             }
         }
         self.units
-    }
-}
-
-fn built(shape: Shape, Member { path, values, .. }: &Member) -> Result<Input, BuildFailure> {
-    match shape {
-        Shape::Chart => {
-            Chart { release: &Release::of_chart(path, values), state: &ReleaseState::default() }
-                .build()
-        }
-        _ => build::overlay(path, Network::Off),
     }
 }
 

@@ -9,12 +9,12 @@ use std::path::Path;
 
 use foldhash::HashSet;
 
-use super::{Analysis, Loaded, Settings, Target};
 use crate::config::Mode;
 use crate::deploy::{Plan, Recipe};
 use crate::finding::{Finding, Findings, Place, Severity};
 use crate::krm::{Package, RelPath, kptfile};
-use crate::rules::Outcome;
+use crate::rules::RulesOutcome;
+use crate::workspace::{Analysis, Loaded, Settings, Target};
 
 const OF_THE_LAST_CHANGE: &str = "at the last change: ";
 
@@ -22,7 +22,7 @@ const OF_THE_LAST_CHANGE: &str = "at the last change: ";
 pub fn answer<T>(
     target: &Target,
     settings: &Settings,
-    write: impl FnOnce(&Package<'_>, Outcome) -> anyhow::Result<T>,
+    write: impl FnOnce(&Package<'_>, RulesOutcome) -> anyhow::Result<T>,
 ) -> anyhow::Result<T> {
     let loaded = target.load(settings)?;
     let (package, mut analysis) = (&loaded.package, analyse(&loaded, settings));
@@ -34,7 +34,10 @@ pub fn answer<T>(
         let kptfile = package.kptfile_in(&RelPath::default()).map(|ix| &package[ix]);
         let stored = kptfile.into_iter().flat_map(kptfile::stored_results);
         let notes = stored.filter(|message| message.starts_with(OF_THE_LAST_CHANGE));
-        return write(package, settled(package, analysis.outcome, notes.map(str::to_owned).collect()));
+        return write(
+            package,
+            settled(package, analysis.outcome, notes.map(str::to_owned).collect()),
+        );
     }
     let rendered = analysis.render()?;
     let output = rendered.load()?;
@@ -62,7 +65,7 @@ fn analyse<'a>(loaded: &'a Loaded<'_>, settings: &Settings) -> Analysis<'a> {
 }
 
 /// The warnings that the output no longer earns, each as the message of its result.
-fn notes_of_the_change(change: &Analysis<'_>, lasting: &Outcome) -> BTreeSet<String> {
+fn notes_of_the_change(change: &Analysis<'_>, lasting: &RulesOutcome) -> BTreeSet<String> {
     let lasts: HashSet<_> = lasting.findings.iter().map(|it| (it.rule, &it.message)).collect();
     let passing = change.outcome.findings.iter().filter(|found| {
         found.severity == Severity::Warning && !lasts.contains(&(found.rule, &found.message))
@@ -88,7 +91,11 @@ fn finding_of(note: &str) -> Option<Finding> {
 }
 
 /// Adds the notes, and orders all by what stays the same when kpt reads the files in another order.
-fn settled(package: &Package<'_>, mut outcome: Outcome, notes: BTreeSet<String>) -> Outcome {
+fn settled(
+    package: &Package<'_>,
+    mut outcome: RulesOutcome,
+    notes: BTreeSet<String>,
+) -> RulesOutcome {
     outcome.findings.extend(notes.iter().filter_map(|note| finding_of(note)));
     outcome.findings.sort_by_cached_key(|found| {
         let object = found.place.object().map(|ix| &package[ix]);
