@@ -5,6 +5,7 @@ use foldhash::HashSet;
 use super::{Omission, Plan};
 use crate::config::Stage;
 use crate::gatekeeper;
+use crate::graph::Samples;
 use crate::krm::kustomization::Entry;
 use crate::krm::{Form, RelPath, Visibility};
 
@@ -19,7 +20,7 @@ pub enum Refusal {
     NeedsBuilding { folder: RelPath, cause: String },
     #[error("kpt needs an inventory in {0}/: run `kpt live init` there, or use --with kubectl")]
     NoInventory(RelPath),
-    #[error("with a stage, kpt would prune the other half of the package; leave stage unset")]
+    #[error("with a stage, kpt would prune the other stage of the package; leave stage unset")]
     Staged,
     #[error("{0}")]
     WouldPrune(String),
@@ -72,6 +73,7 @@ impl Plan<'_> {
                 package.input.label(chart)
             )));
         }
+        let samples = Samples::of(graph);
         self.omitted.iter().find_map(|&(ix, omission)| {
             let object = &package[ix];
             let problem = match omission {
@@ -80,6 +82,8 @@ impl Plan<'_> {
                 _ if !self.is_below_an_inventory(ix) || graph.find(graph.id(ix)).is_some() => {
                     return None;
                 }
+                // Whoever hides a sample means it to stay out of the cluster.
+                Omission::Ignored | Omission::Excluded if samples.may_hold(object) => return None,
                 Omission::Ignored if object.is_complete() && !gatekeeper::is_for_gator(object) => {
                     "is hidden by a nested .krmignore, which kpt live apply does not read".to_owned()
                 }

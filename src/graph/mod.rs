@@ -3,6 +3,7 @@
 mod apart;
 mod order;
 mod role;
+mod samples;
 mod sync_waves;
 
 use std::cell::OnceCell;
@@ -12,6 +13,7 @@ use foldhash::HashMap;
 use apart::Folders;
 pub use apart::is_split;
 pub use role::Role;
+pub use samples::Samples;
 pub use sync_waves::SyncWaves;
 
 use crate::applier::Listing;
@@ -22,7 +24,8 @@ use crate::gatekeeper::{self, Class, Template};
 use crate::krm::builtin::Resource;
 use crate::krm::kustomization::Kustomizations;
 use crate::krm::{
-    GroupKind, Object, ObjectId, ObjectIx, Package, RelPath, TypeFault, annotations, depends_on, kptfile,
+    GroupKind, Object, ObjectId, ObjectIx, Package, RelPath, TypeFault, annotations, depends_on,
+    kptfile,
 };
 use crate::near_miss::NearMisses;
 use crate::schema::placeholder;
@@ -182,7 +185,12 @@ impl<'a> Graph<'a> {
         let object = &self.package[ix];
         self.role(ix) == Role::Incomplete
             && TypeFault::of(object).is_some_and(|fault| fault.is_sure())
-            && !object.file.as_ref().is_some_and(|file| self.listing.leaves_out(file))
+            && !self.is_unlisted(ix)
+    }
+
+    /// Whether the user keeps a root kustomization that leaves it out, whoever applies the package.
+    pub fn is_unlisted(&self, ix: ObjectIx) -> bool {
+        self.package[ix].file.as_ref().is_some_and(|file| self.listing.leaves_out(file))
     }
 
     pub fn is_constraint_without_api_version(&self, ix: ObjectIx) -> bool {

@@ -3,7 +3,7 @@
 use crate::finding::Findings;
 use crate::gatekeeper::suite;
 use crate::graph::Role;
-use crate::krm::Change;
+use crate::krm::{Change, Visibility};
 use crate::layout::Site;
 use crate::yaml::Edit;
 
@@ -24,8 +24,10 @@ pub fn follow(cx: &Site<'_, '_>, out: &mut Findings) -> Vec<Change> {
             if cx.graph.role(ix) == Role::Suite {
                 changes.push(Change::Edit(ix, Edit::set(reference.field, path)));
             } else {
+                let is_excluded = cx.package.source_of(ix).visibility == Visibility::Excluded;
+                let hider = if is_excluded { "exclude" } else { ".krmignore" };
                 let message = format!(
-                    "{} moves, and .krmignore keeps gatefold from updating this suite",
+                    "{} moves, and {hider} keeps gatefold from updating this suite",
                     reference.file
                 );
                 out.warning((ix, reference.field), message, format!("change the path to {path}"));

@@ -30,12 +30,21 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
             continue;
         };
         let message = format!("this object is defined twice: {} and {}", place(twin), place(ix));
+        let is_unlisted = cx.graph.is_unlisted(ix) && cx.graph.is_unlisted(twin);
         let help = match cx.graph.kustomizations.iter().next() {
+            Some(_) if is_unlisted => {
+                "no kustomization lists either, but kpt reads none; if they are samples, list them in .krmignore"
+            }
             Some(_) => {
-                "rename or remove one of the two; if they belong to different overlays, pipe each one's `kustomize build` into gatefold"
+                "rename or remove one of the two, or list it in .krmignore; if they belong to different overlays, give each one's folder by itself"
             }
             None => "rename or remove one of the two",
         };
-        out.error(ix, message, help).related = Some(twin);
+        // With no inventory the package does not go through kpt, and neither is sent.
+        let finding = match is_unlisted && cx.graph.inventories().next().is_none() {
+            true => out.warning(ix, message, help),
+            false => out.error(ix, message, help),
+        };
+        finding.related = Some(twin);
     }
 }

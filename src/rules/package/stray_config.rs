@@ -2,13 +2,16 @@
 
 use crate::applier::Pruning;
 use crate::finding::Findings;
-use crate::graph::Role;
+use crate::graph::{Role, Samples};
+use crate::krm::Visibility;
 use crate::rules::Context;
 
 pub fn run(cx: &Context<'_>, out: &mut Findings) {
     let applier = cx.config.applier();
+    unlisted_samples(cx, out);
     for (ix, _) in cx.package.objects().filter(|(_, object)| !object.kind().is_empty()) {
         let what = match cx.graph.role(ix) {
+            _ if cx.package.source_of(ix).visibility == Visibility::Excluded => continue,
             Role::Fixture => "test fixture",
             Role::Suite => "gator file",
             Role::FunctionConfig => "function configuration",
@@ -21,6 +24,24 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
                 ix,
                 format!("{} would apply this {what}", applier.title),
                 applier.how_to_hide,
+            );
+        }
+    }
+}
+
+/// kpt reads no kustomization, so leaving a sample out of one does not keep it from being enforced.
+fn unlisted_samples(cx: &Context<'_>, out: &mut Findings) {
+    if !cx.graph.listing.is_kept_by_user || cx.graph.inventories().next().is_none() {
+        return;
+    }
+    let samples = Samples::of(&cx.graph);
+    for (ix, object) in cx.graph.deployed().filter(|(ix, _)| cx.graph.is_unlisted(*ix)) {
+        if samples.may_hold(object) {
+            let message = "no kustomization lists this sample, but kpt reads none and applies it";
+            out.warning(
+                ix,
+                message,
+                "list its file in .krmignore, or in a kustomization if it is meant",
             );
         }
     }
