@@ -56,3 +56,10 @@ fn a_configuration_from_a_pipe_holds_for_the_whole_run() {
         run.exits(code).says("argocd");
     }
 }
+
+#[test]
+fn a_stream_for_kpt_says_that_it_leaves_the_kustomization_unbuilt() {
+    let scratch = Scratch::case("layouts/overlay-render-drops-base");
+    scratch.write("prod/resourcegroup.yaml", INVENTORY);
+    scratch.run("gatefold render prod -o -").ok().says("is not built (../base)");
+}

@@ -301,7 +301,7 @@ fn lock(path: &Path, output: Option<&Path>) -> anyhow::Result<Option<Lock>> {
 fn as_stream(rendered: &Rendered, listener: &mut dyn RenderListener) -> anyhow::Result<()> {
     let loaded = rendered.load()?;
     let graph = Graph::new(&loaded.package, &loaded.config);
-    refuse_unbuilt(&loaded, &graph)?;
+    refuse_unbuilt(&loaded, &graph, listener)?;
     let mut objects = graph.in_order();
     objects.sort_by_key(|&ix| graph.stage(ix));
     let omitted =

@@ -9,8 +9,8 @@ use crate::applier::KUBECTL;
 use crate::deploy::Refusal;
 use crate::graph::Graph;
 use crate::krm::kustomization;
-use crate::workspace::Loaded;
 use crate::workspace::building::Sender;
+use crate::workspace::{Listener, Loaded};
 
 /// A kustomization inside the package is copied as it is, so its way out must still lead to its base.
 pub fn refuse_lost_bases(graph: &Graph<'_>, source: &Path, output: &Path) -> anyhow::Result<()> {
@@ -36,15 +36,24 @@ pub fn refuse_lost_bases(graph: &Graph<'_>, source: &Path, output: &Path) -> any
 }
 
 /// A stream holds no kustomization, so none may have more to do than list what it holds.
-pub fn refuse_unbuilt(loaded: &Loaded<'_>, graph: &Graph<'_>) -> anyhow::Result<()> {
-    if let Some(Refusal::NeedsBuilding { folder, cause }) =
+pub fn refuse_unbuilt(
+    loaded: &Loaded<'_>,
+    graph: &Graph<'_>,
+    listener: &mut dyn Listener,
+) -> anyhow::Result<()> {
+    let Some(Refusal::NeedsBuilding { folder, cause }) =
         loaded.plan(Some(&KUBECTL), |plan| plan.refusal())
-        && !Sender::Applier.is_kpt(graph)
-    {
-        let folder = loaded.package.input.label(&folder);
+    else {
+        return Ok(());
+    };
+    let folder = loaded.package.input.label(&folder);
+    if !Sender::Applier.is_kpt(graph) {
         bail!(
             "the kustomization in {folder} needs building ({cause}), which a stream of the files would leave undone: render an overlay's folder by itself"
         );
     }
+    listener.remark(&format!(
+        "warning: the kustomization in {folder} is not built ({cause}), since kpt applies this package and reads none; give --applier if another tool does"
+    ));
     Ok(())
 }
