@@ -93,6 +93,7 @@ pub enum RuleId {
     Flux,
     FluxMove,
     Deploy,
+    NotEnforced,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Display, Serialize)]

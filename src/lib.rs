@@ -19,6 +19,8 @@ mod finding;
 mod config;
 mod gatekeeper;
 
+mod live;
+
 mod engine;
 
 mod applier;
@@ -33,9 +35,12 @@ mod layout;
 
 mod rules;
 
-mod deploy;
+mod change;
 
 mod cluster;
+
+mod deploy;
+
 mod store;
 mod workspace;
 

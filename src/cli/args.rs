@@ -282,7 +282,10 @@ pub struct Deployment {
     /// Delete what has left the package, once the new policy is enforced
     #[arg(long, requires = "set")]
     pub prune: bool,
-    /// Change live templates with no trial: constraints can then misjudge for seconds, and broken Rego reaches the live template
+    /// Permit pruning all the policy that is live of the package, which uninstalls it
+    #[arg(long)]
+    pub allow_empty: bool,
+    /// Change live policy with no trial: it can then misjudge for seconds, and broken Rego reaches the live template
     #[arg(long)]
     pub direct: bool,
     #[command(flatten)]

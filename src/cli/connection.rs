@@ -7,8 +7,9 @@ use super::args::Wait;
 use super::progress::Progress;
 use super::{Verdict, console};
 use crate::cluster::{Cluster, Destination};
+use crate::cluster::{Event, Session};
+use crate::deploy::Failure;
 use crate::deploy::Release;
-use crate::deploy::run::{Event, Failure, Session};
 use crate::report::printable;
 
 pub struct Connection<'c> {
@@ -47,7 +48,8 @@ impl<'c> Connection<'c> {
             let progress = Progress::default();
             let listener = &|event: Event<'_>| progress.show(&event);
             let session = Session::new(&cluster, timeout, listener).after(spent + start.elapsed());
-            work(&release.into_iter().fold(session, Session::for_release)).await
+            let namespace = release.map(|release| &*release.namespace);
+            work(&namespace.into_iter().fold(session, Session::for_helm)).await
         });
         // A name look-up that hangs must not hold up the exit.
         runtime.shutdown_background();

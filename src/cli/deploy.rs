@@ -6,7 +6,8 @@ use super::args::{Apply, Wait};
 use super::connection::{Connection, verdict};
 use super::planning::with_plan;
 use super::{Verdict, console};
-use crate::deploy::run;
+use crate::cluster::Session;
+use crate::deploy;
 use crate::gatekeeper::Class;
 use crate::report;
 use crate::workspace::{Network, Target};
@@ -21,7 +22,7 @@ pub fn wait(arguments: &Wait) -> anyhow::Result<Verdict> {
             console::say("there is no template to wait for");
             return Ok(Verdict::Done);
         }
-        let work = async |session: &run::Session<'_>| run::wait_for_templates(session, plan).await;
+        let work = async |session: &Session<'_>| deploy::wait_for_templates(session, plan).await;
         Ok(verdict(Connection::new(arguments).session(None, work)?, "every template is ready"))
     })
 }
@@ -37,7 +38,7 @@ pub fn apply(Apply { deployment, dry_run }: &Apply) -> anyhow::Result<Verdict> {
             }
             console::log(&omissions);
             let done = connection.session(options.release.as_ref(), async |session| {
-                run::deploy(session, plan, options, Box::pin(interruptions())).await
+                deploy::deploy(session, plan, options, Box::pin(interruptions())).await
             })?;
             Ok(verdict(done, "deployed"))
         })?;

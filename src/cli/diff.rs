@@ -6,7 +6,7 @@ use super::args::{Diff, DiffFormat};
 use super::connection::Connection;
 use super::planning::with_plan;
 use super::{Verdict, console};
-use crate::deploy::run::Session;
+use crate::cluster::Session;
 use crate::deploy::{Options, Plan};
 use crate::forecast::{Shift, forecast};
 use crate::report;
@@ -46,9 +46,9 @@ fn compare(
         DiffFormat::Json => console::stream_escaped(|stdout| spool.write(&found, stdout))
             .context("cannot write the report, or its temporary file")?,
     }
-    let preview = &found.preview;
-    if !preview.unreadable.is_empty() {
+    let diff = &found.diff;
+    if !diff.unreadable.is_empty() {
         bail!("some of the package could not be read, so there may be more changes");
     }
-    Ok(Verdict::failed_if(!preview.changes.is_empty() || !preview.problems.is_empty()))
+    Ok(Verdict::failed_if(!diff.changes.is_empty() || !diff.problems.is_empty()))
 }

@@ -7,7 +7,7 @@ use tempfile::NamedTempFile;
 use super::args::Deployment;
 use super::connection::Connection;
 use super::console;
-use crate::deploy::{Release, ReleaseState, run};
+use crate::deploy::{self, Release, ReleaseState};
 use crate::workspace::{self, Chart, Target};
 
 pub struct Released {
@@ -38,9 +38,8 @@ pub fn build(
     };
     let state = match is_offline {
         true => Some(ReleaseState::default()),
-        false => {
-            connection.session(None, async |session| run::release_state(session, &release).await)?
-        }
+        false => connection
+            .session(None, async |session| deploy::release_state(session, &release).await)?,
     };
     let Some(state) = state else { return Ok(None) };
     let mut reused = None;

@@ -55,10 +55,12 @@ pub fn with_plan<T>(
         is_direct: arguments.direct,
         set: arguments.set.clone(),
         prunes: arguments.prune,
+        allows_empty: arguments.allow_empty,
+        place: workspace::place(&common.path),
         release,
     };
     analysis.render_for_planning()?.load()?.plan(with, |plan| {
-        if let Some(refusal) = plan.refusal() {
+        if let Some(refusal) = plan.refusal_under(&options) {
             console::log(&report::plan::omissions(plan.graph, &plan.omitted));
             bail!(refusal);
         }

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::console;
-use crate::deploy::run::Event;
+use crate::cluster::Event;
 use crate::report::printable;
 
 #[derive(Default)]

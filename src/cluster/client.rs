@@ -16,11 +16,11 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::withholding::Withholding;
-use super::{Destination, errors, tool};
-use crate::deploy::run::{
-    Answer, Api, ApiError, Cause, Endpoint, Page, Passing, Request, Right, Selection, Served, Tool,
-    ToolExit, Watched,
+use super::{
+    Answer, Api, ApiError, Cause, Endpoint, Page, Permission, Request, Selection, Served, Tool,
+    ToolExit, Transient, Watched,
 };
+use super::{Destination, classify, tool};
 
 const PAGE_SIZE: u32 = 500;
 const WATCH_SECONDS: u32 = 6;
@@ -49,16 +49,16 @@ impl Cluster {
 
     async fn exchange(&self, request: http::Request<Vec<u8>>) -> Result<Answer, ApiError> {
         let response =
-            self.client.send(request.map(Into::into)).await.map_err(errors::of_transport)?;
+            self.client.send(request.map(Into::into)).await.map_err(classify::of_transport)?;
         let (head, body) = response.into_parts();
-        let body = body.collect_bytes().await.map_err(errors::of_transport)?;
+        let body = body.collect_bytes().await.map_err(classify::of_transport)?;
         if !head.status.is_success() {
             let retry_after = retry_after(&head.headers);
-            return Err(ApiError { retry_after, ..errors::of_response(head.status, &body) });
+            return Err(ApiError { retry_after, ..classify::of_response(head.status, &body) });
         }
         let cut_short = |error| {
             ApiError::new(
-                Cause::Passing(Passing::Unreachable),
+                Cause::Transient(Transient::Unreachable),
                 format!("its answer is no JSON: {error}"),
             )
         };
@@ -125,10 +125,14 @@ impl Api for Cluster {
     async fn endpoints(&self, api_version: &str) -> Result<Vec<Endpoint>, ApiError> {
         let served = self.get(&version_path(api_version)).await?;
         let endpoints = list_of(&served, "resources").filter_map(|resource| {
+            let plural = resource["name"].as_str().filter(|name| !name.contains('/'))?;
+            let names = list_of(&served, "resources").filter_map(|each| each["name"].as_str());
+            let below = names.filter_map(|name| name.strip_prefix(plural)?.strip_prefix('/'));
             Some(Endpoint {
+                subresources: below.map(str::to_owned).collect(),
                 api_version: api_version.to_owned(),
                 kind: resource["kind"].as_str()?.to_owned(),
-                plural: resource["name"].as_str().filter(|name| !name.contains('/'))?.to_owned(),
+                plural: plural.to_owned(),
                 is_namespaced: resource["namespaced"] == true,
                 is_stored: ["create", "list"]
                     .iter()
@@ -218,7 +222,7 @@ impl Api for Cluster {
         let request = requests(endpoint, selection.namespace).watch(&options, version);
         let request = request.map_err(|error| ApiError::new(Cause::Invalid, error.to_string()))?;
         let events =
-            self.client.request_events::<Value>(request).await.map_err(errors::of_transport)?;
+            self.client.request_events::<Value>(request).await.map_err(classify::of_transport)?;
         // Whatever else comes ends the watch, and the caller lists again.
         let changes = events.scan((), |(), event| {
             std::future::ready(match event {
@@ -232,8 +236,8 @@ impl Api for Cluster {
         Ok(changes.boxed_local())
     }
 
-    async fn may(&self, right: &Right) -> Result<bool, ApiError> {
-        let Right { group, resource, namespace, name, verb } = right;
+    async fn may(&self, right: &Permission) -> Result<bool, ApiError> {
+        let Permission { group, resource, namespace, name, verb } = right;
         let attributes = json!({"group": group, "resource": resource, "namespace": namespace, "name": name, "verb": verb.to_string()});
         let review = json!({"spec": {"resourceAttributes": attributes}}).to_string();
         let reviews =

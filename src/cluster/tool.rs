@@ -9,7 +9,7 @@ use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
 use super::Destination;
-use crate::deploy::run::{Tool, ToolExit};
+use super::{Tool, ToolExit};
 use crate::secrets;
 
 /// A credential helper can outlive the tool and keep its pipes open.

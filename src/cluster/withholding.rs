@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use serde_json::Value;
 
-use crate::deploy::run::{Answer, ApiError, Cause};
+use super::{Answer, ApiError, Cause};
 use crate::engine::judge::TemplateProgram;
 use crate::gatekeeper::Gvk;
 use crate::gatekeeper::code::Engine;
@@ -85,7 +85,7 @@ impl Withholding {
         let any_in = async |path: &str, is_it: fn(&Object<'_>) -> bool| {
             let list = match send(http::Request::get(path).body(Vec::new()).ok()?).await {
                 Ok(answer) => answer.object,
-                Err(ApiError { cause: Cause::Passing(_), .. }) => return None,
+                Err(ApiError { cause: Cause::Transient(_), .. }) => return None,
                 Err(_) => Value::Null,
             };
             let items = list["items"].as_array().into_iter().flatten();

@@ -1,21 +1,41 @@
-//! The plan of a deploy: every object is sent in a wave or omitted with a reason. `plan`, the
-//! printed commands, `--dry-run` and `apply` all read that one value.
+//! The plan of a deploy, in which every object is sent in a wave or omitted with a reason, and its
+//! run against a cluster. A run reaches that only through `Api`, emits events and prints nothing.
 
 mod by_hand;
+mod diff;
+mod execute;
+mod failure;
+mod goal;
+mod item;
+mod observe;
 mod omission;
+mod other_runs;
+mod owner;
 mod plan;
+mod preflight;
+mod proof;
+mod prune;
 mod recipe;
+mod recovery;
 mod refusal;
 mod release;
-pub mod run;
+mod run;
 mod shell;
 mod steps;
+mod substitution;
 mod waves;
+mod workloads;
 
+pub use diff::{Diff, diff};
+pub use failure::Failure;
 pub use omission::Omission;
+pub use owner::release_state;
 pub use plan::{Inventory, Plan};
 pub use recipe::Recipe;
 pub use refusal::Refusal;
 pub use release::{Release, ReleaseState};
+pub use run::{deploy, wait_for_templates};
 pub use shell::{Build, Invocation, csv_field};
 pub use steps::{DeployStep, Options};
+#[cfg(test)]
+pub use {execute::Decide, run::deploy_by};

@@ -117,6 +117,11 @@ impl<'p> Plan<'p> {
         })
     }
 
+    /// Whether a plain `kpt live apply` would send it.
+    pub(super) fn is_read_by_kpt(&self, ix: ObjectIx) -> bool {
+        self.is_below_an_inventory(ix) && self.layout.is_sent_by(self.with, self.graph, ix)
+    }
+
     pub(super) fn is_stand_in(&self, ix: ObjectIx) -> bool {
         self.graph.class(ix) == Some(Class::Crd)
             && Generated::of(&self.graph.package[ix]) == Some(Generated::StandInCrd)

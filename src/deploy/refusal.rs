@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::{Omission, Plan};
+use super::{Omission, Options, Plan};
 use crate::config::Stage;
 use crate::gatekeeper;
 use crate::graph::Samples;
@@ -30,6 +30,12 @@ impl Plan<'_> {
     pub fn refusal(&self) -> Option<Refusal> {
         let refusal = if self.uses_inventories() { self.refusal_for_kpt() } else { self.unbuilt() };
         refusal.or_else(|| self.sent.is_empty().then_some(Refusal::Empty))
+    }
+
+    /// An empty package is how one uninstalls.
+    pub fn refusal_under(&self, options: &Options) -> Option<Refusal> {
+        let uninstalls = options.allows_empty && self.prunes_policy(options);
+        self.refusal().filter(|refusal| !(uninstalls && matches!(refusal, Refusal::Empty)))
     }
 
     /// The files as they are would not be what kustomize builds from them.
@@ -82,7 +88,7 @@ impl Plan<'_> {
                 _ if !self.is_below_an_inventory(ix) || graph.find(graph.id(ix)).is_some() => {
                     return None;
                 }
-                // Whoever hides a sample means it to stay out of the cluster.
+                // Whoever hides a sample means it to stay out of the cluster. The preflight finds a live one.
                 Omission::Ignored | Omission::Excluded if samples.may_hold(object) => return None,
                 Omission::Ignored if object.is_complete() && !gatekeeper::is_for_gator(object) => {
                     "is hidden by a nested .krmignore, which kpt live apply does not read".to_owned()

@@ -7,40 +7,42 @@ use foldhash::HashSet;
 use super::plan::Inventory;
 use super::waves::{Phase, Wave};
 use super::{Plan, Release};
-use crate::finding::{counted, listing};
+use crate::change::{self, Action, Snapshot, Write, trial};
+use crate::finding::counted;
 use crate::gatekeeper::Class;
-use crate::krm::{ObjectIx, annotations};
+use crate::krm::ObjectIx;
 
 /// How `apply` was asked to go about it.
 #[derive(Default)]
 pub struct Options {
     pub force_conflicts: bool,
-    /// Whether changed templates skip the trial.
+    /// Whether live policy is changed with no trial.
     pub is_direct: bool,
     /// The name of the ApplySet.
     pub set: Option<String>,
     pub prunes: bool,
+    /// Whether a run may remove all of the package's live policy.
+    pub allows_empty: bool,
+    /// Where the package lies, in words that are the same on every machine if there are any.
+    pub place: Option<String>,
     pub release: Option<Release>,
 }
 
 /// Those for a trial and for pruning are taken only if the cluster calls for them.
 pub enum DeployStep {
     Preflight,
-    Trial(Vec<ObjectIx>),
-    NoTrial(Vec<ObjectIx>),
+    Trial,
+    NoTrial,
     Send(Wave),
-    AwaitTemplates(Vec<ObjectIx>),
-    /// Constraints, mutators and expansion templates.
-    AwaitPolicy(Vec<(ObjectIx, Class)>),
-    /// What a depends-on names, which kpt would wait for.
-    AwaitNeeds(Vec<ObjectIx>),
+    Await(Class, usize),
     PrunePolicy,
     EndTrial,
-    /// Even with no objects: kpt then prunes.
-    Kpt(Inventory, Vec<ObjectIx>),
-    /// With the objects that only Helm sends.
-    Helm(Vec<ObjectIx>),
+    /// With the number of its objects. Even with none: kpt then prunes.
+    Kpt(Inventory, usize),
+    /// With the number of objects that only Helm sends.
+    Helm(usize),
     Prune,
+    Prove,
 }
 
 impl DeployStep {
@@ -48,22 +50,28 @@ impl DeployStep {
 }
 
 impl Plan<'_> {
-    /// What gatefold sends itself. kpt and Helm cannot wait for Gatekeeper, so policy goes ahead.
-    pub fn direct_waves(&self) -> Vec<Wave> {
+    /// What goes ahead of the workloads, and of kpt and Helm, which cannot wait for Gatekeeper.
+    pub fn waves_ahead(&self) -> Vec<Wave> {
+        self.waves().into_iter().filter(|wave| wave.phase != Phase::Workloads).collect()
+    }
+
+    /// The workloads that gatefold sends itself.
+    pub fn waves_after(&self) -> Vec<Wave> {
         let mut waves = self.waves();
-        for Wave { phase, objects } in &mut waves {
-            objects.retain(|&ix| {
-                !self.is_handed_over(ix)
-                    || (*phase != Phase::Workloads && !self.is_filled_in_by_kpt(ix))
-            });
-        }
-        waves.retain(|wave| !wave.objects.is_empty());
+        waves.iter_mut().for_each(|wave| wave.objects.retain(|&ix| !self.is_handed_over(ix)));
+        waves.retain(|wave| wave.phase == Phase::Workloads && !wave.objects.is_empty());
         waves
     }
 
-    fn is_filled_in_by_kpt(&self, ix: ObjectIx) -> bool {
-        self.uses_inventories()
-            && self.graph.package[ix].annotation(annotations::APPLY_TIME_MUTATION).is_some()
+    pub fn recorded_by(&self, inventory: Inventory) -> Vec<ObjectIx> {
+        let objects = self.waves().into_iter().flat_map(|wave| wave.objects);
+        let is_its = |own: Inventory| own.stage == inventory.stage;
+        objects.filter(|&ix| self.inventory_of(ix).is_some_and(is_its)).collect()
+    }
+
+    pub fn helm_step(&self) -> DeployStep {
+        let rest = self.waves().into_iter().filter(|wave| wave.phase == Phase::Workloads);
+        DeployStep::Helm(rest.map(|wave| wave.objects.len()).sum())
     }
 
     /// Whether gatefold deletes the policy that has left the package, ahead of the workloads.
@@ -72,73 +80,39 @@ impl Plan<'_> {
         options.prunes || self.uses_inventories() || (self.is_for_helm() && !may_differ)
     }
 
+    /// As far as they can be told with no cluster.
     pub fn steps(&self, options: &Options) -> Vec<DeployStep> {
-        let (early, late): (Vec<_>, Vec<_>) =
-            self.direct_waves().into_iter().partition(|wave| wave.phase != Phase::Workloads);
-        let needed = self.awaited_needs(&early);
-        let mut steps = vec![DeployStep::Preflight];
-        for wave in early {
-            let templates = self.templates_among(&wave.objects);
-            if !templates.is_empty() {
-                steps.push(if options.is_direct {
-                    DeployStep::NoTrial(templates)
-                } else {
-                    DeployStep::Trial(templates)
-                });
+        let (ahead, mut steps) = (self.waves_ahead(), vec![DeployStep::Preflight]);
+        let (needed, mut has_policy) = (self.awaited_needs(&ahead), false);
+        for wave in ahead {
+            if wave.phase != Phase::Setup && !std::mem::replace(&mut has_policy, true) {
+                steps.push(if options.is_direct { DeployStep::NoTrial } else { DeployStep::Trial });
             }
-            let needs: Vec<_> =
-                wave.objects.iter().copied().filter(|ix| needed.contains(ix)).collect();
-            let waits = self.waits_for(&wave.objects);
+            let count = |is_it: &dyn Fn(ObjectIx) -> bool| {
+                wave.objects.iter().filter(|&&ix| is_it(ix)).count()
+            };
+            let reported = [Class::Template].into_iter().chain(Class::POLICY);
+            let reported =
+                reported.map(|class| (class, count(&|ix| self.graph.class(ix) == Some(class))));
+            let mut waits = vec![(Class::Other, count(&|ix| needed.contains(&ix)))];
+            waits.extend(reported);
+            waits.retain(|(_, count)| *count > 0);
             steps.push(DeployStep::Send(wave));
-            steps.extend((!needs.is_empty()).then_some(DeployStep::AwaitNeeds(needs)));
-            steps.extend(waits);
+            steps.extend(waits.into_iter().map(|(class, count)| DeployStep::Await(class, count)));
         }
         steps.extend(self.prunes_policy(options).then_some(DeployStep::PrunePolicy));
         steps.push(DeployStep::EndTrial);
-        steps.extend(late.into_iter().map(DeployStep::Send));
-        steps.extend(self.kpt_steps());
-        if self.is_for_helm() {
-            let rest = self.waves().into_iter().filter(|wave| wave.phase == Phase::Workloads);
-            steps.push(DeployStep::Helm(rest.flat_map(|wave| wave.objects).collect()));
-        }
+        steps.extend(self.waves_after().into_iter().map(DeployStep::Send));
+        let inventories = self.inventories.iter();
+        steps.extend(inventories.map(|&it| DeployStep::Kpt(it, self.recorded_by(it).len())));
+        steps.extend(self.is_for_helm().then(|| self.helm_step()));
         steps.extend(options.prunes.then_some(DeployStep::Prune));
+        steps.extend(has_policy.then_some(DeployStep::Prove));
         steps
-    }
-
-    fn kpt_steps(&self) -> Vec<DeployStep> {
-        let mut steps = Vec::new();
-        for &inventory in &self.inventories {
-            let mut objects: Vec<_> =
-                self.waves().into_iter().flat_map(|wave| wave.objects).collect();
-            objects.retain(|&ix| {
-                self.inventory_of(ix).is_some_and(|own| own.stage == inventory.stage)
-            });
-            let filled_in: Vec<_> =
-                objects.iter().copied().filter(|&ix| self.is_filled_in_by_kpt(ix)).collect();
-            steps.push(DeployStep::Kpt(inventory, objects));
-            steps.extend(self.waits_for(&filled_in));
-        }
-        steps
-    }
-
-    fn templates_among(&self, objects: &[ObjectIx]) -> Vec<ObjectIx> {
-        objects
-            .iter()
-            .copied()
-            .filter(|&ix| self.graph.class(ix) == Some(Class::Template))
-            .collect()
-    }
-
-    fn waits_for(&self, objects: &[ObjectIx]) -> impl Iterator<Item = DeployStep> + use<> {
-        let classes = objects.iter().filter_map(|&ix| Some((ix, self.graph.class(ix)?)));
-        let policy: Vec<_> = classes.filter(|(_, class)| class.is_policy()).collect();
-        let templates = self.templates_among(objects);
-        let templates = (!templates.is_empty()).then_some(DeployStep::AwaitTemplates(templates));
-        templates.into_iter().chain((!policy.is_empty()).then_some(DeployStep::AwaitPolicy(policy)))
     }
 
     /// Under kpt an edge also means "wait until it is up". Server-side apply only orders.
-    fn awaited_needs(&self, waves: &[Wave]) -> HashSet<ObjectIx> {
+    pub fn awaited_needs(&self, waves: &[Wave]) -> HashSet<ObjectIx> {
         let objects = waves
             .iter()
             .flat_map(|wave| &wave.objects)
@@ -154,36 +128,57 @@ impl fmt::Display for DeployStep {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Preflight => out.write_str("check against the cluster: dry runs, rights and the owners of fields"),
-            Self::Trial(_) => out.write_str("put each changed template in force under a temporary kind"),
-            Self::NoTrial(_) => out.write_str(
-                "skip the trial, at a risk: a changed template's constraints can misjudge until they follow it, and broken Rego reaches the live template",
+            Self::Trial => out.write_str(
+                "where live policy changes, put the new in force beside it: templates under a temporary kind, the rest as copies",
             ),
-            Self::AwaitNeeds(needs) => write!(out, "wait for {} that policy depends on", counted(needs.len(), "object")),
+            Self::NoTrial => out.write_str(
+                "skip the trial, at a risk: policy can misjudge until all of it has changed, and broken Rego reaches the live template",
+            ),
+            Self::Prove => out.write_str("check that the cluster enforces the policy"),
             Self::PrunePolicy => out.write_str("prune the constraints and mutators that have left the package"),
             Self::EndTrial => out.write_str("remove any trial"),
             Self::Prune => out.write_str("prune the rest of what has left the package"),
             Self::Send(Wave { phase, objects }) => {
                 write!(out, "apply {phase} ({})", counted(objects.len(), "object"))
             }
-            Self::AwaitTemplates(templates) => {
-                write!(out, "wait for {} to be ready", counted(templates.len(), "template"))
-            }
-            Self::AwaitPolicy(policy) => {
-                let counts = Class::POLICY.into_iter().filter_map(|class| {
-                    let count = policy.iter().filter(|found| found.1 == class).count();
-                    (count > 0).then(|| counted(count, class.noun()))
-                });
-                write!(out, "wait for {} to be enforced", listing(counts, "and"))
+            Self::Await(class, count) => {
+                let objects = counted(*count, class.noun());
+                match class {
+                    _ if class.is_policy() => write!(out, "wait for {objects} to be enforced"),
+                    _ if class.is_gatekeepers() => write!(out, "wait for {objects} to be ready"),
+                    _ => write!(out, "wait for {objects} that policy depends on"),
+                }
             }
             Self::Helm(rest) => {
-                write!(out, "apply the rest ({}) and record the release: helm upgrade --install", counted(rest.len(), "object"))
+                write!(out, "apply the rest ({}) and record the release: helm upgrade --install", counted(*rest, "object"))
             }
             Self::Kpt(inventory, objects) => {
                 let what = inventory.stage.map_or("the whole package", <&str>::from);
                 let (count, arguments) =
-                    (counted(objects.len(), "object"), Self::KPT_ARGUMENTS.join(" "));
+                    (counted(*objects, "object"), Self::KPT_ARGUMENTS.join(" "));
                 write!(out, "apply {what} ({count}): kpt {arguments}")
             }
         }
     }
+}
+
+/// The sentence that announces a batch of writes.
+pub fn heading(phase: change::Phase, writes: &[Write], live: &Snapshot) -> String {
+    let Some(Write { id, action }) = writes.first() else { return String::new() };
+    let is_temporary = |write: &Write| live.get(&write.id).is_some_and(trial::is_temporary);
+    let what = match (action, id.class()) {
+        _ if phase == change::Phase::Unblock => {
+            "end first what denies this deploy's own writes, so that for some seconds its checks may be off".to_owned()
+        }
+        (Action::Copy(..), Class::Template) => "try the changed templates under a temporary kind".to_owned(),
+        (Action::Copy(..), _) => "put the changed policy in force as temporary copies".to_owned(),
+        (Action::Probe(_), _) => "add a temporary probe for synced data".to_owned(),
+        (Action::Pause, _) => "pause the old constraints".to_owned(),
+        (Action::Delete, _) if writes.iter().all(is_temporary) => "remove the trial".to_owned(),
+        (Action::Delete, _) => "delete the policy that is not wanted".to_owned(),
+        (_, Class::Template) => format!("apply {}", Phase::Templates),
+        (_, class) if class.is_policy() => format!("apply {}", Phase::Policy),
+        _ => format!("apply {}", Phase::Setup),
+    };
+    format!("{what} ({})", counted(writes.len(), "object"))
 }

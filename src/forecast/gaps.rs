@@ -2,8 +2,8 @@
 
 use indexmap::IndexMap;
 
-use crate::deploy::run::live::LiveId;
-use crate::deploy::run::{ApiError, Cause, Passing};
+use crate::cluster::{ApiError, Cause, Transient};
+use crate::live::LiveId;
 
 pub struct Gap {
     /// The constraint, mutator or expansion template that gave no verdict.
@@ -52,7 +52,7 @@ impl Gaps {
     /// Notes that a kind cannot be listed. A cluster that has gone altogether is an error.
     pub fn of_listing(&mut self, kind: impl ToString, error: ApiError) -> Result<(), ApiError> {
         match error.cause {
-            Cause::Unusable | Cause::Passing(Passing::Unreachable) => return Err(error),
+            Cause::Unusable | Cause::Transient(Transient::Unreachable) => return Err(error),
             Cause::Forbidden => self.of_kind(kind, "you may not list it"),
             _ => self.of_kind(kind, &format!("it could not be listed to the end: {error}")),
         }

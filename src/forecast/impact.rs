@@ -9,13 +9,14 @@ use super::owners::{controller_of, owners_of};
 use super::policies::{Side, id_of};
 use super::scope::{Scope, may_select_group};
 use super::shift::{Difference, Shift};
-use crate::deploy::run::live::{self, ApiKind, LiveId};
-use crate::deploy::run::{ApiError, Change, Event, Page, Session};
+use crate::change::Change;
+use crate::cluster::{ApiError, Event, Page, Session};
 use crate::engine::judge::on_all_cores;
 use crate::gatekeeper::Gvk;
 use crate::gatekeeper::Subject;
 use crate::krm::ObjectId;
 use crate::krm::builtin::SUBRESOURCE_KINDS;
+use crate::live::{self, ApiKind, LiveId};
 
 pub struct Impact<'i> {
     pub session: &'i Session<'i>,
@@ -89,12 +90,16 @@ impl Impact<'_> {
         sides: &[Side<'_>; 2],
     ) -> Result<Vec<ApiKind>, ApiError> {
         let mut kinds = Vec::new();
+        self.session.allow(self.session.timeout);
         for (group, served) in
-            self.session.stored_kinds(|group| may_select_group(group, sides)).await?
+            self.session.served_kinds(|group| may_select_group(group, sides)).await?
         {
             match served {
                 Ok(served) => kinds.extend(
-                    served.into_iter().map(|each| ApiKind::new(each.api_version, each.kind)),
+                    served
+                        .into_iter()
+                        .filter(|each| each.is_stored)
+                        .map(|each| ApiKind::new(each.api_version, each.kind)),
                 ),
                 Err(error) => self.gaps.of_kind(format!("*.{group}"), &error.to_string()),
             }

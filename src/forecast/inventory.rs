@@ -6,11 +6,12 @@ use serde_json::Value;
 
 use super::gaps::Gaps;
 use super::policies::{Side, id_of};
-use crate::deploy::run::live::{self, ApiKind, LiveId};
-use crate::deploy::run::{ApiError, Change, Page, Session};
+use crate::change::Change;
+use crate::cluster::{ApiError, Page, Session};
 use crate::engine::judge::Constraint;
 use crate::gatekeeper::{self, Gvk, Process, Subject};
 use crate::krm::GroupKind;
+use crate::live::{self, ApiKind, LiveId};
 
 /// A constraint that looks up what cannot be listed is taken out of both sides, as a gap.
 pub async fn load(

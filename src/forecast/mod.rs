@@ -4,13 +4,11 @@
 mod gaps;
 mod impact;
 mod inventory;
-mod narrowing;
 mod owners;
 mod policies;
 mod run;
 mod scope;
 mod shift;
-mod weakening;
 
 pub use gaps::Gap;
 pub use run::{Forecast, forecast};

@@ -3,8 +3,8 @@
 use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
-use crate::deploy::run::live::{ApiKind, LiveId, items, text};
-use crate::deploy::run::{Session, concurrently};
+use crate::cluster::{Session, concurrently};
+use crate::live::{ApiKind, LiveId, items, text};
 
 /// The controllers that other controllers make.
 const GO_BETWEENS: [&str; 3] = ["Job", "ReplicaSet", "ReplicationController"];

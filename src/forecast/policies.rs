@@ -4,8 +4,8 @@ use foldhash::HashSet;
 use serde_json::Value;
 
 use super::gaps::Gaps;
-use crate::deploy::run::live::{self, ApiKind, LiveId};
-use crate::deploy::run::{ApiError, Change, Session, concurrently};
+use crate::change::Change;
+use crate::cluster::{ApiError, Session, concurrently};
 use crate::engine::judge::{PolicySet, Surroundings, Venue};
 use crate::gatekeeper::code::Engine;
 use crate::gatekeeper::webhook::{self, Webhook, serves_gatekeeper};
@@ -13,6 +13,7 @@ use crate::gatekeeper::{
     self, CONFIG, CONSTRAINTS, Class, Exclusions, Exemptions, Gvk, SYNC_SET, TEMPLATE,
 };
 use crate::krm::{GroupKind, Object};
+use crate::live::{self, ApiKind, LiveId};
 use crate::policy::CONFIG_NAME;
 use crate::yaml::Tree;
 

@@ -5,13 +5,14 @@ use super::impact::Impact;
 use super::policies::{self, Side};
 use super::scope::Scope;
 use super::shift::Shift;
-use super::weakening::{Weakening, weakenings};
-use crate::deploy::run::{Failure, Preview, Session, preview};
+use crate::change::{Weakening, weakenings};
+use crate::cluster::Session;
+use crate::deploy::{Diff, Failure, diff};
 use crate::deploy::{Options, Plan};
 use crate::krm::Object;
 
 pub struct Forecast {
-    pub preview: Preview,
+    pub diff: Diff,
     pub weakenings: Vec<Weakening>,
     /// How many live objects were judged.
     pub judged: usize,
@@ -25,13 +26,13 @@ pub async fn forecast(
     options: &Options,
     on_shift: &mut dyn FnMut(Shift),
 ) -> Result<Forecast, Failure> {
-    let preview = preview(session, plan, options).await?;
-    let (changes, mut gaps) = (&preview.changes, Gaps::default());
-    for id in &preview.unreadable {
+    let diff = diff(session, plan, options).await?;
+    let (changes, mut gaps) = (&diff.changes, Gaps::default());
+    for id in &diff.unreadable {
         gaps.of_object(None, id, "you may not read it, so whether it would change is not known");
     }
     let mut judged = 0;
-    if Scope::may_matter(changes) || !preview.problems.is_empty() {
+    if Scope::may_matter(changes) || !diff.problems.is_empty() {
         let live = policies::read(session, &mut gaps).await?;
         let trees = policies::before_and_after(&live, changes, &mut gaps);
         let objects = trees.each_ref().map(|trees| {
@@ -44,5 +45,5 @@ pub async fn forecast(
             .judge(&scope, &mut sides)
             .await?;
     }
-    Ok(Forecast { weakenings: weakenings(changes), preview, judged, gaps: gaps.into_list() })
+    Ok(Forecast { weakenings: weakenings(changes), diff, judged, gaps: gaps.into_list() })
 }

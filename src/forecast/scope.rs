@@ -3,12 +3,12 @@
 use foldhash::HashSet;
 
 use super::policies::{Side, WEBHOOKS, has_a_say};
-use crate::deploy::run::live::defined_kind;
-use crate::deploy::run::{Change, ChangeAction};
+use crate::change::{Change, ChangeAction};
 use crate::engine::judge::Constraint;
 use crate::gatekeeper::webhook::ADMISSION_GROUP;
 use crate::gatekeeper::{self, Class, Gvk, Selector};
 use crate::krm::{Object, ObjectId};
+use crate::live::defined_kind;
 
 pub struct Scope<'a> {
     /// Those that change, or whose template does.

@@ -3,12 +3,12 @@
 use indexmap::IndexMap;
 
 use super::policies::Side;
-use crate::deploy::run::live::LiveId;
 use crate::engine::judge::{Constraint, Judgement};
 use crate::gatekeeper::Subject;
 use crate::gatekeeper::action::Action;
 use crate::gatekeeper::{self, Class};
 use crate::krm::{Object, ObjectId};
+use crate::live::LiveId;
 use crate::secrets::Message;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

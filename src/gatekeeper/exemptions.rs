@@ -27,9 +27,13 @@ pub struct Exclusions<'a> {
 
 impl<'a> Exclusions<'a> {
     pub fn of<V: View<'a>>(config: V) -> Self {
+        config.get("spec").map(Self::of_spec).unwrap_or_default()
+    }
+
+    pub fn of_spec<V: View<'a>>(spec: V) -> Self {
         let read =
             |entry: V| (entry.texts_at(&["processes"]), entry.texts_at(&["excludedNamespaces"]));
-        Self { entries: config.items_at(&["spec", "match"]).map(read).collect() }
+        Self { entries: spec.items_at(&["match"]).map(read).collect() }
     }
 
     pub fn globs(&self, process: Process) -> impl Iterator<Item = &'a str> {
@@ -69,8 +73,11 @@ impl<'a> Exemptions<'a> {
 
     /// Whether the creation of `subject` comes before the constraints. In doubt it does.
     pub fn is_reviewed(&self, subject: Subject<'_>, home: Home<'_>) -> bool {
+        self.is_sent(subject, home) && !self.excludes(Process::Webhook, subject)
+    }
+
+    pub fn is_sent(&self, subject: Subject<'_>, home: Home<'_>) -> bool {
         self.webhooks_or_default().iter().any(|webhook| webhook.is_sent(subject, home))
-            && !self.excludes(Process::Webhook, subject)
     }
 
     /// Whether nothing in a namespace comes before the constraints. `labels` are its own, if known.

@@ -10,7 +10,6 @@ pub mod label_selector;
 pub mod labels;
 pub mod location;
 pub mod mutator;
-#[allow(dead_code, unused_imports, reason = "deploy/ does not call it yet")]
 pub mod reach;
 pub mod schemas;
 mod selection;
@@ -97,6 +96,11 @@ impl Class {
 
     pub fn is_policy(self) -> bool {
         Self::POLICY.contains(&self)
+    }
+
+    /// Whether every pod says in its status when it has the object in force.
+    pub fn has_reports(self) -> bool {
+        self.is_policy() || self == Self::Template
     }
 
     pub fn noun(self) -> &'static str {

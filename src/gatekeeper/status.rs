@@ -125,7 +125,7 @@ impl Duties {
         }
     }
 
-    fn cover(self, class: Class) -> bool {
+    pub fn cover(self, class: Class) -> bool {
         match class {
             Class::Template | Class::Constraint | Class::Expansion => self.validates,
             Class::Mutator => self.mutates,
@@ -205,6 +205,13 @@ pub fn relies_on_vap(constraint: &Value) -> bool {
     };
     spec["enforcementAction"] == "scoped"
         && !actions_at(&[VAP]).is_subset(&actions_at(&[WEBHOOK, "*"]))
+}
+
+/// Whether Gatekeeper says that it has bound a constraint to an admission policy.
+pub fn has_binding(constraint: &Value) -> bool {
+    let reports = Reports::of(constraint);
+    let mut points = reports.reports().flat_map(|it| it.enforcement_points_status.iter().flatten());
+    points.any(|point| point.enforcement_point == VAP && point.state == "generated")
 }
 
 impl Reports {

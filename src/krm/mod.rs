@@ -15,6 +15,7 @@ pub mod kustomization;
 mod list;
 mod object;
 mod origin;
+pub mod ownership;
 mod package;
 mod path;
 pub mod quantity;

@@ -20,7 +20,7 @@ enum Runs {
     EmittingCrds(Rule),
     /// Where the applier has it among its own rules.
     ForItsApplier(Rule),
-    /// It reads the deploy plan, so its code is in `deploy/`.
+    /// It reads the deploy plan or the cluster, so its code is in `deploy/`.
     AfterPlanning,
     /// It comes before there is a package, so `check` reports it itself.
     WhileReading,
@@ -109,6 +109,7 @@ impl RuleId {
             Self::Flux => (ForItsApplier(package::flux::run), "The Flux Kustomizations are missing or out of date"),
             Self::FluxMove => (ForItsApplier(package::flux_move::run), "Flux could prune an object that moves"),
             Self::Deploy => (AfterPlanning, "The commands that deploy the package"),
+            Self::NotEnforced => (AfterPlanning, "The policy is stored, and no request would meet it"),
         }
     }
 

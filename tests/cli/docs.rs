@@ -28,13 +28,14 @@ fn every_rule_has_a_section_a_file_and_a_snapshot() {
         assert!(rules.contains(&format!(" [{id}](#{id})")), "{id} is not in the index");
         let file = format!("/{}.rs", id.replace('-', "_"));
         assert!(
-            ["deploy", "unreadable-file"].contains(&id)
+            ["deploy", "not-enforced", "unreadable-file"].contains(&id)
                 || files.iter().any(|path| path.ends_with(&file)),
             "{id} has no file"
         );
-        // `check` does not say how to deploy; the snapshots of `plan` cover that.
+        // `check` reports neither: `plan` has snapshots of the one, and the other needs a cluster.
         assert!(
-            id == "deploy" || repository().join(format!("tests/cli/snapshots/{id}.snap")).exists(),
+            ["deploy", "not-enforced"].contains(&id)
+                || repository().join(format!("tests/cli/snapshots/{id}.snap")).exists(),
             "{id} has no snapshot"
         );
     }

@@ -126,7 +126,10 @@ fn a_repeated_deploy_only_reads_and_long_lists_are_paged() {
     let requests = cluster.read("../relay.log");
     let requests: Vec<_> = requests.lines().filter(|line| line.contains(" /api")).collect();
     assert!(
-        requests.iter().all(|line| line.starts_with("GET ") && !line.contains("customresource")),
+        requests
+            .iter()
+            .all(|line| (line.starts_with("GET ") || line.contains("misnamed?&dryRun=All"))
+                && !line.contains("customresource")),
         "{requests:#?}"
     );
     assert!(requests.iter().any(|line| line.contains("continue=")));

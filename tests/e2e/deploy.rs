@@ -183,7 +183,7 @@ fn apply_installs_gatekeeper_too_and_finishes_after_an_interruption() {
     cluster
         .run("gatefold apply . --timeout 8s")
         .exits(1)
-        .says("labels: no Gatekeeper pod has reported on it");
+        .says("labels: timed out: a webhook is not answering yet");
     cluster.start_stand_in("");
     cluster.run("gatefold apply .").ok();
     assert_eq!(cluster.constraints(), ["owner"]);

@@ -126,7 +126,8 @@ fn a_chart_can_bring_gatekeeper_and_its_own_namespace_along() {
     let mut cluster = Cluster::empty().using_helm(4);
     cluster.start_stand_in("");
     let install = cluster.install_manifests();
-    let (crds, webhook) = install.rsplit_once("---\n").unwrap();
+    let (crds, webhook) =
+        install.split_at(install.find("apiVersion: admissionregistration").unwrap());
     let settings = config_map("settings") + "  labels: {gatekeeper.sh/system: \"yes\"}\n";
     cluster.write("c/crds/all.yaml", crds);
     cluster.write(
@@ -155,4 +156,62 @@ fn policy_that_only_helm_sees_is_not_pruned_and_is_waited_for() {
 #[test]
 fn the_example_works() {
     example::run("helm");
+}
+
+#[test]
+fn a_conflict_under_helm_4_is_found_beforehand_and_forced_when_asked() {
+    for major in [3, 4] {
+        let cluster = Cluster::with_gatekeeper().using_helm(major);
+        cluster.write("c/templates/notes.yaml", config_map("notes") + "data: {a: chart}\n");
+        cluster.release(&policy(), "").ok();
+        cluster.run(r#"kubectl -n team patch configmap notes -p '{"data": {"a": "edited"}}'"#).ok();
+        if major == 4 {
+            cluster
+                .release(&policy(), "")
+                .exits(1)
+                .says(".data.a is owned by")
+                .says("nothing was applied");
+            cluster
+                .run("gatefold diff c --release policies -n team")
+                .exits(1)
+                .says(".data.a is owned by");
+        }
+        cluster.release(&policy(), "--force-conflicts").ok();
+        assert_eq!(cluster.get("configmap notes -n team")[0]["data"]["a"], "chart");
+    }
+}
+
+#[test]
+fn a_failed_run_leaves_no_policy_that_the_release_does_not_know() {
+    let cluster = Cluster::with_gatekeeper().using_helm(4);
+    cluster.release(&Key.policy(), "").ok();
+    let more = stream(&[&Key.policy(), &Key.constraint("extra"), &policy()]);
+    cluster.release(&(more.clone() + "  typo: 1\n"), "").exits(1).says("as it was before");
+    assert_eq!(
+        (cluster.live("constrainttemplates"), cluster.constraints()),
+        (vec!["needlabel".into()], vec!["team".into()])
+    );
+    // Helm fails before it records a revision, once all the policy has gone ahead.
+    cluster.write_program(
+        "bin/helm",
+        &format!(
+            "[ $1 = upgrade ] && exit 1; exec {}/helm \"$@\"",
+            std::env::var("HELM4_BIN").unwrap()
+        ),
+    );
+    cluster.write("c/templates/policy.yaml", more);
+    cluster
+        .shell("PATH=$PWD/bin:$PATH gatefold apply c --release policies -n team")
+        .exits(1)
+        .says("helm failed");
+    cluster.write("c/templates/policy.yaml", Key.policy());
+    assert_eq!(
+        changes(&cluster.forecast("c --release policies -n team")),
+        ["prune ConstraintTemplate labels", "prune Labels owner", "prune NeedLabel extra"]
+    );
+    cluster.release(&Key.policy(), "").ok();
+    assert_eq!(
+        (cluster.live("constrainttemplates"), cluster.constraints()),
+        (vec!["needlabel".into()], vec!["team".into()])
+    );
 }

@@ -7,6 +7,7 @@ mod support;
 
 mod argocd;
 mod argocd_controller;
+mod autopilot;
 mod connection;
 mod day_two;
 mod deploy;
@@ -25,6 +26,7 @@ mod lint;
 mod overlays;
 mod plugin;
 mod preflight;
+mod proof;
 mod readiness;
 mod rego;
 mod schema;

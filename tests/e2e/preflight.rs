@@ -178,3 +178,106 @@ fn an_object_of_another_inventory_is_left_alone() {
         .says("owns it, so kpt would skip it");
     assert_eq!(cluster.generations(), before);
 }
+
+#[test]
+fn a_trial_asks_for_every_right_that_it_uses() {
+    let cluster = Cluster::with_live_policy(With::Kubectl);
+    cluster.remove("p/shop.yaml");
+    let grant = |verbs: &str| {
+        let rule = format!(
+            "{{apiGroups: [templates.gatekeeper.sh, constraints.gatekeeper.sh], resources: ['*'], verbs: [{verbs}]}}"
+        );
+        cluster
+            .apply(
+                &(object("rbac.authorization.k8s.io/v1", "ClusterRole", "few")
+                    + &format!("rules: [{rule}]\n")),
+            )
+            .ok();
+    };
+    cluster.run("kubectl create clusterrolebinding few --clusterrole few --user nobody").ok();
+    let (all, before) =
+        (["get", "list", "create", "patch", "update", "delete"], cluster.generations());
+    for lacking in all {
+        grant(&all.map(|verb| if verb == lacking { "watch" } else { verb }).join(", "));
+        let question = format!("kubectl auth can-i {lacking} constrainttemplates --context nobody");
+        cluster.until("the role has changed", || cluster.run(&question).code != 0);
+        cluster
+            .deploy(&Renamed.policy(), "--context nobody")
+            .exits(1)
+            .says(lacking)
+            .says("nothing was applied");
+    }
+    assert_eq!(cluster.generations(), before);
+    grant(&all.join(", "));
+    cluster.until("the role has changed", || {
+        cluster.run("kubectl auth can-i delete constrainttemplates --context nobody").code == 0
+    });
+    cluster
+        .deploy(&Renamed.policy(), "--context nobody")
+        .ok()
+        .says("you may not list ValidatingWebhookConfiguration");
+}
+
+#[test]
+fn what_the_new_template_would_silently_break_is_named() {
+    let cluster = Cluster::with_live_policy(With::Kubectl);
+    let before = cluster.generations();
+    cluster
+        .deploy(&Key.policy().replace("NeedLabel", "NEEDLABEL"), "")
+        .exits(1)
+        .says("the kind of its CRD cannot change");
+    cluster.apply(&Key.constraint("theirs")).ok();
+    let with_both = Renamed.policy().replace("properties: {", "properties: {key: {type: string}, ");
+    let unread = "NeedLabel/theirs: it is not in this package, and sets spec.parameters.key, which the new code no longer reads";
+    cluster.deploy(&with_both, "").exits(1).says(unread).says("nothing was applied");
+    assert_eq!(cluster.generations(), before);
+    cluster.deploy(&with_both, "--force-conflicts").ok().says(unread);
+}
+
+#[test]
+fn a_mapping_can_be_emptied() {
+    let cluster = Cluster::with_live_policy(With::Kubectl);
+    let emptied = Key.policy().replace("parameters: {key: team}", "parameters: {}");
+    cluster.deploy(&emptied, "").ok();
+    assert_eq!(cluster.constraint("team")["spec"]["parameters"], serde_json::json!({}));
+    cluster.deploy(&emptied, "").ok().never_says("  changed");
+    cluster.deploy(&Key.policy(), "").ok();
+    assert!(cluster.denies_the_bad_pod());
+}
+
+#[test]
+fn a_controller_keeps_the_marks_by_which_it_knows_its_objects() {
+    for with in [With::Kubectl, With::Kpt] {
+        let cluster = Cluster::with_gatekeeper();
+        let tracked = |object: &str| {
+            annotated(object, "argocd.argoproj.io/tracking-id: 'app:x'").replacen(
+                "metadata:\n",
+                "metadata:\n  labels: {app.kubernetes.io/instance: app}\n",
+                1,
+            )
+        };
+        for object in [shop(), Key.template(), Key.constraint("team")] {
+            let as_argo_cd = "kubectl apply --field-manager argocd-controller -f -";
+            cluster
+                .until("it is accepted", || cluster.pipe(tracked(&object), as_argo_cd).code == 0);
+        }
+        cluster.write("q/policy.yaml", Renamed.policy());
+        cluster
+            .run("gatefold diff q")
+            .exits(1)
+            .never_says("-    argocd")
+            .never_says("-    app.kubernetes.io");
+        let cluster = cluster.deploying(with, &Renamed.policy());
+        cluster.deploy(&Key.policy(), "").ok();
+        for object in cluster.get("namespace/shop constrainttemplate/needlabel needlabel/team") {
+            assert_eq!(
+                object["metadata"]["annotations"]["argocd.argoproj.io/tracking-id"], "app:x",
+                "{with:?}"
+            );
+            assert_eq!(
+                object["metadata"]["labels"]["app.kubernetes.io/instance"], "app",
+                "{with:?}"
+            );
+        }
+    }
+}

@@ -23,9 +23,14 @@ fn a_constraint_that_is_scoped_to_a_binding_counts_once_that_denies() {
 }
 
 #[test]
-fn a_change_that_would_switch_a_live_constraint_off_is_taken_back() {
+fn a_change_that_would_switch_a_live_constraint_off_fails_its_trial() {
     let cluster = Cluster::with_live_policy(With::Kubectl);
-    cluster.deploy(&(Key.policy() + ONLY_VAP), "").exits(1).says("took back NeedLabel/team");
+    cluster.deploy(&(Key.policy() + ONLY_VAP), "").exits(1).says("the old policy stayed");
+    assert!(cluster.denies_the_bad_pod());
+    cluster
+        .deploy(&(Key.policy() + ONLY_VAP), "--direct")
+        .exits(1)
+        .says("took back NeedLabel/team");
     cluster.until("the policy is back", || cluster.denies_the_bad_pod());
     cluster.deploy(&Key.policy(), "").ok();
 }

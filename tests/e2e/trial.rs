@@ -1,8 +1,9 @@
 //! A live template changes while a prober tries a good and a bad Pod. First the faults, then the cure.
+//! Kills, refusals and second runs at every write are the simulator's, in `tests/sim`.
 
 use std::process::Child;
 use std::thread::sleep;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
@@ -37,7 +38,9 @@ fn without_a_trial_a_renamed_parameter_misjudges_and_broken_rego_ends_the_policy
         .says("at a risk")
         .never_says("trying NeedLabel");
     cluster.deploy(&Key.policy(), "--direct").ok();
-    cluster.deploy(&broken(), "--direct").exits(1).says("ingest_error");
+    cluster.deploy(&broken(), "--direct").exits(1).says("ingest_error").says("took back");
+    cluster.pipe(broken(), "kubectl apply --server-side --force-conflicts -f -").ok();
+    cluster.run("gatefold wait p").exits(1).says("ingest_error");
     assert!(cluster.denies_the_bad_pod());
     cluster.restart_gatekeeper();
     sleep(Duration::from_secs(4));
@@ -69,26 +72,6 @@ fn a_constraint_that_follows_its_schema_at_once_is_off_for_good_unless_one_waits
         cluster.deploy(&version.policy(), flags).ok();
         assert!(stays_enforced(), "{flags}");
     }
-}
-
-/// The real Gatekeeper misses a deletion just after a schema change. The stand-in does not.
-#[test]
-fn a_constraint_is_pruned_only_once_its_new_schema_has_settled() {
-    let cluster = Cluster::with_gatekeeper();
-    cluster.write("p/shop.yaml", crate::support::policies::shop());
-    let denying_all = |name| Key.constraint(name).replace("key: team", "key: other");
-    let policy = stream(&[&Key.policy(), &denying_all("first"), &denying_all("second")]);
-    cluster.deploy(&policy, "--set p").ok();
-    let wider = Key.policy().replace("properties: {", "properties: {more: {type: string}, ");
-    let all =
-        cluster.deploy(&stream(&[&wider, &denying_all("second")]), "--set p --prune").ok().all();
-    let (_, late) = all.split_once("the old schema").unwrap();
-    assert!(late.lines().any(|line| line.contains("NeedLabel/first") && line.contains("dryrun")));
-    // This run changes no schema, but follows one that did.
-    cluster.deploy(&wider, "--set p --prune").ok().says("the old schema");
-    assert_eq!(cluster.constraints(), ["team"]);
-    sleep(Duration::from_secs(1));
-    cluster.probed(|| sleep(Duration::from_secs(1))).were_all_right();
 }
 
 fn no_change_gives_a_wrong_verdict(with: With) {
@@ -137,47 +120,6 @@ fn no_change_gives_a_wrong_verdict_with_kpt() {
     no_change_gives_a_wrong_verdict(With::Kpt);
 }
 
-/// `KILLS=20` makes it a longer trial. After a kill, the next run is at times for another version.
-fn kills_give_no_wrong_verdict(with: With) {
-    let kills = std::env::var("KILLS").map_or(3, |kills| kills.parse().unwrap());
-    let (cluster, mut random) = (Cluster::with_live_policy(with), fastrand::Rng::with_seed(1));
-    let mut versions = [Renamed, Retyped, Strict, Key].into_iter().cycle();
-    let probes = cluster.probed(|| {
-        let start = Instant::now();
-        cluster.deploy(&versions.next().unwrap().policy(), "").ok();
-        let (length, mut landed) = (start.elapsed(), 0);
-        for _ in 0..kills * 3 {
-            let mut version = versions.next().unwrap();
-            cluster.write("p/policy.yaml", version.policy());
-            let mut apply = cluster.start_apply("p", "log");
-            sleep(length.mul_f64(random.f64()));
-            landed += usize::from(apply.try_wait().unwrap().is_none());
-            apply.kill().and_then(|()| apply.wait()).unwrap();
-            println!("killed after: {}", cluster.read("log").lines().last().unwrap_or_default());
-            if random.bool() {
-                version = versions.next().unwrap();
-            }
-            cluster.deploy(&version.policy(), "").ok();
-            cluster.assert_tidy();
-            if landed == kills {
-                return;
-            }
-        }
-        panic!("only {landed} kills landed");
-    });
-    probes.were_all_right();
-}
-
-#[test]
-fn kills_give_no_wrong_verdict_with_kubectl() {
-    kills_give_no_wrong_verdict(With::Kubectl);
-}
-
-#[test]
-fn kills_give_no_wrong_verdict_with_kpt() {
-    kills_give_no_wrong_verdict(With::Kpt);
-}
-
 fn signal_after(cluster: &Cluster, words: &str, signal: Signal) -> Child {
     let mut apply = cluster.start_apply("p", "log");
     while !cluster.read("log").contains(words) {
@@ -202,44 +144,11 @@ fn a_signal_leaves_no_constraint_paused_and_a_revert_after_a_kill_restores_it() 
             assert!(cluster.read("log").contains("error: interrupted"));
             cluster.assert_tidy();
         }
-        for words in ["is in dryrun", "changed ConstraintTemplate"] {
-            cluster.write("p/policy.yaml", Strict.policy());
-            signal_after(&cluster, words, Signal::SIGKILL).wait().unwrap();
-            assert_eq!(cluster.constraint("team")["spec"]["enforcementAction"], "dryrun");
-            cluster.deploy(&Retyped.policy(), "").ok().says("another apply has NeedLabel on trial");
-            cluster.assert_tidy();
-        }
-    });
-    probes.were_all_right();
-}
-
-#[test]
-fn two_applies_at_once_take_turns() {
-    let cluster = Cluster::with_live_policy(With::Kubectl);
-    let probes = cluster.probed(|| {
-        for (ours, theirs, head_start) in [(Renamed, Strict, 0), (Key, Retyped, 400)] {
-            cluster.write("a/policy.yaml", ours.policy());
-            cluster.write("b/policy.yaml", theirs.policy());
-            let first = cluster.start_apply("a", "a.log");
-            sleep(Duration::from_millis(head_start));
-            for (mut apply, log) in [(first, "a.log"), (cluster.start_apply("b", "b.log"), "b.log")]
-            {
-                assert!(apply.wait().unwrap().success(), "{}", cluster.read(log));
-            }
-            for log in ["a.log", "b.log"].map(|log| cluster.read(log)) {
-                let removed = log
-                    .lines()
-                    .filter_map(|line| line.strip_prefix("  removed ConstraintTemplate/"));
-                assert!(
-                    removed.clone().count() > 0
-                        && removed
-                            .into_iter()
-                            .all(|name| log.to_lowercase().contains(&format!("as {name}"))),
-                    "{log}"
-                );
-            }
-            cluster.assert_tidy();
-        }
+        cluster.write("p/policy.yaml", Strict.policy());
+        signal_after(&cluster, "is in dryrun", Signal::SIGKILL).wait().unwrap();
+        assert_eq!(cluster.constraint("team")["spec"]["enforcementAction"], "dryrun");
+        cluster.deploy(&Retyped.policy(), "").ok().says("another apply has NeedLabel on trial");
+        cluster.assert_tidy();
     });
     probes.were_all_right();
 }
@@ -264,6 +173,16 @@ fn a_schema_change_is_refused_while_someone_elses_constraint_needs_the_old_one()
     assert_eq!(cluster.generations(), before);
     let wider = Key.policy().replace("properties: {", "properties: {more: {type: string}, ");
     cluster.deploy(&wider, "--set p").ok();
+    // Gatekeeper could miss its deletion, so soon after a schema change.
+    cluster.apply(&(Key.constraint("theirs") + "  enforcementAction: dryrun\n")).ok();
+    cluster.until("the pods have seen that", || {
+        let theirs = cluster.constraint("theirs");
+        theirs["status"]["byPod"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .all(|pod| pod["observedGeneration"] == 2)
+    });
     cluster.run("kubectl delete needlabel theirs").ok();
     cluster.deploy(&Strict.policy(), "--set p").exits(1).says("NeedLabel/old");
     cluster
@@ -285,4 +204,46 @@ fn a_policy_that_only_a_binding_enforces_goes_through_the_trial_too() {
     });
     probes.were_all_right();
     assert_eq!(cluster.live("constrainttemplates"), ["celteam"]);
+}
+
+#[test]
+fn a_check_that_moves_between_constraints_is_never_off() {
+    let policy = |here: &str, elsewhere: &str| {
+        let elsewhere = Key.constraint(elsewhere).replace("[shop]", "[blog]");
+        stream(&[&Key.template(), &Key.constraint(here), &elsewhere])
+    };
+    let cluster = Cluster::with_gatekeeper().deploying(With::Kubectl, &policy("a", "b"));
+    let probes = cluster.probed(|| {
+        cluster
+            .deploy(&policy("b", "a"), "")
+            .ok()
+            .says("trying NeedLabel/a as")
+            .never_says("NeedLabelTrial");
+    });
+    probes.were_all_right();
+    assert_eq!(cluster.constraints(), ["a", "b"]);
+}
+
+#[test]
+fn a_constraint_that_kpt_fills_in_goes_through_the_trial_with_its_value() {
+    let source = config_map("source") + "  namespace: default\ndata: {key: team}\n";
+    let substitution = "config.kubernetes.io/apply-time-mutation: '[{sourceRef: {kind: ConfigMap, name: source, namespace: default}, sourcePath: $.data.key, targetPath: $.spec.parameters.NAME, token: \"${key}\"}]'";
+    let policy = |version: Version, name: &str| {
+        let constraint = version.constraint("team").replace(": team}", ": '${key}'}");
+        stream(&[
+            &source,
+            &version.template(),
+            &annotated(&constraint, &substitution.replace("NAME", name)),
+        ])
+    };
+    let cluster = Cluster::with_gatekeeper().deploying(With::Kpt, &policy(Key, "key"));
+    cluster.probed(|| drop(cluster.deploy(&policy(Renamed, "label"), "").ok())).were_all_right();
+    cluster.assert_tidy();
+    assert_eq!(cluster.constraint("team")["spec"]["parameters"]["label"], "team");
+    let from_nowhere = policy(Key, "key").replace("$.data.key", "$.status.key");
+    cluster
+        .deploy(&from_nowhere, "")
+        .exits(1)
+        .says("cannot be worked out yet")
+        .says("nothing was applied");
 }

@@ -60,6 +60,10 @@ class Controller:
     def admit(self, request: Json) -> Json:
         if request["kind"]["group"] == GROUP:
             return self.admit_constraint(request["kind"]["kind"].lower())
+        if request["kind"]["kind"] == "ConstraintTemplate":
+            kind_name = request["object"]["spec"]["crd"]["spec"]["names"]["kind"]
+            status: Json = {"code": 422, "message": "the name is not the kind in lower case"}
+            return {"allowed": kind_name.lower() == request["name"], "status": status}
         pod = next(pod for pod in self.turns if pod not in self.evicted)
         denials, warnings = [], []
         for kind in list(self.kinds.values()):

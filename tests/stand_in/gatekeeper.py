@@ -6,6 +6,7 @@ pod is missing from `byPod` until it has. A constraint is denied until every pod
 Rego with unbalanced braces is an ingest error, and the old code then lives on until a restart.
 Bindings come late or never, conflicting mutators both stop, and an evicted pod's report stays.
 A constraint that is written just after a schema change stays pruned by the old schema.
+A misnamed template is refused. It reports on mutators, and mutates nothing.
 Soon after a template is deleted, so is its CRD, as the garbage collector would do.
 """
 
@@ -27,7 +28,9 @@ def serve_webhook(controller: Controller, port: int, certs: str) -> None:
         def do_POST(self) -> None:
             review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             request = review.pop("request")
-            review["response"] = {"uid": request["uid"]} | controller.admit(request)
+            is_mutation = self.path.startswith("/v1/mutate")
+            verdict = {"allowed": True} if is_mutation else controller.admit(request)
+            review["response"] = {"uid": request["uid"]} | verdict
             body = json.dumps(review).encode()
             self.send_response_only(200)
             self.send_header("Content-Type", "application/json")

@@ -1,30 +1,37 @@
-"""Tries a good and a bad Pod about ten times a second until stdin ends, then prints the counts."""
+"""Makes dry runs of some objects, about ten rounds a second, until stdin ends.
+
+The first line of stdin is a JSON list of namespaced core objects. It prints, for each of them, how
+often it was admitted, denied or left with no verdict.
+"""
 
 import json
 import sys
 import threading
 from collections import Counter
 
-from api import Api, arguments
+from api import Api, Json, arguments
+
+
+def verdict(api: Api, probe: Json) -> str:
+    namespace, plural = probe["metadata"]["namespace"], probe["kind"].lower() + "s"
+    path = f"/api/v1/namespaces/{namespace}/{plural}?dryRun=All"
+    status, answer = api.request("POST", path, probe)
+    if status < 300:
+        return "admitted"
+    return "denied" if "denied" in answer.get("message", "") else "unanswered"
 
 
 def main() -> None:
-    api, counts = Api(arguments(__doc__).parse_args()), Counter[str]()
+    api, probes = Api(arguments(__doc__).parse_args()), json.loads(sys.stdin.readline())
+    counts = [Counter[str]() for _ in probes]
     reader = threading.Thread(target=sys.stdin.read)
     reader.start()
-    while reader.is_alive():
-        for labels, fault in [({"team": "a"}, "good denied"), ({}, "bad admitted")]:
-            pod = {
-                "metadata": {"name": "probe", "labels": labels},
-                "spec": {"containers": [{"name": "c", "image": "probe"}]},
-            }
-            status, answer = api.request("POST", "/api/v1/namespaces/shop/pods?dryRun=All", pod)
-            is_denied = "denied" in answer.get("message", "")
-            if status >= 300 and not is_denied:
-                counts["no verdict"] += 1
-            else:
-                counts["right" if is_denied != bool(labels) else fault] += 1
+    while True:
+        for probe, count in zip(probes, counts, strict=True):
+            count[verdict(api, probe)] += 1
         reader.join(0.1)
+        if not reader.is_alive():
+            break
     print(json.dumps(counts))
 
 

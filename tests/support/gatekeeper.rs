@@ -1,7 +1,6 @@
 //! Gatekeeper for a test cluster: the stand-in, or the real controller if `GATEKEEPER` names it.
 
 use std::path::PathBuf;
-use std::process::Stdio;
 use std::{env, fs};
 
 use serde_json::{Value, json};
@@ -19,6 +18,9 @@ const REAL_PODS: [(&str, &[&str]); 2] = [
     ("gatekeeper-0", &["webhook", "mutation-webhook"]),
 ];
 
+/// In seconds. Gatekeeper's own default is 30.
+const BINDING_DELAY: u8 = 8;
+
 impl Cluster {
     pub fn with_gatekeeper() -> Self {
         let Some(program) = real_gatekeeper() else { return Self::with_stand_in("") };
@@ -34,20 +36,41 @@ impl Cluster {
         cluster.run("kubectl wait --for=condition=established crd --all").ok();
         cluster.shell("cp ../certs/apiserver.crt ../certs/tls.crt; cp ../certs/apiserver.key ../certs/tls.key").ok();
         cluster.register_pods(&REAL_PODS);
-        cluster.start_real(&program);
+        cluster.start_real(&program, &REAL_PODS, cluster.webhook_port);
         cluster.apply(&cluster.webhook("Validating", "['*']", "['*']", "v1/admit")).ok();
-        cluster.apply(&cluster.webhook("Mutating", "['']", "[pods]", "v1/mutate")).ok();
+        cluster.apply(&cluster.webhook("Mutating", "['']", "[pods, configmaps]", "v1/mutate")).ok();
         cluster
     }
 
-    fn start_real(&mut self, program: &str) {
-        for (pod, operations) in REAL_PODS {
+    /// A second real webhook pod, which is sent just the objects that have the label `replica`.
+    pub fn add_replica(&mut self) {
+        let (pod, port) = (("gatekeeper-1", REAL_PODS[1].1), free_port());
+        self.register_pods(&[pod]);
+        self.start_real(&real_gatekeeper().unwrap(), &[pod], port);
+        for kind in ["validating", "mutating"] {
+            let mut configuration = self.get(&format!("{kind}webhookconfigurations")).remove(0);
+            let mut hooks = [(); 2].map(|()| configuration["webhooks"][0].clone());
+            for (hook, operator) in hooks.iter_mut().zip(["DoesNotExist", "Exists"]) {
+                hook["objectSelector"] =
+                    json!({"matchExpressions": [{"key": "replica", "operator": operator}]});
+            }
+            let url = hooks[1]["clientConfig"]["url"].as_str().unwrap();
+            hooks[1]["clientConfig"]["url"] =
+                url.replace(&self.webhook_port.to_string(), &port.to_string()).into();
+            hooks[1]["name"] = "replica.gatekeeper.sh".into();
+            configuration["webhooks"] = json!(hooks);
+            self.pipe(configuration.to_string(), "kubectl replace -f -").ok();
+        }
+    }
+
+    fn start_real(&mut self, program: &str, pods: &[(&str, &[&str])], port: u16) {
+        for (pod, operations) in pods {
             let operations: String =
                 operations.iter().map(|name| format!(" --operation {name}")).collect();
-            let (health, metrics, port) = (free_port(), free_port(), self.webhook_port);
+            let (health, metrics) = (free_port(), free_port());
             self.start(pod, &format!(
                 "env KUBECONFIG=kubeconfig POD_NAME={pod} POD_NAMESPACE=gatekeeper-system '{program}'{operations} \
-                 --audit-interval 0 --cert-dir certs --disable-cert-rotation --host 127.0.0.1 --port {port} \
+                 --audit-interval 0 --default-wait-for-vapb-generation {BINDING_DELAY} --cert-dir certs --disable-cert-rotation --host 127.0.0.1 --port {port} \
                  --health-addr 127.0.0.1:{health} --prometheus-port {metrics}"
             ));
             let ready = format!("kubectl --server http://127.0.0.1:{health} get --raw /readyz");
@@ -71,17 +94,16 @@ impl Cluster {
         self.until_it_listens(port);
     }
 
+    pub fn stop_gatekeeper(&mut self) {
+        REAL_PODS.iter().map(|(pod, _)| *pod).chain(["stand-in"]).for_each(|name| self.stop(name));
+    }
+
     /// Makes it lose what it holds only in memory.
     pub fn restart_gatekeeper(&mut self) {
+        self.stop_gatekeeper();
         match real_gatekeeper() {
-            Some(program) => {
-                REAL_PODS.iter().for_each(|(pod, _)| self.stop(pod));
-                self.start_real(&program);
-            }
-            None => {
-                self.stop("stand-in");
-                self.start_stand_in("");
-            }
+            Some(program) => self.start_real(&program, &REAL_PODS, self.webhook_port),
+            None => self.start_stand_in(""),
         }
     }
 
@@ -127,7 +149,7 @@ impl Cluster {
             .replace("metadata:\n", "metadata:\n  labels: {gatekeeper.sh/system: \"yes\"}\n")
     }
 
-    /// What installs the stand-in: its CRDs and its webhook.
+    /// What installs the stand-in: its CRDs and its webhooks.
     pub fn install_manifests(&self) -> String {
         let crd = |group: &str, kind, plural, version: &str| {
             let crd = manifests::crd(&format!("{group}.gatekeeper.sh"), kind, plural);
@@ -136,47 +158,18 @@ impl Cluster {
         };
         // It learns of a deleted constraint from the request.
         let constraints = "      - {apiGroups: [constraints.gatekeeper.sh], apiVersions: ['*'], operations: ['*'], resources: ['*']}\n";
+        let templates = "      - {apiGroups: [templates.gatekeeper.sh], apiVersions: ['*'], operations: [CREATE], resources: ['*']}\n";
         manifests::stream(&[
             &crd("templates", "ConstraintTemplate", "constrainttemplates", "v1"),
             &crd("mutations", "Assign", "assign", "v1"),
             &crd("expansion", "ExpansionTemplate", "expansiontemplate", "v1beta1"),
-            &(self.webhook("Validating", "['']", "[pods, namespaces]", "") + constraints),
+            &self.webhook("Mutating", "['']", "[pods]", "v1/mutate"),
+            &(self.webhook("Validating", "['']", "[pods, namespaces]", "")
+                + constraints
+                + templates),
         ])
-    }
-
-    /// Tries a good and a bad Pod in the namespace `shop` for as long as `work` takes.
-    pub fn probed(&self, work: impl FnOnce()) -> Probes {
-        let mut prober = self.command(&self.script("prober", ""));
-        let prober = prober.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        work();
-        let probes: Probes =
-            serde_json::from_slice(&prober.wait_with_output().unwrap().stdout).unwrap();
-        println!("{probes:?}");
-        probes
     }
 }
 
 /// As in the real install, which could not otherwise start its own pods.
 const OUTSIDE_ITS_NAMESPACE: &str = "    namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, values: [gatekeeper-system, kube-system]}]}\n    rules:";
-
-#[derive(Debug, Default, serde::Deserialize)]
-#[serde(default)]
-pub struct Probes {
-    pub right: usize,
-    #[serde(rename = "good denied")]
-    pub good_denied: usize,
-    #[serde(rename = "bad admitted")]
-    pub bad_admitted: usize,
-    #[serde(rename = "no verdict")]
-    pub unanswered: usize,
-}
-
-impl Probes {
-    #[track_caller]
-    pub fn were_all_right(&self) {
-        assert!(
-            self.right > 0 && self.good_denied + self.bad_admitted + self.unanswered == 0,
-            "{self:?}"
-        );
-    }
-}

@@ -10,6 +10,7 @@ pub mod lenient;
 pub mod manifests;
 pub mod mock;
 pub mod policies;
+pub mod probes;
 pub mod rego;
 pub mod schemas;
 

@@ -166,6 +166,17 @@ impl<'a> PolicySet<'a> {
         judgement
     }
 
+    /// Whether the mutators would change an object that is created. In doubt they would not.
+    pub fn would_mutate(&self, object: &Value) -> bool {
+        let (subject, surroundings) = (Subject(object), Surroundings::default());
+        let (home, mut mutated) =
+            (self.home(subject, subject.namespace(), &surroundings), object.clone());
+        self.exemptions.is_sent(subject, home)
+            && !self.exemptions.excludes(Process::MutationWebhook, subject)
+            && settle(&self.mutators, &mut mutated, home, Source::Original).is_ok()
+            && mutated != *object
+    }
+
     /// Judges a manifest that goes to `namespace`, or the request in an AdmissionReview as it is.
     pub fn judge_written(
         &self,

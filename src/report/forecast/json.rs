@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use tempfile::SpooledTempFile;
 
 use super::patch::patch;
-use crate::deploy::run::live::LiveId;
 use crate::forecast::{Direction, Forecast, Shift};
+use crate::live::LiveId;
 use crate::report::diagnostic::ObjectRef;
 use crate::report::json;
 
@@ -74,8 +74,8 @@ impl Spool {
     }
 }
 
-fn all_but_violations(Forecast { preview, weakenings, judged, gaps }: &Forecast) -> Value {
-    let changes = preview.changes.iter().map(|change| {
+fn all_but_violations(Forecast { diff, weakenings, judged, gaps }: &Forecast) -> Value {
+    let changes = diff.changes.iter().map(|change| {
         json!({
             "object": reference(&change.id),
             "action": change.action().to_string(),
@@ -85,7 +85,7 @@ fn all_but_violations(Forecast { preview, weakenings, judged, gaps }: &Forecast)
         })
     });
     let reason = |id, reason: &str| json!({"object": reference(id), "reason": reason});
-    let problems = preview
+    let problems = diff
         .problems
         .iter()
         .map(|each| json!({"subject": each.subject, "message": each.text, "help": each.help}));
@@ -100,8 +100,10 @@ fn all_but_violations(Forecast { preview, weakenings, judged, gaps }: &Forecast)
     });
     json!({
         "changes": changes.collect::<Value>(),
-        "spared": preview.spared.iter().map(|(id, why)| reason(id, why)).collect::<Value>(),
+        "spared": diff.spared.iter().map(|(id, why)| reason(id, why)).collect::<Value>(),
         "weaker": weakenings.iter().map(|each| reason(&each.object, &each.how)).collect::<Value>(),
+        "warnings": diff.warnings.iter().map(|(id, text)| reason(id, text)).collect::<Value>(),
+        "unconfirmed": diff.unconfirmed,
         "problems": problems.collect::<Value>(),
         "judged": judged,
         "unjudged": gaps.collect::<Value>(),

@@ -2,7 +2,8 @@
 
 use super::patch::patch;
 use super::tally::Tally;
-use crate::deploy::run::{Change, ChangeAction, Preview};
+use crate::change::{Change, ChangeAction};
+use crate::deploy::Diff;
 use crate::finding::counted;
 use crate::forecast::{Direction, Forecast, Gap};
 
@@ -55,11 +56,11 @@ impl Entry {
 
 impl Outline {
     pub fn new(forecast: &Forecast, tally: &Tally) -> Self {
-        let Preview { changes, spared, problems, .. } = &forecast.preview;
+        let Diff { changes, spared, warnings, unconfirmed, problems, .. } = &forecast.diff;
         let section = |title, entries| Section { title, entries };
         let weaker = forecast.weakenings.iter().map(|each| Entry::about(&each.object, &each.how));
         let problems = problems.iter().flat_map(|problem| {
-            let help = problem.help.map(|help| Entry::at(1).own("help: ").quoted(help));
+            let help = problem.help.as_ref().map(|help| Entry::at(1).own("help: ").quoted(help));
             [Entry::about(&problem.subject, &problem.text)].into_iter().chain(help)
         });
         let consequences = vec![
@@ -72,6 +73,14 @@ impl Outline {
             section("Newly in violation, under warn or dryrun", shifted(tally, Direction::Warned)),
             section("Newly allowed", shifted(tally, Direction::Allowed)),
             section("Not judged", forecast.gaps.iter().map(gap).collect()),
+            section(
+                "What apply would warn of",
+                warnings.iter().map(|(id, text)| Entry::about(id, text)).collect(),
+            ),
+            section(
+                "Not confirmed",
+                unconfirmed.iter().map(|what| Entry::at(0).quoted(what)).collect(),
+            ),
             section("What would stop apply", problems.collect()),
         ];
         let changes = section("Changes", changes.iter().map(change).collect());
@@ -126,21 +135,21 @@ fn gap(gap: &Gap) -> Entry {
     entry.own(": ").quoted(&gap.reason)
 }
 
-fn summary(Forecast { preview, judged, gaps, .. }: &Forecast, tally: &Tally) -> String {
-    let count = |action| preview.changes.iter().filter(|each| each.action() == action).count();
+fn summary(Forecast { diff, judged, gaps, .. }: &Forecast, tally: &Tally) -> String {
+    let count = |action| diff.changes.iter().filter(|each| each.action() == action).count();
     let actions = [ChangeAction::Create, ChangeAction::Update, ChangeAction::Prune];
-    let mut parts = vec![match preview.changes.is_empty() {
-        true if preview.unreadable.is_empty() => "no changes".to_owned(),
+    let mut parts = vec![match diff.changes.is_empty() {
+        true if diff.unreadable.is_empty() => "no changes".to_owned(),
         true => "no changes in what could be read".to_owned(),
         false => actions.map(|action| format!("{} to {action}", count(action))).join(", "),
     }];
-    if !preview.changes.is_empty() {
+    if !diff.changes.is_empty() {
         let [denied, _, allowed] = Direction::ALL.map(|direction| tally.objects(direction));
         let judged = counted(*judged, "live object");
         parts
             .push(format!("of {judged} judged, {denied} newly denied by a constraint and {allowed} newly allowed by one"));
     }
     parts.extend((!gaps.is_empty()).then(|| "not all could be judged".to_owned()));
-    parts.extend((!preview.problems.is_empty()).then(|| "apply would stop".to_owned()));
+    parts.extend((!diff.problems.is_empty()).then(|| "apply would stop".to_owned()));
     parts.join("; ")
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 use similar::TextDiff;
 
-use crate::deploy::run::Change;
+use crate::change::Change;
 use crate::printable::{escaped, printable};
 use crate::yaml::{Style, to_block};
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 
-use crate::deploy::run::live::LiveId;
 use crate::forecast::{Direction, Shift};
+use crate::live::LiveId;
 
 /// For each constraint. The objects of further workloads are only counted.
 const MOST_WORKLOADS: usize = 20;

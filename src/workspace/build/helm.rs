@@ -92,14 +92,18 @@ fn has_remote_schema(chart: &Path) -> bool {
 /// Of a file in `crds/`, Helm names the source only above the first document.
 fn with_every_source(output: &[u8]) -> Vec<u8> {
     let is_source = |line: &&[u8]| line.starts_with(helm::SOURCE.as_bytes());
+    let is_divider = |line: &[u8]| line.trim_ascii_end() == b"---";
+    let is_content = |line: &[u8]| line.trim_ascii().first().is_some_and(|byte| *byte != b'#');
     let mut lines = output.split_inclusive(|byte| *byte == b'\n').peekable();
     let (mut completed, mut source) = (Vec::new(), &[][..]);
     while let Some(line) = lines.next() {
         completed.extend(line);
         if is_source(&line) {
             source = line;
-        } else if line.trim_ascii_end() == b"---"
+        } else if is_divider(line)
             && lines.peek().is_some_and(|next| !is_source(next))
+            // The comment of an empty document would pass to the next, which is of another file.
+            && lines.clone().take_while(|line| !is_divider(line)).any(is_content)
         {
             completed.extend(source);
         }

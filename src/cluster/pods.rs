@@ -1,0 +1,56 @@
+//! Which Gatekeeper pods there are, where the user may look.
+
+use serde_json::Value;
+
+use super::{Selection, Session};
+use crate::gatekeeper::status::{Duties, Pod, PodState};
+use crate::live::{self, ApiKind, items, text};
+
+const INSTALL_LABEL: &str = "gatekeeper.sh/system";
+
+/// The pods with the install's label anywhere, and all those in `namespace`. `None` without the right.
+pub async fn read(session: &Session<'_>, namespace: &str) -> Option<Vec<Pod>> {
+    let (kind, labels) = (ApiKind::new("v1", "Pod"), format!("{INSTALL_LABEL}=yes"));
+    session.served(&kind).await.ok()??;
+    let (labelled, neighbours) = futures::join!(
+        session.list(&kind, Selection { namespace: None, labels: Some(&labels) }),
+        session.list(&kind, Selection { namespace: Some(namespace), labels: None }),
+    );
+    let is_listed = labelled.is_ok() || neighbours.is_ok();
+    let all = labelled.into_iter().chain(neighbours).flatten();
+    is_listed.then(|| all.map(|object| pod(&object)).collect())
+}
+
+fn pod(object: &Value) -> Pod {
+    let status = &object["status"];
+    let is_ready = |found: &Value| found["type"] == "Ready" && found["status"] == "True";
+    let state = match text(&status["phase"]) {
+        "Failed" | "Succeeded" => PodState::Ended,
+        _ if items(&status["conditions"]).iter().any(is_ready)
+            && !live::is_being_deleted(object) =>
+        {
+            PodState::Ready
+        }
+        _ => PodState::NotReady,
+    };
+    // The chart's hooks have the install's label too.
+    let is_hook =
+        items(&object["metadata"]["ownerReferences"]).iter().any(|owner| owner["kind"] == "Job");
+    let is_gatekeeper = live::label(object, INSTALL_LABEL) == Some("yes") && !is_hook;
+    let containers = items(&object["spec"]["containers"]).iter();
+    let arguments =
+        containers.flat_map(|found| items(&found["command"]).iter().chain(items(&found["args"])));
+    let flags = arguments.map(|word| text(word).trim_start_matches('-'));
+    // It reports in the cluster that it serves, and never in this one.
+    let is_remote = flags.clone().any(|flag| {
+        matches!(flag.split_once('=').unwrap_or((flag, "true")), ("enable-remote-cluster", "true"))
+    });
+    let operations = flags.filter_map(|flag| flag.strip_prefix("operation="));
+    let mut operations: Vec<_> = operations.flat_map(|list| list.split(',')).collect();
+    if operations.is_empty() && live::label(object, "gatekeeper.sh/operation") == Some("audit") {
+        operations.push("audit");
+    }
+    let duties =
+        if is_gatekeeper && !is_remote { Duties::of(&operations) } else { Duties::default() };
+    Pod { name: live::name(object).to_owned(), state, duties }
+}

@@ -1,0 +1,10 @@
+//! Everything that is settled before anything live changes.
+
+mod autopilot;
+mod check;
+mod dry_run;
+mod overrides;
+mod permissions;
+
+pub use check::{Checked, before_deploy, check};
+pub use dry_run::Purpose;

@@ -1,0 +1,25 @@
+//! The labels and annotations by which a controller or a tool knows its own objects.
+
+/// No package writes these for itself.
+const OF_CONTROLLERS: [&str; 7] = [
+    "argocd.argoproj.io/installation-id",
+    "argocd.argoproj.io/instance",
+    "argocd.argoproj.io/tracking-id",
+    "helm.toolkit.fluxcd.io/name",
+    "helm.toolkit.fluxcd.io/namespace",
+    "kustomize.toolkit.fluxcd.io/name",
+    "kustomize.toolkit.fluxcd.io/namespace",
+];
+const PREFIXES: [&str; 4] =
+    ["configmanagement.gke.io/", "configsync.gke.io/", "kapp.k14s.io/", "meta.helm.sh/"];
+/// Argo CD can track by the first, and Config Sync and Helm look at the second.
+const ALSO_OF_PACKAGES: [&str; 2] = ["app.kubernetes.io/instance", "app.kubernetes.io/managed-by"];
+
+pub fn is_mark(key: &str) -> bool {
+    OF_CONTROLLERS.contains(&key) || PREFIXES.iter().any(|prefix| key.starts_with(prefix))
+}
+
+/// Whether it is a mark where a controller has set it, and an ordinary label where a package has.
+pub fn may_be_mark(key: &str) -> bool {
+    is_mark(key) || ALSO_OF_PACKAGES.contains(&key)
+}
