@@ -29,6 +29,7 @@ mod preflight;
 mod proof;
 mod readiness;
 mod rego;
+mod released;
 mod schema;
 mod secrets;
 mod server;
