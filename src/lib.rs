@@ -51,6 +51,10 @@ mod report;
 
 mod cli;
 
+#[cfg(test)]
+#[path = "../tests/sim/mod.rs"]
+mod sim;
+
 #[cfg(fuzzing)]
 pub mod fuzzing;
 
