@@ -6,6 +6,7 @@
 mod support;
 
 mod argocd;
+mod changes;
 mod check;
 mod deploy;
 mod render;
