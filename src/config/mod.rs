@@ -52,7 +52,6 @@ impl Config {
     }
 
     /// Whether `apply` and `diff` answer GKE Autopilot's refusal of a rule by narrowing it.
-    #[allow(dead_code, reason = "deploy/ does not call it yet")]
     pub fn narrows_where_refused(&self) -> bool {
         self.webhooks.is_none() && !self.ignore.contains(&RuleId::Autopilot)
     }

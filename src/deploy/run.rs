@@ -5,6 +5,7 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use futures::{Stream, StreamExt};
+use serde_json::Value;
 use tokio::time::{sleep, timeout};
 
 use super::execute::{Decide, Execution, History, timestamp};
@@ -178,10 +179,13 @@ impl Run<'_> {
         owner.record(session, items, &leftovers.ids()).await?;
 
         // What the tool has worked out for itself is not ours to hold it to.
+        let is_the_tools = |sent: &Value| {
+            fields::foreign(session.manager, sent).iter().all(|field| field.keys[0] != "spec")
+        };
         execution.goal.objects.retain(|id, wanted| {
-            !held
-                .iter()
-                .any(|(own, sent)| own == id && !same(&sent["spec"], &wanted.object["spec"]))
+            !held.iter().any(|(own, sent)| {
+                own == id && !same(&sent["spec"], &wanted.object["spec"]) && is_the_tools(sent)
+            })
         });
         execution.is_fresh &= !has_sent && owner.tool().is_none();
         execution.history.has_broken = true;
