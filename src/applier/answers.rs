@@ -65,7 +65,7 @@ impl<'c> Candidate<'c> {
 pub enum Ordering {
     DependsOn,
     SyncWaves,
-    /// One Flux Kustomization per stage, the second depending on the first.
+    /// One Flux Kustomization per stage, each depending on the one before.
     FluxKustomizations,
     /// Only the order of the commands.
     Commands,

@@ -2,7 +2,7 @@
 //! is a root kustomization, and else whole.
 
 use super::{Applier, Candidate, Delivery, Ordering, Pruning};
-use crate::config::Stage;
+use crate::config::Stages;
 
 pub static KUBECTL: Applier = Applier {
     title: "kubectl apply -R",
@@ -22,6 +22,6 @@ pub static KUBECTL: Applier = Applier {
 };
 
 fn sends(object: &Candidate<'_>) -> bool {
-    Stage::of_path(object.file).0.is_some()
+    Stages::Two.of_path(object.file).0.is_some()
         || (!object.is_split && (!object.listing.is_kept_by_user || object.is_built()))
 }

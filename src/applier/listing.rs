@@ -2,8 +2,8 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::config::Stage;
 use crate::config::marks::Generated;
+use crate::config::{Stage, Stages};
 use crate::krm::kustomization::{Kustomization, Kustomizations};
 use crate::krm::{Package, RelPath};
 
@@ -19,10 +19,10 @@ pub struct Listing {
 }
 
 impl Listing {
-    pub fn new(package: &Package<'_>, kustomizations: &Kustomizations<'_>) -> Self {
+    pub fn new(package: &Package<'_>, kustomizations: &Kustomizations<'_>, stages: Stages) -> Self {
         let is_users = |found: &&Kustomization<'_>| Generated::of(&package[found.object]).is_none();
         let is_kept_by_user = kustomizations.root().as_ref().is_some_and(is_users);
-        let tops = Stage::BOTH.map(Stage::folder).into_iter().chain([RelPath::default()]);
+        let tops = stages.iter().map(Stage::folder).chain([RelPath::default()]);
         let users = kustomizations.iter().filter(is_users).filter(|_| !is_kept_by_user);
         let by_folder =
             users.map(|found| (found.folder.clone(), kustomizations.reach([found.folder.clone()])));

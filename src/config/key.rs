@@ -65,7 +65,7 @@ impl Key {
         match self {
             Self::Mode => choices::<Mode>("|"),
             Self::Applier => choices::<ApplierName>("|"),
-            Self::Stage => choices::<Stage>("|"),
+            Self::Stage => Stage::names("|"),
             Self::Inventory => choices::<Inventory>("|"),
             Self::Webhooks => choices::<Webhooks>("|"),
             Self::Split | Self::EmitCrds | Self::Normalize | Self::SchemaDefaults => {

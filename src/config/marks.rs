@@ -1,10 +1,11 @@
 //! gatefold's own annotations.
 
 use serde_json::{Value, json};
-use strum::{EnumString, IntoStaticStr};
+use strum::{Display, EnumString, IntoStaticStr};
 
 use super::Stage;
-use crate::krm::{Object, annotations};
+use crate::krm::{Object, annotations, flux};
+use crate::yaml::Edit;
 
 pub const STAGE: &str = "gatefold/stage";
 pub const IGNORE: &str = "gatefold/ignore";
@@ -12,10 +13,14 @@ pub const GENERATED: &str = "gatefold/generated";
 pub const ORIGINAL_RULES: &str = "gatefold/original-rules";
 /// On `pre/Kptfile` only.
 pub const SPLIT: &str = "gatefold/split";
-pub const ALL: [&str; 4] = [STAGE, IGNORE, GENERATED, ORIGINAL_RULES];
+/// On the Flux Kustomization of `post` only.
+pub const MOVE: &str = "gatefold/move";
+/// Says that gatefold keeps Flux from pruning the object, until it is in the stage that this names.
+pub const MOVING_TO: &str = "gatefold/moving-to";
+pub const ALL: [&str; 5] = [STAGE, IGNORE, GENERATED, ORIGINAL_RULES, MOVING_TO];
 
 pub fn stage(object: &Object<'_>) -> Option<Stage> {
-    object.annotation(STAGE)?.trim().parse().ok()
+    Stage::named(object.annotation(STAGE)?.trim())
 }
 
 pub fn ignored<'a>(object: &Object<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
@@ -34,6 +39,7 @@ pub enum Generated {
     StandInCrd,
     FluxPre,
     FluxPost,
+    FluxGoverned,
     /// A kustomization that lists every deployable file.
     ResourceList,
 }
@@ -44,12 +50,37 @@ impl Generated {
     }
 
     pub fn flux(stage: Stage) -> Self {
-        if stage == Stage::Pre { Self::FluxPre } else { Self::FluxPost }
+        match stage {
+            Stage::Pre => Self::FluxPre,
+            Stage::Post => Self::FluxPost,
+            Stage::Governed => Self::FluxGoverned,
+        }
     }
 
     pub fn value(self) -> &'static str {
         self.into()
     }
+}
+
+/// How far a move to a later Flux Kustomization has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Move {
+    Waiting,
+    /// Only the user writes this, so that no number of runs can skip the commit in between.
+    Synced,
+}
+
+impl Move {
+    pub fn of(post: &Object<'_>) -> Option<Self> {
+        post.annotation(MOVE)?.parse().ok()
+    }
+}
+
+/// The edits that take off an object what gatefold put on it for a move.
+pub fn end_of_move(object: &Object<'_>) -> impl Iterator<Item = Edit> + use<> {
+    let keys = object.annotation(MOVING_TO).map(|_| [flux::PRUNE, MOVING_TO]);
+    keys.into_iter().flatten().map(|key| Edit::remove_with_empty_parent(annotations::path(key)))
 }
 
 /// The metadata of an object that no applier should send.

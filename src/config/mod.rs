@@ -4,13 +4,14 @@ mod key;
 pub mod marks;
 mod read;
 mod set;
+mod stage;
 mod values;
 
 pub use key::{Key, choices};
 pub use read::{API_VERSION, FUNCTION_NAME, KIND, is_own_step, own_step};
+pub use stage::{Stage, Stages};
 pub use values::{
-    ApplierName, FailOn, FluxSourceKind, GroupResource, Inventory, KindPattern, Mode, Stage,
-    Webhooks,
+    ApplierName, FailOn, FluxSourceKind, GroupResource, Inventory, KindPattern, Mode, Webhooks,
 };
 
 use crate::finding::{Finding, RuleId, Severity};

@@ -6,7 +6,9 @@ use std::str::FromStr;
 use strum::IntoEnumIterator;
 
 use super::key::choices;
-use super::{Config, EVERY_TEMPLATE, FailOn, FluxSourceKind, GroupResource, Key, KindPattern};
+use super::{
+    Config, EVERY_TEMPLATE, FailOn, FluxSourceKind, GroupResource, Key, KindPattern, Stage,
+};
 use crate::finding::RuleId;
 use crate::krm::RelPath;
 use crate::yaml::Scalar;
@@ -36,7 +38,10 @@ impl Config {
             Key::Applier => self.applier = choice(text)?,
             Key::Split => self.split = Some(boolean(text)?),
             Key::Stage if text.is_empty() => self.stage = None,
-            Key::Stage => self.stage = Some(choice(text)?),
+            Key::Stage => {
+                let refused = || refusal(text, &format!("one of {}", Stage::names(", ")));
+                self.stage = Some(Stage::named(text).ok_or_else(refused)?);
+            }
             Key::Inventory => self.inventory = choice(text)?,
             Key::EmitCrds => self.emit_crds = boolean(text)?,
             Key::Webhooks => self.webhooks = Some(choice(text)?),

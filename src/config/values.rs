@@ -1,9 +1,9 @@
 //! The values that the keys take.
 
-use strum::{Display, EnumIter, EnumString, IntoStaticStr};
+use strum::{Display, EnumIter, EnumString};
 
 use crate::finding::RuleId;
-use crate::krm::{GroupKind, Object, RelPath};
+use crate::krm::GroupKind;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumIter, EnumString)]
 #[strum(serialize_all = "kebab-case")]
@@ -22,47 +22,6 @@ pub enum ApplierName {
     Flux,
     Argocd,
     ConfigSync,
-}
-
-/// One of the two parts of a split package. Its name is also its folder's.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Hash,
-    PartialOrd,
-    Ord,
-    Display,
-    EnumIter,
-    EnumString,
-    IntoStaticStr,
-)]
-#[strum(serialize_all = "kebab-case")]
-pub enum Stage {
-    Pre,
-    Post,
-}
-
-impl Stage {
-    pub const BOTH: [Self; 2] = [Self::Pre, Self::Post];
-
-    pub fn folder(self) -> RelPath {
-        RelPath::default().child(self.into())
-    }
-
-    /// The stage that the object's file is in as it was read.
-    pub fn holding(object: &Object<'_>) -> Option<Self> {
-        Self::of_path(object.file.as_ref()?).0
-    }
-
-    /// The stage that `path` is in, and the path that it has inside that stage or the package.
-    pub fn of_path(path: &RelPath) -> (Option<Self>, RelPath) {
-        let inside =
-            Self::BOTH.into_iter().find_map(|stage| Some((Some(stage), path.below(stage.into())?)));
-        inside.unwrap_or_else(|| (None, path.clone()))
-    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumIter, EnumString)]

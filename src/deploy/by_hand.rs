@@ -8,7 +8,7 @@ use foldhash::HashSet;
 use super::shell::{kubectl_word, word};
 use super::{Invocation, Omission, Plan};
 use crate::applier::{Applier, Delivery, KPT, KUBECTL};
-use crate::config::Stage;
+use crate::config::{Stage, Stages};
 use crate::gatekeeper::Class;
 use crate::graph::Role;
 use crate::krm::{Form, ObjectIx, RelPath};
@@ -34,7 +34,10 @@ impl ByHand<'_> {
     pub fn stage_by_stage(&self) -> Option<Vec<String>> {
         let (graph, root) = (self.plan.graph, RelPath::default());
         let is_late = |ix| graph.stage(ix) == Stage::Post;
-        if !self.plan.layout.is_split || self.plan.sent_of(Class::Template).any(is_late) {
+        if !self.plan.layout.is_split
+            || graph.stages == Stages::Three
+            || self.plan.sent_of(Class::Template).any(is_late)
+        {
             return None;
         }
         let is_for_kpt = self.plan.uses_inventories()

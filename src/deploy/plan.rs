@@ -130,7 +130,7 @@ impl<'p> Plan<'p> {
     pub fn stage(&self, ix: ObjectIx) -> Stage {
         match self.graph.class(ix) {
             Some(_) => self.graph.stage(ix),
-            None => Stage::holding(&self.graph.package[ix]).unwrap_or(Stage::Post),
+            None => self.graph.stages.holding(&self.graph.package[ix]).unwrap_or(Stage::Post),
         }
     }
 

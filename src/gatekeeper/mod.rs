@@ -37,6 +37,7 @@ pub const CONFIG: GroupKind<'static> = GroupKind::new("config.gatekeeper.sh", "C
 pub const PROVIDER: GroupKind<'static> = GroupKind::new("externaldata.gatekeeper.sh", "Provider");
 pub const SYNC_SET: GroupKind<'static> = GroupKind::new("syncset.gatekeeper.sh", "SyncSet");
 pub const CONSTRAINTS: &str = "constraints.gatekeeper.sh";
+pub const DEFAULT_NAMESPACE: &str = "gatekeeper-system";
 const MUTATIONS: &str = "mutations.gatekeeper.sh";
 const EXPANSION: &str = "expansion.gatekeeper.sh";
 

@@ -8,8 +8,10 @@ use serde_json::Value;
 use super::Class;
 use crate::finding::listing;
 
-const VAP: &str = "vap.k8s.io";
+pub const VAP: &str = "vap.k8s.io";
 const WEBHOOK: &str = "validation.gatekeeper.sh";
+/// Is in each error about the binding that Gatekeeper generates for a constraint.
+pub const BINDING_ERROR: &str = "ValidatingAdmissionPolicy";
 /// Several pods write the same objects; the losers report a conflict and try again.
 pub const PASSING_ERRORS: [&str; 3] =
     ["already exists", "the object has been modified", "could not find annotation to wait"];
@@ -274,9 +276,7 @@ impl Reports {
     ) -> impl Iterator<Item = &'r ReportedError> + use<'r> {
         let needs_no_binding = class == Class::Constraint && !self.relies_on_vap;
         let errors = report.errors.iter().flatten();
-        errors.filter(move |error| {
-            !(needs_no_binding && error.message.contains("ValidatingAdmissionPolicy"))
-        })
+        errors.filter(move |error| !(needs_no_binding && error.message.contains(BINDING_ERROR)))
     }
 
     /// `enforced` speaks only of the pod's own webhook.

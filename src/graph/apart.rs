@@ -2,22 +2,44 @@
 
 use foldhash::HashSet;
 
-use crate::config::Stage;
-use crate::krm::{Object, Package, RelPath, helm, kptfile};
+use crate::config::marks::Generated;
+use crate::config::{Stage, Stages};
+use crate::krm::{Object, Package, RelPath, helm, kptfile, kustomization};
 
 /// Whether `folder` holds a split package.
 pub fn is_split(package: &Package<'_>, folder: &RelPath) -> bool {
     Stage::BOTH.iter().all(|stage| package.kptfile_in(&folder.join(&stage.folder())).is_some())
 }
 
+/// `governed/` has no Kptfile. It is a stage by its Flux Kustomization or, where that was deleted to
+/// be written anew, by the list that gatefold made for it.
+pub fn stages_in(package: &Package<'_>) -> Stages {
+    let applies_it = |(_, object): (_, &Object<'_>)| {
+        Generated::of(object) == Some(Generated::FluxGoverned)
+            && !object.file.iter().flat_map(RelPath::ancestors).any(|it| is_split(package, &it))
+    };
+    let folder = Stage::Governed.folder();
+    let lists_it = |(_, object): (_, &Object<'_>)| {
+        object.name == folder.as_str()
+            && object.file == Some(folder.child(kustomization::FILE_NAMES[0]))
+            && object.is_local_config()
+            && is_split(package, &RelPath::default())
+    };
+    if package.objects().any(|it| applies_it(it) || lists_it(it)) {
+        Stages::Three
+    } else {
+        Stages::Two
+    }
+}
+
 pub struct Folders(HashSet<RelPath>);
 
 impl Folders {
     /// The nested packages that were rendered by themselves.
-    pub fn rendered(package: &Package<'_>) -> Self {
+    pub fn rendered(package: &Package<'_>, stages: Stages) -> Self {
         let kptfiles = package.objects().filter(|(_, object)| object.group_kind == kptfile::KIND);
         let folders = kptfiles.filter_map(|(_, object)| Some(object.folder()?.parent()));
-        let is_nested = |folder: &RelPath| !folder.is_root() && Stage::of_path(folder).0.is_none();
+        let is_nested = |folder: &RelPath| !folder.is_root() && stages.of_path(folder).0.is_none();
         Self(folders.filter(|folder| is_nested(folder) && is_split(package, folder)).collect())
     }
 

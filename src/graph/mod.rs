@@ -1,7 +1,10 @@
 //! The one dependency graph: what each object is, what it needs and which stage it belongs to.
 
 mod apart;
+mod applied;
+mod governed;
 mod order;
+mod placement;
 mod role;
 mod samples;
 mod sync_waves;
@@ -11,14 +14,14 @@ use std::cell::OnceCell;
 use foldhash::HashMap;
 
 use apart::Folders;
-pub use apart::is_split;
+pub use apart::{is_split, stages_in};
 pub use role::Role;
 pub use samples::Samples;
 pub use sync_waves::SyncWaves;
 
 use crate::applier::Listing;
 use crate::config::marks::{self, Generated};
-use crate::config::{Config, Stage};
+use crate::config::{Config, Stage, Stages};
 use crate::finding::RuleId;
 use crate::gatekeeper::{self, Class, Template};
 use crate::krm::builtin::Resource;
@@ -35,6 +38,9 @@ pub struct Graph<'a> {
     pub config: &'a Config,
     pub kustomizations: Kustomizations<'a>,
     pub listing: Listing,
+    /// The stages that the package has once it is rendered.
+    pub stages: Stages,
+    pub stages_as_read: Stages,
     roles: Vec<Role>,
     rendered: Folders,
     /// The first deployed object of each identity.
@@ -42,15 +48,25 @@ pub struct Graph<'a> {
     templates: HashMap<&'a str, ObjectIx>,
     crds: HashMap<GroupKind<'a>, ObjectIx>,
     needs: Vec<Vec<ObjectIx>>,
-    stages: Vec<Stage>,
+    placement: Placement,
     /// The template that each unknown kind most likely means.
     misspellings: OnceCell<HashMap<String, Option<ObjectIx>>>,
+}
+
+#[derive(Default)]
+struct Placement {
+    stages: Vec<Stage>,
+    /// The objects that wait in an earlier stage than their own, with their own.
+    waiting: Vec<(ObjectIx, Stage)>,
+    /// The objects that leave for a later stage with no protection, with the one that they leave.
+    exposed: Vec<(ObjectIx, Stage)>,
 }
 
 impl<'a> Graph<'a> {
     pub fn new(package: &'a Package<'a>, config: &'a Config) -> Self {
         let kustomizations = Kustomizations::read(package);
-        let listing = Listing::new(package, &kustomizations);
+        let stages = stages_in(package);
+        let listing = Listing::new(package, &kustomizations, stages);
         let roles = role::assign(package, config, &kustomizations, &listing);
         let (mut by_id, mut templates, mut crds) =
             (HashMap::default(), HashMap::default(), HashMap::default());
@@ -64,23 +80,27 @@ impl<'a> Graph<'a> {
                 templates.entry(kind).or_insert(ix);
             }
         }
-        let (needs, stages) = (Vec::new(), Vec::new());
         let mut graph = Self {
             package,
             config,
             kustomizations,
             listing,
             roles,
-            rendered: Folders::rendered(package),
+            rendered: Folders::rendered(package, stages),
             by_id,
             templates,
             crds,
-            needs,
+            needs: Vec::new(),
             stages,
+            stages_as_read: stages,
+            placement: Placement::default(),
             misspellings: OnceCell::new(),
         };
         graph.needs = package.objects().map(|(ix, _)| graph.find_needs(ix)).collect();
-        graph.stages = graph.assign_stages();
+        graph.placement = Placement::new(&graph);
+        if graph.placement.stages.contains(&Stage::Governed) {
+            graph.stages = Stages::Three;
+        }
         graph
     }
 
@@ -90,27 +110,6 @@ impl<'a> Graph<'a> {
         needs.sort_unstable();
         needs.dedup();
         needs
-    }
-
-    fn assign_stages(&self) -> Vec<Stage> {
-        let starts_early = |ix| match marks::stage(&self.package[ix]) {
-            Some(stage) => stage == Stage::Pre,
-            None => !matches!(self.class(ix), Some(Class::Constraint | Class::Other)),
-        };
-        let mut stages = vec![Stage::Post; self.package.len()];
-        let mut pending: Vec<_> =
-            self.deployed().map(|(ix, _)| ix).filter(|&ix| starts_early(ix)).collect();
-        while let Some(ix) = pending.pop() {
-            if std::mem::replace(&mut stages[ix.index()], Stage::Pre) == Stage::Post {
-                // What cannot follow stays behind, for `stage-order` to report.
-                let can_follow = |need: &ObjectIx| {
-                    marks::stage(&self.package[*need]).is_none()
-                        && self.template_of(*need).is_none()
-                };
-                pending.extend(self.needs(ix).iter().copied().filter(can_follow));
-            }
-        }
-        stages
     }
 
     pub fn role(&self, ix: ObjectIx) -> Role {
@@ -274,7 +273,35 @@ impl<'a> Graph<'a> {
     }
 
     pub fn stage(&self, ix: ObjectIx) -> Stage {
-        self.stages[ix.index()]
+        self.placement.stages[ix.index()]
+    }
+
+    /// The objects that wait in an earlier stage than their own, which is given with each.
+    pub fn waiting(&self) -> &[(ObjectIx, Stage)] {
+        &self.placement.waiting
+    }
+
+    /// The objects that Flux may prune as they leave for a later stage, with the one that they leave.
+    pub fn exposed(&self) -> &[(ObjectIx, Stage)] {
+        &self.placement.exposed
+    }
+
+    /// Whether the output has a `pre/` and a `post/`.
+    pub fn is_to_be_split(&self) -> bool {
+        let mut constraints = self.of_class(Class::Constraint).map(|(ix, _)| ix);
+        let is_paired = |ix| self.template_of(ix).is_some() && self.rendered_apart(ix).is_none();
+        self.config.split()
+            && self.config.stage.is_none()
+            && self.package.has_files()
+            && (constraints.any(is_paired) || is_split(self.package, &RelPath::default()))
+    }
+
+    /// The Flux Kustomization that applies a stage.
+    pub fn flux_kustomization(&self, stage: Stage) -> Option<(ObjectIx, &'a Object<'a>)> {
+        self.with_role(Role::Flux).find(|(ix, object)| {
+            Generated::of(object) == Some(Generated::flux(stage))
+                && self.rendered_apart(*ix).is_none()
+        })
     }
 
     pub fn ignores(&self, ix: ObjectIx, rule: RuleId) -> bool {

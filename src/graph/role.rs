@@ -27,7 +27,7 @@ pub enum Role {
     FunctionConfig,
     Suite,
     Fixture,
-    /// One of the two Flux Kustomizations that apply the stages.
+    /// One of the Flux Kustomizations that apply the stages.
     Flux,
     LocalConfig,
     /// Shaped like an object, but the configuration of some other tool.
@@ -68,7 +68,7 @@ pub fn assign(
             _ if !object.is_complete() => Role::Incomplete,
             _ if matches!(
                 Generated::of(object),
-                Some(Generated::FluxPre | Generated::FluxPost)
+                Some(Generated::FluxPre | Generated::FluxPost | Generated::FluxGoverned)
             ) =>
             {
                 Role::Flux

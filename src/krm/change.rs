@@ -12,7 +12,7 @@ pub enum Change {
     Move(ObjectIx, RelPath),
     /// Adds the object as it was read, with these edits only, as a new file.
     Copy(ObjectIx, RelPath, Vec<Edit>),
-    /// Adds a new object. Several may share one new file.
+    /// Adds a new object. Its file may hold others, new or old.
     Create(RelPath, Box<Value>),
     Delete(ObjectIx),
     /// Moves a file of a folder that holds no object.

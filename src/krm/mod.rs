@@ -8,6 +8,7 @@ mod change;
 pub mod config_sync;
 pub mod depends_on;
 mod explode;
+pub mod flux;
 pub mod helm;
 mod identity;
 pub mod kptfile;

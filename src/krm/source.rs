@@ -148,6 +148,8 @@ pub struct Input {
     pub unbuilt: Vec<Unbuilt>,
     /// Whether it is, or is about to be, a copy that `-o` keeps in step with its source.
     pub is_output: bool,
+    /// The files that its output takes the place of, where those are not its own.
+    pub replaces: Option<Box<Input>>,
     /// Files that look like manifests and cannot be parsed.
     pub unreadable: Vec<InputError>,
     /// The folder as messages name it; empty for the working directory.
@@ -165,6 +167,7 @@ impl Input {
             charts: Vec::new(),
             unbuilt: Vec::new(),
             is_output: false,
+            replaces: None,
             unreadable: Vec::new(),
             label_prefix: String::new(),
         }

@@ -17,7 +17,7 @@ use crate::yaml::{Edit, Path};
 /// Also returns where each configuration object that leaves its file lives on.
 pub fn follow(cx: &Site<'_, '_>, out: &mut Findings) -> (Vec<Change>, BTreeMap<ObjectIx, RelPath>) {
     let is_nested = |(_, object): (_, &Object<'_>)| {
-        object.folder().is_some_and(|folder| !Stage::of_path(&folder).1.is_root())
+        object.folder().is_some_and(|folder| !cx.graph.stages.of_path(&folder).1.is_root())
     };
     if !cx.graph.with_role(Role::Kptfile).chain(cx.graph.with_role(Role::Inventory)).any(is_nested)
     {
@@ -30,9 +30,10 @@ pub fn follow(cx: &Site<'_, '_>, out: &mut Findings) -> (Vec<Change>, BTreeMap<O
     let mut live_apart = BTreeSet::new();
     for &ix in cx.layout.moves.keys() {
         let Some(file) = &cx.package[ix].file else { continue };
-        for folder in Stage::of_path(file).1.ancestors() {
-            live_apart
-                .extend(inventories.get(&folder).filter(|_| Stage::of_path(file).0.is_none()));
+        for folder in cx.graph.stages.of_path(file).1.ancestors() {
+            live_apart.extend(
+                inventories.get(&folder).filter(|_| cx.graph.stages.of_path(file).0.is_none()),
+            );
             gaining.entry(folder).or_default().insert(cx.graph.stage(ix));
         }
     }
@@ -118,8 +119,12 @@ impl Mover<'_, '_> {
 
     fn follow(&mut self, folder: &RelPath, stages: &BTreeSet<Stage>) {
         let original = self.kptfile(folder).filter(|&ix| self.has_pipeline(ix));
-        let in_stages =
-            Stage::BOTH.into_iter().filter_map(|stage| self.kptfile(&stage.folder().join(folder)));
+        let in_stages = self
+            .cx
+            .graph
+            .stages
+            .iter()
+            .filter_map(|stage| self.kptfile(&stage.folder().join(folder)));
         let Some(source) = original.into_iter().chain(in_stages).find(|&ix| self.has_pipeline(ix))
         else {
             return;

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use crate::applier::{Applier, Candidate, Ordering};
 use crate::config::{Config, Inventory, Stage};
 use crate::finding::RuleId;
-use crate::gatekeeper::Class;
-use crate::graph::{self, Graph, Role};
+use crate::graph::{Graph, Role};
 use crate::krm::{FileNames, ObjectIx, Package, RelPath, kptfile, kustomization};
 
 pub const FLUX_FILE: &str = "flux.yaml";
@@ -18,7 +17,7 @@ pub struct Layout {
     pub is_per_stage: bool,
     /// The new file of each object that moves.
     pub moves: BTreeMap<ObjectIx, RelPath>,
-    /// The file of the two Flux Kustomizations, if they are to apply the stages.
+    /// The file of the Flux Kustomizations, if they are to apply the stages.
     pub flux_file: Option<RelPath>,
     /// Every path in use once the objects have moved.
     pub names: FileNames,
@@ -27,13 +26,7 @@ pub struct Layout {
 impl Layout {
     pub fn new(graph: &Graph<'_>) -> Self {
         let (package, config) = (graph.package, graph.config);
-        let has_pair = graph
-            .of_class(Class::Constraint)
-            .any(|(ix, _)| graph.template_of(ix).is_some() && graph.rendered_apart(ix).is_none());
-        let is_split = config.split()
-            && config.stage.is_none()
-            && package.has_files()
-            && (has_pair || graph::is_split(package, &RelPath::default()));
+        let is_split = graph.is_to_be_split();
         let is_per_stage = match config.inventory {
             Inventory::Shared => false,
             _ if config.stage.is_some() => true,
@@ -65,7 +58,7 @@ impl Layout {
     }
 
     fn place_objects(&mut self, graph: &Graph<'_>) {
-        for stage in Stage::BOTH {
+        for stage in graph.stages.iter() {
             for name in kustomization::FILE_NAMES.into_iter().chain([kptfile::FILE_NAME]) {
                 self.names.reserve(&stage.folder().child(name));
             }
@@ -74,12 +67,14 @@ impl Layout {
         let mut leaving = BTreeMap::<_, Vec<_>>::new();
         for (ix, object) in graph.deployed().filter(|(ix, _)| !graph.ignores(*ix, RuleId::Split)) {
             let Some(file) = &object.file else { continue };
-            if Stage::of_path(file).0 != Some(graph.stage(ix)) && !graph.is_orphan_stand_in(ix) {
+            if graph.stages.of_path(file).0 != Some(graph.stage(ix))
+                && !graph.is_orphan_stand_in(ix)
+            {
                 leaving.entry((file, graph.stage(ix))).or_default().push(ix);
             }
         }
         for ((file, stage), objects) in leaving {
-            let destination = self.names.claim(stage.folder().join(&Stage::of_path(file).1));
+            let destination = self.names.claim(stage.folder().join(&graph.stages.of_path(file).1));
             self.moves.extend(objects.into_iter().map(|ix| (ix, destination.clone())));
         }
     }

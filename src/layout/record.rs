@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::LinePatch;
-use crate::config::{Stage, marks};
+use crate::config::{Stage, Stages, marks};
 use crate::krm::{ObjectIx, Package, RelPath, annotations};
 use crate::yaml::Edit;
 
@@ -63,7 +63,7 @@ impl Record {
     }
 
     /// Where a file or a folder goes when the package is joined.
-    pub fn home(&self, path: &RelPath) -> RelPath {
-        self.homes.get(path).cloned().unwrap_or_else(|| Stage::of_path(path).1)
+    pub fn home(&self, path: &RelPath, stages: Stages) -> RelPath {
+        self.homes.get(path).cloned().unwrap_or_else(|| stages.of_path(path).1)
     }
 }

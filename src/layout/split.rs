@@ -1,4 +1,4 @@
-//! Moves each deployed object into `pre/` or `post/`, and keeps the rest of the package working.
+//! Moves each deployed object into its stage, and keeps the rest of the package working.
 
 use serde_json::{Value, json};
 
@@ -6,9 +6,9 @@ use super::upstream::{self, SplitState};
 use super::{Record, Site, kustomize, pipelines, suites};
 use crate::config::Stage;
 use crate::config::marks;
-use crate::finding::{Findings, Place, counted};
+use crate::finding::{Findings, Place, counted, listing};
 use crate::graph::{self, Role};
-use crate::krm::{Change, Object, RelPath, kptfile};
+use crate::krm::{Change, Object, ObjectIx, RelPath, kptfile};
 
 pub fn plan_split(cx: &Site<'_, '_>, out: &mut Findings) {
     if !cx.layout.is_split {
@@ -25,6 +25,11 @@ pub fn plan_split(cx: &Site<'_, '_>, out: &mut Findings) {
         );
         return;
     }
+    if let Some(own) = users_own_governed(cx) {
+        let message = "cannot split: Flux needs the folder governed/ for a stage, and this file would apply to all of it";
+        out.error(own, message, "give your folder another name");
+        return;
+    }
     let mut changes: Vec<_> =
         moves.iter().map(|(&ix, file)| Change::Move(ix, file.clone())).collect();
     let record = extended_record(cx);
@@ -36,7 +41,8 @@ pub fn plan_split(cx: &Site<'_, '_>, out: &mut Findings) {
     for stage in
         Stage::BOTH.into_iter().filter(|stage| cx.package.kptfile_in(&stage.folder()).is_none())
     {
-        let is_inside = |(_, object): &(_, &Object<'_>)| Stage::holding(object) == Some(stage);
+        let is_inside =
+            |(_, object): &(_, &Object<'_>)| cx.graph.stages.holding(object) == Some(stage);
         if let Some((hidden, _)) = cx.graph.with_role(Role::Ignored).find(is_inside) {
             let message = format!(
                 "cannot split: once {stage}/ is a package, the root's .krmignore no longer hides this object"
@@ -60,15 +66,21 @@ pub fn plan_split(cx: &Site<'_, '_>, out: &mut Findings) {
         let count = moves.keys().filter(|&&ix| cx.graph.stage(ix) == stage).count();
         (count > 0).then(|| format!("{} to {stage}/", counted(count, "object")))
     };
-    let parts: Vec<_> = Stage::BOTH.into_iter().filter_map(part).collect();
+    let parts: Vec<_> = cx.graph.stages.iter().filter_map(part).collect();
     match moves.keys().next() {
-        Some(&first) => out.fix(first, format!("move {}", parts.join(" and ")), changes),
-        None => out.fix(
-            Place::Package,
-            "update the Kptfiles and kustomizations of pre/ and post/",
-            changes,
-        ),
+        Some(&first) => out.fix(first, format!("move {}", listing(parts, "and")), changes),
+        None => {
+            out.fix(Place::Package, "update the Kptfiles and kustomizations of the stages", changes)
+        }
     }
+}
+
+/// The kustomization or the Kptfile of a folder that is only now to become a stage.
+fn users_own_governed(cx: &Site<'_, '_>) -> Option<ObjectIx> {
+    let folder = Stage::Governed.folder();
+    let kustomization = cx.graph.kustomizations.get(&folder).map(|found| found.object);
+    let own = kustomization.or_else(|| cx.package.kptfile_in(&folder));
+    own.filter(|_| cx.graph.stages != cx.graph.stages_as_read)
 }
 
 pub(super) fn stage_kptfile(stage: Stage) -> Value {
@@ -89,7 +101,7 @@ fn extended_record(cx: &Site<'_, '_>) -> Option<Record> {
     record.commits.extend(splitting.map(|found| (found.folder, found.commit.to_owned())));
     let is_first = !graph::is_split(cx.package, &RelPath::default());
     let arriving = graph.deployed().filter(|(ix, object)| {
-        is_first || (cx.layout.moves.contains_key(ix) && Stage::holding(object).is_none())
+        is_first || (cx.layout.moves.contains_key(ix) && cx.graph.stages.holding(object).is_none())
     });
     let linked = arriving.filter(|(ix, _)| graph.declared_link(*ix).is_some());
     record.own_edges.extend(linked.map(|(ix, _)| graph.id(ix).to_string()));

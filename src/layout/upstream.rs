@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use super::{Layout, Record};
-use crate::config::Stage;
 use crate::graph::{self, Graph, Role};
 use crate::krm::{ObjectIx, RelPath, kptfile};
 
@@ -28,7 +27,7 @@ pub enum SplitState {
 /// Only those that the split concerns.
 pub fn followed<'a>(graph: &Graph<'a>, layout: &Layout) -> Vec<Followed<'a>> {
     let kptfiles = graph.with_role(Role::Kptfile).filter(|(ix, object)| {
-        Stage::holding(object).is_none() && graph.rendered_apart(*ix).is_none()
+        graph.stages.holding(object).is_none() && graph.rendered_apart(*ix).is_none()
     });
     let locked: Vec<_> = kptfiles
         .filter_map(|(ix, object)| Some((ix, object.folder()?, kptfile::locked_commit(object)?)))
@@ -40,7 +39,13 @@ pub fn followed<'a>(graph: &Graph<'a>, layout: &Layout) -> Vec<Followed<'a>> {
         let files = objects.filter_map(|ix| graph.package[ix].file.as_ref());
         files
             .flat_map(|file| {
-                Stage::of_path(file).1.ancestors().chain([RelPath::default()]).collect::<Vec<_>>()
+                graph
+                    .stages
+                    .of_path(file)
+                    .1
+                    .ancestors()
+                    .chain([RelPath::default()])
+                    .collect::<Vec<_>>()
             })
             .collect()
     };
@@ -48,7 +53,7 @@ pub fn followed<'a>(graph: &Graph<'a>, layout: &Layout) -> Vec<Followed<'a>> {
     let staged = folders(
         &mut graph
             .deployed()
-            .filter(|(_, object)| is_split && Stage::holding(object).is_some())
+            .filter(|(_, object)| is_split && graph.stages.holding(object).is_some())
             .map(|(ix, _)| ix),
     );
     let moving = folders(&mut layout.moves.keys().copied());

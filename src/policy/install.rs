@@ -34,7 +34,8 @@ impl<'a> Install<'a> {
             .filter_map(|hook| hook.node.text_at(&["clientConfig", "service", "namespace"]));
         let found = deployments.clone().map(|object| object.namespace).chain(served);
         let mut named = graph.config.gatekeeper_namespace.as_deref().into_iter().chain(found);
-        let namespace = named.find(|name| !name.is_empty()).unwrap_or("gatekeeper-system");
+        let namespace =
+            named.find(|name| !name.is_empty()).unwrap_or(gatekeeper::DEFAULT_NAMESPACE);
 
         let containers = deployments
             .flat_map(|object| object.node.items_at(&["spec", "template", "spec", "containers"]));

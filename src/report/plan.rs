@@ -29,10 +29,10 @@ impl<'p> PlanReport<'p> {
         Self { plan, graph: plan.graph, waves, recipe, has_files }
     }
 
-    fn stages(&self) -> [(Stage, Vec<ObjectIx>); 2] {
-        let in_order = self.waves.iter().flatten().copied();
-        let (pre, post) = in_order.partition(|&ix| self.plan.stage(ix) == Stage::Pre);
-        [(Stage::Pre, pre), (Stage::Post, post)]
+    fn stages(&self) -> Vec<(Stage, Vec<ObjectIx>)> {
+        let in_order = || self.waves.iter().flatten().copied();
+        let objects = |stage| in_order().filter(|&ix| self.plan.stage(ix) == stage).collect();
+        self.graph.stages.iter().map(|stage| (stage, objects(stage))).collect()
     }
 
     fn file(&self, ix: ObjectIx) -> Option<&RelPath> {
@@ -113,14 +113,14 @@ impl<'p> PlanReport<'p> {
             object["waitsFor"] = self.graph.needs(*ix).iter().map(reference).collect();
             object
         };
-        let stages = self.stages().map(|(stage, objects)| {
+        let stages = self.stages().into_iter().map(|(stage, objects)| {
             json!({"name": stage.to_string(), "objects": objects.iter().map(sent).collect::<Value>()})
         });
         let omitted = self.plan.omitted.iter().map(|(ix, why)| {
             json!({"object": reference(ix), "file": self.file(*ix), "reason": why.to_string()})
         });
         super::json::document(&json!({
-            "stages": stages,
+            "stages": stages.collect::<Value>(),
             "omitted": omitted.collect::<Value>(),
             "steps": self.plan.steps(&Options::default()).iter().map(ToString::to_string).collect::<Value>(),
             "commands": self.recipe.commands,

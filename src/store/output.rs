@@ -40,6 +40,10 @@ impl OutputFolder {
         Ok(Self { root: root.to_owned(), ours: files })
     }
 
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
     pub fn written_earlier(&self, file: &RelPath) -> Option<PathBuf> {
         Some(self.root.join(file.as_str()))
             .filter(|path| self.ours.contains_key(file) && path.is_file() && !path.is_symlink())

@@ -6,7 +6,7 @@ use std::path::Path;
 use foldhash::HashSet;
 
 use super::{Loaded, krmignore};
-use crate::config::Stage;
+use crate::config::Stages;
 use crate::finding::{Finding, Findings, Place, RuleId, Severity};
 use crate::graph::Graph;
 use crate::krm::write::{self, Census, Files, InternalError};
@@ -106,7 +106,8 @@ fn send_home(
     // All go first, since one's place can be another's home.
     parts.values().flatten().for_each(|(path, _)| files.remove(input, path));
     for (home, mut parts) in parts {
-        parts.sort_by_key(|(path, _)| (!plan.leading.contains(path), Stage::of_path(path).0));
+        parts
+            .sort_by_key(|(path, _)| (!plan.leading.contains(path), Stages::Three.of_path(path).0));
         let sources: Vec<_> = parts.iter().map(|(_, source)| *source).collect();
         files.put(input, home.clone(), write::merged(&sources)?, parts[0].0);
     }

@@ -2,7 +2,8 @@
 
 use foldhash::HashSet;
 
-use crate::config::Stage;
+use crate::config::Stages;
+use crate::graph;
 use crate::krm::kustomization::Kustomizations;
 use crate::krm::{Input, InputError, Object, Package, RelPath, kptfile, kustomization};
 
@@ -21,11 +22,12 @@ pub fn leave_out(input: &mut Input, mut folders: Vec<RelPath>) -> Result<(), Inp
     let objects: Vec<_> = package.objects().map(|(_, object)| object).filter(is_content).collect();
     let inside =
         |object: &Object<'_>, folder: &RelPath| object.file.as_ref()?.below(folder.as_str());
+    let stages = graph::stages_in(&package);
     let (mut names, mut files) = (HashSet::default(), HashSet::default());
     for object in &objects {
         if folders.iter().all(|folder| inside(object, folder).is_none()) {
             names.insert((object.group_kind, object.namespace, object.name));
-            files.extend(object.file.as_ref().map(|file| Stage::of_path(file).1));
+            files.extend(object.file.as_ref().map(|file| stages.of_path(file).1));
         }
     }
     let (kustomizations, root) = (Kustomizations::read(&package), RelPath::default());
@@ -37,7 +39,7 @@ pub fn leave_out(input: &mut Input, mut folders: Vec<RelPath>) -> Result<(), Inp
             || objects.iter().any(|object| {
                 inside(object, folder).is_some_and(|file| {
                     names.contains(&(object.group_kind, object.namespace, object.name))
-                        || files.contains(&Stage::of_path(&file).1)
+                        || files.contains(&Stages::Three.of_path(&file).1)
                 })
             })
     });

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use super::{Analysis, Loaded, Rendered};
-use crate::config::Stage;
+use crate::config::Stages;
 use crate::finding::RuleId;
 use crate::graph;
 use crate::krm::{Change, Form, Input, Package, RelPath, write};
@@ -32,7 +32,7 @@ impl Analysis<'_> {
             }
             (before, homes) = (Some(joined.files.applied_to(input)?), joined.homes);
         }
-        record.homes = unusual_homes(&rendered, input, &homes);
+        record.homes = unusual_homes(&rendered, self.cx.graph.stages, input, &homes);
         record.patches.clear();
         rendered.keep(&record, input)?;
         let joined = rendered.load()?.join(Purpose::ForGood)?;
@@ -50,6 +50,7 @@ impl Analysis<'_> {
 /// `homes` has those of the files of `input` that were in a stage already.
 fn unusual_homes(
     rendered: &Rendered,
+    stages: Stages,
     input: &Input,
     homes: &BTreeMap<RelPath, RelPath>,
 ) -> BTreeMap<RelPath, RelPath> {
@@ -65,7 +66,7 @@ fn unusual_homes(
                 None => carried.get(path).copied().unwrap_or(path),
             };
             let home = homes.get(origin).unwrap_or(origin);
-            (*home != Stage::of_path(path).1).then(|| (path.clone(), home.clone()))
+            (*home != stages.of_path(path).1).then(|| (path.clone(), home.clone()))
         });
     unusual.collect()
 }

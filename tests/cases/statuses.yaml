@@ -1,5 +1,5 @@
 # What a status means, for an object of generation 2 with the uid "u". `wait`, the Flux expressions and
-# the Argo CD health check are each held to it. A row with a kind is a constraint, which Flux is not asked about.
+# the Argo CD health check are each held to it. A row with a kind is a constraint.
 - {is: pending, status: {}}
 - {is: pending, status: {created: true}}
 - {is: pending, status: {created: true, byPod: []}}

@@ -18,12 +18,16 @@ fn flux_keeps_the_users_edits_and_follows_the_files() {
     );
     scratch.replace(
         "flux.yaml",
-        "  healthChecks:\n",
-        "  healthChecks:\n    - {kind: Deployment, name: own}\n",
+        "  wait: true\n",
+        "  healthChecks:\n    - {kind: Deployment, name: own}\n    - {kind: ConstraintTemplate, name: labels} # why\n",
     );
     scratch.shell("rm pre/labels.yaml post/labels.yaml").ok();
     scratch.write("limits.yaml", policy().replace("abels", "imits"));
-    scratch.run(&format!("{FLUX} --flux-source OCIRepository/policy")).ok().never_says("warning[");
+    scratch
+        .run(&format!("{FLUX} --flux-source OCIRepository/policy"))
+        .ok()
+        .says("ignores 1 health check of yours")
+        .says("1 warning");
     assert_eq!(
         scratch
             .read("flux.yaml")
@@ -38,7 +42,8 @@ fn flux_keeps_the_users_edits_and_follows_the_files() {
         .iter()
         .map(|check| &check["name"])
         .collect();
-    assert_eq!(checks, ["own", "limits", "limits.constraints.gatekeeper.sh"]);
+    assert_eq!(checks, ["own"]);
+    assert!(flux[0]["spec"]["wait"] == true && scratch.read("flux.yaml").contains("# why"));
     assert_eq!(flux[1]["spec"]["dependsOn"], json!([{"name": "clusters-prod-pre"}]));
     assert_eq!(flux[1]["spec"]["sourceRef"], json!({"kind": "OCIRepository", "name": "policy"}));
     assert_eq!(scratch.object("post/kustomization.yaml")["resources"], json!(["limits.yaml"]));

@@ -14,6 +14,8 @@ mod connecting;
 mod depends_on;
 mod deploy;
 mod docs;
+mod flux_move;
+mod flux_stages;
 mod function;
 mod join;
 mod judging;

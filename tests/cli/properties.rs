@@ -12,8 +12,8 @@ use crate::support::{
     strings,
 };
 
-const PATHS: [&str; 6] =
-    ["a.yaml", "b.yml", "x/a.yaml", "x/y/c.yaml", "pre/a.yaml", "post/x/a.yaml"];
+const PATHS: [&str; 7] =
+    ["a.yaml", "b.yml", "x/a.yaml", "x/y/c.yaml", "pre/a.yaml", "post/x/a.yaml", "governed/a.yaml"];
 const FLAGS: [&str; 7] = [
     "",
     "--inventory per-stage",
@@ -155,7 +155,8 @@ proptest! {
                 let stage = |path: &str| path.split('/').next().unwrap().to_owned();
                 let target = &after[edge.rsplit('/').next().unwrap()].0;
                 if files.contains_key("pre/Kptfile") {
-                    prop_assert!(stage(target) == stage(path) || (stage(target) == "pre" && !flags.contains("per-stage")));
+                    let rank = |path| ["pre", "post", "governed"].iter().position(|it| *it == stage(path)).unwrap();
+                    prop_assert!(rank(target) == rank(path) || (rank(target) < rank(path) && !flags.contains("per-stage")));
                 }
             }
         }

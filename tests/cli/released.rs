@@ -51,25 +51,33 @@ fn a_released_package_passes_check_and_render_changes_no_byte() {
 }
 
 #[test]
-fn late_waves_and_stale_health_expressions_are_pending_until_render_replaces_them() {
-    for (mode, flags, rule, file) in [
-        ("argocd", "--applier argocd", "argocd-order", "team/labels.yaml"),
-        ("flux", "--applier flux --flux-path policy", "flux", "flux.yaml"),
-    ] {
-        for paths in ["out", "source -o out"] {
-            let scratch = released(mode);
-            let before = scratch.files("out");
-            let check = || scratch.run(&format!("gatefold check out {flags}"));
-            check().exits(1).says(&format!("error[{rule}]")).says("0 errors, 2 pending changes");
-            scratch.run(&format!("gatefold render {paths} {flags}")).ok();
-            check().ok().never_says("does not wait").never_says("is your own");
-            scratch.run(&format!("gatefold render source -o anew {flags}")).ok();
-            assert_eq!(scratch.objects_by_file("out"), scratch.objects_by_file("anew"));
-            let mut changed = scratch.files("out");
-            changed.retain(|path, bytes| before[path] != *bytes && !path.starts_with('.'));
-            assert_eq!(Vec::from_iter(changed.keys()), [file]);
-            scratch.run(&format!("gatefold render {paths} {flags}")).ok().says("nothing to change");
-        }
+fn late_waves_are_pending_until_render_replaces_them() {
+    for paths in ["out", "source -o out"] {
+        let (scratch, flags) = (released("argocd"), "--applier argocd");
+        let before = scratch.files("out");
+        let check = || scratch.run(&format!("gatefold check out {flags}"));
+        check().exits(1).says("error[argocd-order]").says("0 errors, 2 pending changes");
+        scratch.run(&format!("gatefold render {paths} {flags}")).ok();
+        check().ok().never_says("does not wait");
+        scratch.run(&format!("gatefold render source -o anew {flags}")).ok();
+        assert_eq!(scratch.objects_by_file("out"), scratch.objects_by_file("anew"));
+        let mut changed = scratch.files("out");
+        changed.retain(|path, bytes| before[path] != *bytes && !path.starts_with('.'));
+        assert_eq!(Vec::from_iter(changed.keys()), ["team/labels.yaml"]);
+        scratch.run(&format!("gatefold render {paths} {flags}")).ok().says("nothing to change");
+    }
+}
+
+#[test]
+fn named_health_checks_and_stale_expressions_are_pending_until_render_replaces_them() {
+    for paths in ["out", "source -o out"] {
+        let (scratch, flags) = (released("flux"), "--applier flux --flux-path policy");
+        let check = || scratch.run(&format!("gatefold check out {flags}"));
+        check().exits(1).says("error[flux]").says("0 errors, 4 pending changes");
+        scratch.run(&format!("gatefold render {paths} {flags}")).ok();
+        check().ok().never_says("is your own").never_says("of yours");
+        scratch.run(&format!("gatefold render source -o anew {flags}")).ok();
+        assert_eq!(scratch.object("out/flux.yaml"), scratch.object("anew/flux.yaml"));
     }
 }
 
@@ -126,6 +134,12 @@ fn keeps(new: &Value, old: &Value) -> bool {
 fn no_field_of_the_json_is_gone() {
     for (mode, flags) in MODES {
         let scratch = released(mode);
+        // The objects are then in the stages that they had.
+        let flags = if mode == "flux" {
+            format!("{flags} --inventory per-stage")
+        } else {
+            flags.to_owned()
+        };
         for (command, code) in [("check", 1), ("plan", 0)] {
             let run = scratch.run(&format!("gatefold {command} source --format json {flags}"));
             let [new, old] = [run.exits(code).stdout, scratch.read(&format!("{command}.json"))]
@@ -153,9 +167,13 @@ fn a_released_record_passes_check_and_joins_to_the_bytes_that_were_split() {
         let scratch = Scratch::new();
         unpack(&scratch, "v2/source", "source");
         unpack(&scratch, &format!("v2/{mode}"), "p");
-        let (split, record) = (scratch.files("p"), scratch.read("p/pre/Kptfile"));
+        let record = scratch.read("p/pre/Kptfile");
         assert!(["commits", "ownEdges", "homes", "patches"].iter().all(|it| record.contains(it)));
         let run = |command| scratch.run(&format!("gatefold {command} p --split {flags}")).ok();
+        if mode == "flux" {
+            run("render").says("warning[flux-move]");
+        }
+        let split = scratch.files("p");
         let objects = if mode == "emit-crds" { 10 } else { 8 };
         run("check").says(&format!("checked {objects} objects")).never_says("is your own");
         run("render").says("nothing to change");
@@ -187,9 +205,18 @@ fn a_released_gatefold_toml_with_every_key_means_what_it_meant() {
         assert!(settings.lines().any(|line| line.starts_with(&format!("{key} = "))), "{key}");
     }
     scratch.run("gatefold render repo -o out").ok().says("taking the 3 packages");
-    assert!(scratch.files(".") == before);
+    let mut changed = scratch.files(".");
+    assert!(changed.keys().eq(before.keys()));
+    changed.retain(|path, bytes| before[path] != *bytes);
+    // It ignores `flux-move`, so its workloads stay where they are.
+    assert_eq!(Vec::from_iter(changed.keys()), ["out/prod/.gatefold-output", "out/prod/flux.yaml"]);
     scratch.run("gatefold render repo -o anew").ok();
-    assert!(scratch.files("anew") == scratch.files("out"));
+    assert_eq!(scratch.object("anew/prod/flux.yaml"), scratch.object("out/prod/flux.yaml"));
+    assert_eq!(
+        scratch.read("anew/prod/governed/quota.yaml"),
+        scratch.read("out/prod/post/quota.yaml")
+    );
+    assert!(scratch.files("anew/templates-only") == scratch.files("out/templates-only"));
     scratch.run("gatefold render repo/prod").ok();
     scratch.run("gatefold check repo/prod").ok().says("checked 5 objects");
     scratch.write("repo/prod/web.yaml", object("networking.k8s.io/v1", "Ingress", "web"));

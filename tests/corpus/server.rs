@@ -33,7 +33,7 @@ fn the_autopilot_stand_in_refuses_each_install_before_the_rewrite_only() {
 fn the_flux_objects_and_the_example_application_pass_strict_validation() {
     let cluster = cluster_with_crds();
     cluster.shell("kubectl create namespace flux-system; kubectl create namespace argocd").ok();
-    cluster.write("policy.yaml", policy());
+    cluster.write("policy.yaml", stream(&[&policy(), &config_map("governed")]));
     cluster.run("gatefold render . --applier flux --flux-path policy").ok();
     let application =
         std::fs::read_to_string(repository().join("examples/argocd/application.yaml")).unwrap();

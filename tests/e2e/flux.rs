@@ -4,7 +4,9 @@ use serde_json::{Value, json};
 
 use crate::support::cluster::Cluster;
 use crate::support::manifests::*;
-use crate::support::{Run, named, objects, statuses};
+use crate::support::policies::Version::Key;
+use crate::support::policies::shop;
+use crate::support::{Run, Scratch, named, objects, statuses};
 
 const RENDER: &str = "gatefold render . --applier flux --flux-path policy";
 
@@ -27,16 +29,11 @@ fn a_dry_run_of_each_stage_passes_only_after_the_split() {
 }
 
 /// The API server evaluates the generated CEL, inside a policy that reports which expression holds.
-#[test]
-fn the_health_expressions_tell_ready_from_stale_and_failed() {
+fn evaluating(entry: &Value) -> Cluster {
     let cluster = Cluster::empty();
-    cluster.write("policy.yaml", policy());
-    cluster.run(RENDER).ok();
-    let flux = objects(&cluster.read("flux.yaml"));
-    let expressions = &named(&flux, "policy-pre")["spec"]["healthCheckExprs"][0];
     let validation = |name: &str| {
-        let expression = expressions[name].as_str().unwrap();
-        json!({"message": format!("is {name}"), "expression": format!("![object.status].all(status, [has(object.spec) ? object.spec : dyn(object.metadata)].all(metadata, {expression}))")})
+        let expression = entry[name].as_str().unwrap();
+        json!({"message": format!("is {name}"), "expression": format!("![object.status].all(status, [object.spec].all(metadata, {expression}))")})
     };
     let rule = json!({"apiGroups": ["example.com"], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["probes"]});
     let admission = |kind: &str, spec: Value| {
@@ -48,35 +45,52 @@ fn the_health_expressions_tell_ready_from_stale_and_failed() {
         &admission("ValidatingAdmissionPolicyBinding", json!({"policyName": "health", "validationActions": ["Deny"]})),
     ]))
     .ok();
-    let probe = |status: Value| {
-        cluster.dry_run(&format!("{}status: {status}\n", object("example.com/v1", "Probe", "p")))
-    };
-    let (current, errors) = (json!({"observedGeneration": 1}), json!([{"message": "bad"}]));
-    cluster.until("a ready template is current", || {
-        probe(json!({"created": true, "byPod": [current]})).all().contains("is current")
+    let ready = json!({"metadata": {"generation": 1}, "status": {"created": true, "byPod": [{"observedGeneration": 1, "enforced": true}]}});
+    cluster.until("the policy is in force", || {
+        evaluate(&cluster, &ready).all().contains("is current")
     });
-    probe(json!({"byPod": [{"observedGeneration": 1, "errors": errors}]}))
-        .exits(1)
-        .says("is failed");
-    for pending in [
-        json!({}),
-        json!({"created": true}),
-        json!({"created": false, "byPod": [current]}),
-        json!({"created": true, "byPod": [current, {"observedGeneration": 0, "errors": errors}]}),
-    ] {
-        probe(pending).ok();
-    }
-    for (verdict, template) in
-        statuses().into_iter().filter(|(_, object)| object["kind"] == "ConstraintTemplate")
-    {
-        // The server would replace the metadata, so it travels as the spec.
-        let fields = format!("spec: {}\nstatus: {}\n", template["metadata"], template["status"]);
-        let run = cluster.dry_run(&(object("example.com/v1", "Probe", "p") + &fields));
-        match verdict.as_str() {
-            "ready" => run.says("is current"),
-            "failed" => run.says("is failed"),
-            _ => run.ok(),
-        };
+    cluster
+}
+
+fn evaluate(cluster: &Cluster, subject: &Value) -> Run {
+    // The server would replace the metadata, so it travels as the spec.
+    let fields = format!("spec: {}\nstatus: {}\n", subject["metadata"], subject["status"]);
+    cluster.dry_run(&(object("example.com/v1", "Probe", "p") + &fields))
+}
+
+#[test]
+fn the_health_expressions_tell_ready_from_stale_and_failed() {
+    let scratch = Scratch::with(&[("all.yaml", &stream(&[&policy(), &config_map("governed")]))]);
+    scratch.run(RENDER).ok();
+    let flux = objects(&scratch.read("flux.yaml"));
+    let binding = |state, generation| {
+        let point = json!({"enforcementPoint": "vap.k8s.io", "state": state, "observedGeneration": generation});
+        let pod =
+            json!({"observedGeneration": 2, "enforced": true, "enforcementPointsStatus": [point]});
+        json!({"kind": "Labels", "metadata": {"generation": 2}, "status": {"byPod": [pod]}})
+    };
+    let mut all = statuses();
+    all.extend(
+        [
+            ("pending", binding("waiting", 2)),
+            ("ready", binding("waiting", 1)),
+            ("ready", binding("generated", 2)),
+        ]
+        .map(|(verdict, it)| (verdict.to_owned(), it)),
+    );
+    for name in ["policy-pre", "policy-post"] {
+        let entry = &named(&flux, name)["spec"]["healthCheckExprs"][0];
+        let (cluster, mut judged) = (evaluating(entry), 0);
+        for (verdict, subject) in all.iter().filter(|(_, it)| it["kind"] == entry["kind"]) {
+            let run = evaluate(&cluster, subject);
+            match verdict.as_str() {
+                "ready" => run.says("is current"),
+                "failed" => run.says("is failed"),
+                _ => run.ok(),
+            };
+            judged += 1;
+        }
+        assert!(judged > 5, "{name}");
     }
 }
 
@@ -89,13 +103,14 @@ fn flux_builds_each_stage_and_its_diff_of_post_passes_only_after_pre() {
     let flux = |verb: &str, stage: &str, flags: &str| {
         cluster.run(&format!("flux {verb} kustomization policy-{stage} --path {stage} {flags}"))
     };
-    let [pre, post] = ["pre", "post"]
+    let [pre, post, governed] = ["pre", "post", "governed"]
         .map(|stage| flux("build", stage, "--kustomization-file flux.yaml --dry-run").ok());
     let kinds = |built: &Run| -> Vec<_> {
         built.objects().iter().map(|object| object["kind"].clone()).collect()
     };
     assert_eq!(kinds(&pre), ["ConstraintTemplate"]);
-    assert_eq!(kinds(&post), ["Labels", "ConfigMap"]);
+    assert_eq!(kinds(&post), ["Labels"]);
+    assert_eq!(kinds(&governed), ["ConfigMap"]);
 
     let kustomizations = crd("kustomize.toolkit.fluxcd.io", "Kustomization", "kustomizations")
         .replace("Cluster", "Namespaced");
@@ -109,7 +124,26 @@ fn flux_builds_each_stage_and_its_diff_of_post_passes_only_after_pre() {
     cluster.run("gatefold wait .").ok();
     cluster.until("the diff of post works", || flux("diff", "post", "").code == 1);
     cluster.pipe(post.stdout, as_flux).ok();
-    for stage in ["pre", "post"] {
+    cluster.pipe(governed.stdout, as_flux).ok();
+    for stage in ["pre", "post", "governed"] {
         flux("diff", stage, "").ok();
     }
+    cluster.remove("governed/team/settings.yaml");
+    cluster.run(RENDER).ok();
+    assert!(
+        kinds(&flux("build", "governed", "--kustomization-file flux.yaml --dry-run").ok())
+            .is_empty()
+    );
+}
+
+#[test]
+fn apply_sends_all_three_stages() {
+    let cluster = Cluster::with_gatekeeper();
+    cluster.write(
+        "all.yaml",
+        stream(&[&Key.policy(), &shop(), &(config_map("a") + "  namespace: shop\n")]),
+    );
+    cluster.run(RENDER).ok();
+    cluster.run(&RENDER.replace("render", "apply")).ok();
+    assert!(cluster.denies_the_bad_pod() && cluster.get("configmap a -n shop").len() == 1);
 }

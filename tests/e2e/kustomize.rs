@@ -52,16 +52,17 @@ fn the_root_builds_the_same_objects_and_each_stage_builds_alone() {
 }
 
 #[test]
-fn under_flux_the_root_builds_only_the_two_kustomizations() {
+fn under_flux_the_root_builds_only_the_flux_kustomizations() {
     for has_root in [true, false] {
         let scratch = listed_package();
         if !has_root {
             scratch.remove("kustomization.yaml");
         }
         scratch.run("gatefold render . --applier flux --flux-path policy").ok();
-        assert_eq!(build(&scratch, "."), ["policy-post", "policy-pre"]);
-        assert_eq!(build(&scratch, "pre"), ["app", "labels", "limits"]);
-        assert_eq!(build(&scratch, "post"), ["owner", "settings"]);
+        assert_eq!(build(&scratch, "."), ["policy-governed", "policy-post", "policy-pre"]);
+        assert_eq!(build(&scratch, "pre"), ["labels", "limits"]);
+        assert_eq!(build(&scratch, "post"), ["owner"]);
+        assert_eq!(build(&scratch, "governed"), ["app", "settings"]);
         scratch.run("gatefold check . --applier flux --flux-path policy").ok();
     }
 }

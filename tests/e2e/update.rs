@@ -76,6 +76,23 @@ fn an_edit_an_addition_and_a_removal_arrive_and_a_local_edit_stays() {
 }
 
 #[test]
+fn under_flux_an_update_moves_nothing_that_is_waiting() {
+    let (scratch, flags) = (following("p/pkg"), "--applier flux --flux-path p");
+    scratch.write("p/pkg/shop.yaml", object("v1", "Namespace", "shop"));
+    // With an inventory for each stage there is no third.
+    scratch.run(&format!("gatefold render p/pkg {flags} --inventory per-stage")).ok();
+    scratch.run(&format!("gatefold render p/pkg {flags}")).ok();
+    change_the_upstream(&scratch);
+    scratch.run(&format!("gatefold update p/pkg {flags}")).ok().says("warning[flux-move]");
+    assert!(scratch.read("p/pkg/pre/shop.yaml").contains("prune: disabled"));
+    scratch.replace("p/pkg/flux.yaml", "move: waiting", "move: synced");
+    for command in ["render", "update", "check"] {
+        scratch.run(&format!("gatefold {command} p/pkg {flags}")).ok();
+        assert!(!scratch.read("p/pkg/governed/shop.yaml").contains("prune"));
+    }
+}
+
+#[test]
 fn a_nested_package_is_updated_inside_the_split_around_it() {
     let scratch = following("p/team");
     scratch.write("p/Kptfile", KPTFILE);

@@ -5,6 +5,7 @@ pub mod argocd;
 pub mod changes;
 pub mod cluster;
 pub mod example;
+pub mod flux;
 pub mod gatekeeper;
 pub mod generate;
 pub mod lenient;

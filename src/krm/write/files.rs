@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
+use serde_json::Value;
 
 use super::outcome::{self, Addition, ObjectOutcome, WriteError};
 use super::section::{Joiner, Section, sections};
 use crate::krm::list::list_items;
 use crate::krm::object::Address;
 use crate::krm::{Change, Form, Input, InputError, ObjectIx, Package, RelPath, Source};
-use crate::yaml::{self, Edit, Encoding, Patch, Path, Style};
+use crate::yaml::{self, Edit, Encoding, Patch, Path, Style, Tree};
 
 #[derive(Debug)]
 pub struct File {
@@ -48,7 +49,7 @@ impl Files {
 
     /// The package as it would be read after writing.
     pub fn applied_to(&self, input: &Input) -> Result<Input, InputError> {
-        let mut output = input.clone();
+        let mut output = Input { replaces: None, ..input.clone() };
         let is_kept = |path| !self.replaced.contains(path) && !self.written.contains_key(path);
         output.sources = (input.sources.iter())
             .filter(|source| source.path.as_ref().is_none_or(is_kept))
@@ -73,7 +74,7 @@ impl Files {
 
 pub fn files(package: &Package<'_>, changes: Vec<Change>) -> Result<Files, WriteError> {
     debug_assert_ne!(package.input.form, Form::Stream);
-    let mut files = Files::default();
+    let (mut files, mut created) = (Files::default(), Vec::new());
     let (outcomes, additions) = outcome::sort(package, changes)?;
     for addition in additions {
         match addition {
@@ -92,12 +93,7 @@ pub fn files(package: &Package<'_>, changes: Vec<Change>) -> Result<Files, Write
                 }
                 None => drop(files.carried.insert(from, to)),
             },
-            Addition::New(path, object) => {
-                let new = || File { text: String::new(), encoding: Encoding::Utf8, origin: None };
-                let text = &mut files.written.entry(path).or_insert_with(new).text;
-                text.push_str(if text.is_empty() { "" } else { "---\n" });
-                text.push_str(&yaml::to_block(&object, Style::default()));
-            }
+            Addition::New(path, object) => created.push((path, object)),
         }
     }
     let mut by_source = BTreeMap::<usize, HashMap<usize, Vec<_>>>::new();
@@ -123,7 +119,24 @@ pub fn files(package: &Package<'_>, changes: Vec<Change>) -> Result<Files, Write
             files.written.insert(path, file);
         }
     }
+    for (path, object) in created {
+        add_object(&mut files, package.input, path, &object);
+    }
     Ok(files)
+}
+
+fn add_object(files: &mut Files, input: &Input, path: RelPath, object: &Value) {
+    let tree = input.source_at(&path).map(|at| &input.sources[at].tree);
+    let new = yaml::to_block(object, tree.map_or_else(Style::default, Tree::style));
+    let separator = ["---", tree.map_or("\n", Tree::newline)].concat();
+    let unchanged = tree.filter(|_| !files.replaced.contains(&path)).map(Tree::text);
+    let text = match files.written.get(&path).map(|file| &*file.text).or(unchanged) {
+        None => new,
+        Some(old) if old.ends_with('\n') => [old, &separator, &new].concat(),
+        // It may end in a block scalar that a break would change.
+        Some(old) => [&new, &separator, old].concat(),
+    };
+    files.put(input, path.clone(), text, &path);
 }
 
 /// The files that a document goes to, and its patch for each. A list can go to several.

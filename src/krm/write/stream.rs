@@ -49,7 +49,7 @@ struct Writer<'p, 'a> {
     patches: HashMap<usize, Patch>,
     deleted_documents: HashSet<usize>,
     additions: Vec<Fragment>,
-    /// How many objects each new file holds so far.
+    /// How many objects each file that gains one holds so far.
     created: HashMap<RelPath, usize>,
 }
 
@@ -88,7 +88,8 @@ impl Writer<'_, '_> {
     }
 
     fn new_location(&mut self, file: &RelPath) -> Vec<(&'static str, String)> {
-        let count = self.created.entry(file.clone()).or_default();
+        let count =
+            self.created.entry(file.clone()).or_insert_with(|| self.package.objects_in(file).len());
         let indexes =
             [annotations::LEGACY_INDEX, annotations::INDEX].map(|key| (key, count.to_string()));
         *count += 1;

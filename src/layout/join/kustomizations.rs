@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use super::planner::Planner;
-use crate::config::Stage;
 use crate::config::marks::Generated;
 use crate::krm::kustomization::{self, Entry, Kustomization};
 use crate::krm::{Object, RelPath, annotations};
@@ -20,7 +19,7 @@ impl<'a> Planner<'_, 'a> {
             by_home.entry(self.home(&found.folder)).or_default().push(found);
         }
         for (home, mut all) in by_home {
-            all.sort_by_key(|found| Stage::of_path(&found.folder).0);
+            all.sort_by_key(|found| self.graph.stages_as_read.of_path(&found.folder).0);
             let is_users =
                 |found: &&&Kustomization<'_>| Generated::of(&graph.package[found.object]).is_none();
             let users: Vec<_> = all.iter().filter(is_users).copied().collect();

@@ -9,7 +9,6 @@ pub use planner::{JoinPlan, Purpose};
 
 use self::planner::Planner;
 use super::Record;
-use crate::config::Stage;
 use crate::config::marks;
 use crate::finding::{Findings, Place};
 use crate::gatekeeper::suite;
@@ -86,7 +85,8 @@ impl Planner<'_, '_> {
                     "this symbolic link would lead elsewhere",
                     "move it by hand",
                 );
-            } else if file.file_name() == ".krmignore" && Stage::of_path(&file.parent()).1.is_root()
+            } else if file.file_name() == ".krmignore"
+                && self.graph.stages_as_read.of_path(&file.parent()).1.is_root()
             {
                 self.refuse(
                     Place::File(file.clone()),

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::planner::Planner;
-use crate::config::Stage;
 use crate::graph::Role;
 use crate::krm::kptfile::{self, PipelineStep};
 use crate::krm::{Change, GroupKind, Object, ObjectIx, RelPath, annotations};
@@ -47,9 +46,11 @@ impl<'a> Planner<'_, 'a> {
         }
     }
 
-    /// The original first. Then the one in `post`, which is the live one if any is.
+    /// The original first. Then the one in the last stage, which is the live one if any is.
     fn rank(&self, copies: &mut [ObjectIx]) {
-        copies.sort_by_key(|&ix| Stage::holding(&self.graph.package[ix]).map(std::cmp::Reverse));
+        copies.sort_by_key(|&ix| {
+            self.graph.stages_as_read.holding(&self.graph.package[ix]).map(std::cmp::Reverse)
+        });
     }
 
     /// Of the function configs and their inputs, one copy lives on.

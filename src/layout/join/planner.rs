@@ -64,10 +64,11 @@ impl<'p, 'a> Planner<'p, 'a> {
     /// Of a file, or of a folder that a kustomization names.
     pub fn home(&self, path: &RelPath) -> RelPath {
         let inside = self.graph.kustomizations.get(path).and_then(|found| self.file(found.object));
+        let stages = self.graph.stages_as_read;
         match inside {
             _ if !self.is_split || self.staying.contains(path) => path.clone(),
-            Some(file) => self.plan.record.home(file).parent(),
-            None => self.plan.record.home(path),
+            Some(file) => self.plan.record.home(file, stages).parent(),
+            None => self.plan.record.home(path, stages),
         }
     }
 

@@ -1,4 +1,4 @@
-//! Takes out what gatefold added: its edges, the stages' Kptfiles, stand-in CRDs and Flux objects.
+//! Takes out what gatefold added: its edges, the stages' Kptfiles, stand-in CRDs and what is for Flux.
 
 use serde_json::Value;
 
@@ -35,7 +35,7 @@ impl Planner<'_, '_> {
             let Some(link) = graph.declared_link(ix) else { continue };
             let entries: Vec<_> = graph.declared_entries(ix).collect();
             let is_new = self.is_split
-                && Stage::holding(object).is_none()
+                && self.graph.stages_as_read.holding(object).is_none()
                 && !marks::ignored(object).any(|id| id == <&str>::from(RuleId::Split));
             let is_users = is_new
                 || link + 1 < entries.len()
@@ -95,6 +95,9 @@ impl Planner<'_, '_> {
                         "this Kptfile holds more than gatefold wrote",
                         "move what you added to the root's Kptfile",
                     );
+                }
+                (_, Role::Deployed(_), _) if is_for_good => {
+                    marks::end_of_move(object).for_each(|edit| self.edit(ix, edit));
                 }
                 _ => {}
             }

@@ -1,9 +1,8 @@
-//! Under Flux the root lists only the two Flux Kustomizations, so all else must be in a stage.
+//! Under Flux the root lists only the Flux Kustomizations, so all else must be in a stage.
 
 use std::collections::BTreeSet;
 
 use super::Planner;
-use crate::config::Stage;
 use crate::finding::Place;
 use crate::graph::Role;
 use crate::krm::kustomization::Kustomization;
@@ -22,9 +21,10 @@ impl<'a> Planner<'_, 'a> {
         for path in loose.chain(graph.listing.outermost_folders()).collect::<BTreeSet<_>>() {
             let succession = self.succession(&path, 0);
             let remains = !succession.is_gone
-                && (Stage::of_path(&path).0.is_some() || self.deploys_in_place(&path));
+                && (self.cx.graph.stages.of_path(&path).0.is_some()
+                    || self.deploys_in_place(&path));
             for heir in succession.heirs.into_iter().chain(remains.then_some(path)) {
-                match Stage::of_path(&heir) {
+                match self.cx.graph.stages.of_path(&heir) {
                     (Some(stage), inside) if !inside.is_root() => {
                         self.lists.entry(stage.folder()).or_default().paths.insert(heir);
                     }
@@ -37,7 +37,8 @@ impl<'a> Planner<'_, 'a> {
 
     pub(super) fn leave_only_flux(&mut self, root: &Kustomization<'a>, flux_file: &RelPath) {
         for entry in root.entries.iter().filter(|entry| entry.target.as_ref() != Some(flux_file)) {
-            match entry.target.as_ref().map(|target| (target, Stage::of_path(target))) {
+            match entry.target.as_ref().map(|target| (target, self.cx.graph.stages.of_path(target)))
+            {
                 Some((_, (Some(_), inside))) if inside.is_root() => self.remove(root, entry),
                 Some((_, (Some(_), _))) => {}
                 Some((target, _)) if !self.deploys_in_place(target) => {}

@@ -154,9 +154,17 @@ impl<'c, 'a> Planner<'c, 'a> {
 
     /// Lists `heir` in its stage's counterpart of `folder`, and returns that counterpart.
     fn list(&mut self, folder: &RelPath, heir: RelPath) -> Option<RelPath> {
-        let counterpart = Stage::of_path(&heir).0?.folder().join(&Stage::of_path(folder).1);
+        let counterpart = self
+            .cx
+            .graph
+            .stages
+            .of_path(&heir)
+            .0?
+            .folder()
+            .join(&self.cx.graph.stages.of_path(folder).1);
+        let is_model = self.can_be_copied(folder);
         let list = self.lists.entry(counterpart.clone()).or_default();
-        if can_be_copied(folder) {
+        if is_model {
             list.model = Some(folder.clone());
         }
         if heir != counterpart {
@@ -187,14 +195,21 @@ impl<'c, 'a> Planner<'c, 'a> {
         }
     }
 
+    /// The root's kustomization and those in the stages are edited where they are.
+    fn can_be_copied(&self, folder: &RelPath) -> bool {
+        !folder.is_root() && self.cx.graph.stages.of_path(folder).0.is_none()
+    }
+
     /// What nothing lists is built by a person or a pipeline, so it stays and lists its heirs.
     fn is_entry_point(&self, folder: &RelPath) -> bool {
-        can_be_copied(folder) && self.cx.layout.flux_file.is_none() && !self.listed.contains(folder)
+        self.can_be_copied(folder)
+            && self.cx.layout.flux_file.is_none()
+            && !self.listed.contains(folder)
     }
 
     /// Whether new copies take over all that the kustomization in `folder` says and does.
     fn lives_on_in(&self, folder: &RelPath, heirs: &BTreeSet<RelPath>) -> bool {
-        can_be_copied(folder)
+        self.can_be_copied(folder)
             && !heirs.is_empty()
             && heirs.iter().all(|heir| self.kustomization(heir).is_none())
             && !self.shielding.contains(folder)
@@ -213,7 +228,7 @@ impl<'c, 'a> Planner<'c, 'a> {
         let mut succession = self.succession(target, depth + 1);
         // What the root lists inside a stage, the stage must list to build alone.
         if let (true, false, (Some(_), inside)) =
-            (owner.folder.is_root(), succession.is_gone, Stage::of_path(target))
+            (owner.folder.is_root(), succession.is_gone, self.cx.graph.stages.of_path(target))
             && !inside.is_root()
         {
             succession.heirs.insert(target.clone());
@@ -226,6 +241,7 @@ impl<'c, 'a> Planner<'c, 'a> {
     fn is_deleted(&self, owner: &Kustomization<'a>, target: &RelPath) -> bool {
         let package = self.cx.package;
         Generated::of(&package[owner.object]).is_some()
+            && self.cx.layout.flux_file.as_ref() != Some(target)
             && package.input.form == Form::Folder
             && package.objects_in(target).is_empty()
             && !package.files().any(|file| file.below(target.as_str()).is_some())
@@ -247,16 +263,11 @@ impl<'c, 'a> Planner<'c, 'a> {
             None if !is_changed => return,
             // Flux applies the stages of this package, so the root must not.
             None if self.cx.graph.with_role(Role::Flux).next().is_some() => Vec::new(),
-            None => Stage::BOTH.map(Stage::folder).into(),
+            None => self.cx.graph.stages.iter().map(Stage::folder).collect(),
         };
         self.lists.entry(RelPath::default()).or_default().paths.extend(root_paths);
-        for stage in Stage::BOTH.map(Stage::folder) {
+        for stage in self.cx.graph.stages.iter().map(Stage::folder) {
             self.lists.entry(stage).or_default();
         }
     }
-}
-
-/// The root's kustomization and those in the stages are edited where they are.
-fn can_be_copied(folder: &RelPath) -> bool {
-    !folder.is_root() && Stage::of_path(folder).0.is_none()
 }

@@ -28,14 +28,14 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
         if cx.layout.is_per_stage
             && cx.config.applier().pruning == Pruning::ByInventory
             && cx.layout.moves.contains_key(&ix)
-            && let Some(old) = Stage::holding(object)
+            && let Some(old) = graph.stages.holding(object)
         {
             let message =
                 format!("this object leaves {old}, whose inventory will prune it if it is live");
             let help = "first deploy it where it is, with cli-utils.sigs.k8s.io/on-remove: keep";
             out.warning(ix, message, help);
         }
-        if graph.stage(ix) == Stage::Post {
+        if graph.stage(ix) != Stage::Pre {
             continue;
         }
         for need in graph.all_needs(ix).filter(|&need| graph.stage(need) == Stage::Post) {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::applier::Ordering;
-use crate::config::{Stage, marks};
+use crate::config::{Stages, marks};
 use crate::finding::{Findings, Place, RuleId};
 use crate::gatekeeper::{self, Class};
 use crate::graph::Role;
@@ -25,7 +25,7 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
         let Some((folder, file)) = cx.graph.rendered_apart(ix).zip(object.file.as_ref()) else {
             continue;
         };
-        let stage = file.below(folder.as_str()).and_then(|inside| Stage::of_path(&inside).0);
+        let stage = file.below(folder.as_str()).and_then(|inside| Stages::Three.of_path(&inside).0);
         let is_pinned = marks::ignored(object).any(|id| id.parse() == Ok(RuleId::Split));
         if stage.is_none() && !is_pinned && stale.insert(folder.clone()) {
             let message = format!(

@@ -1,6 +1,7 @@
 //! The files of a package, and who will see them.
 
 pub mod flux;
+mod flux_expressions;
 mod flux_health;
 pub mod flux_move;
 pub mod kustomization_marker;

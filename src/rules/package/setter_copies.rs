@@ -25,19 +25,20 @@ fn values<'a>(
 
 pub fn run(cx: &Context<'_>, out: &mut Findings) {
     let package = cx.package;
-    for (post, object) in cx.graph.with_role(Role::Kptfile) {
-        let Some((Some(Stage::Post), inside)) = object.folder().as_ref().map(Stage::of_path) else {
-            continue;
-        };
-        let Some(pre) =
-            package.kptfile_in(&Stage::Pre.folder().join(&inside)).filter(|_| !inside.is_root())
+    for (copy, object) in cx.graph.with_role(Role::Kptfile) {
+        let Some((Some(stage), inside)) = object.folder().map(|it| cx.graph.stages.of_path(&it))
         else {
             continue;
         };
-        let pairs = kptfile::steps(&package[pre]).into_iter().zip(kptfile::steps(object));
+        let copy_in =
+            |stage: Stage| Some((stage, package.kptfile_in(&stage.folder().join(&inside))?));
+        let earlier =
+            cx.graph.stages.iter().take_while(|earlier| *earlier < stage).find_map(copy_in);
+        let Some((first_stage, first)) = earlier.filter(|_| !inside.is_root()) else { continue };
+        let pairs = kptfile::steps(&package[first]).into_iter().zip(kptfile::steps(object));
         for (early, late) in pairs.filter(|(early, late)| early.function() == late.function()) {
             let Some(((early, other, _), (late, holder, field))) =
-                values(package, pre, &early).zip(values(package, post, &late))
+                values(package, first, &early).zip(values(package, copy, &late))
             else {
                 continue;
             };
@@ -46,8 +47,9 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
                 let [early, late] = [&early, &late].map(|all| {
                     all.get(key).map_or("not set".to_owned(), |value| format!("{value:?}"))
                 });
-                let message =
-                    format!("the setter {key:?} is {late} here, and {early} in its copy in pre/");
+                let message = format!(
+                    "the setter {key:?} is {late} here, and {early} in its copy in {first_stage}/"
+                );
                 let help = "give both the same value: each sets only its own stage, and `gatefold join` and `update` need one";
                 out.warning((holder, field.key((*key).to_owned())), message, help).related =
                     Some(other);

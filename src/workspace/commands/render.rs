@@ -131,7 +131,7 @@ impl RenderRequest<'_> {
         if let Some(folder) = &folder {
             target = target.into_folder()?;
             target.input.is_output = true;
-            target.keep_flux_edits(folder, self.settings)?;
+            target.follow_flux_output(folder, self.settings)?;
         }
         let loaded = target.load(self.settings)?;
         if loaded.config.stage.is_some() && is_in_place && target.root.is_some() {

@@ -6,7 +6,6 @@ use anyhow::bail;
 
 use super::join;
 use crate::applier::Ordering;
-use crate::config::Stage;
 use crate::finding::{Findings, RuleId};
 use crate::graph::Role;
 use crate::krm::{Package, RelPath, kptfile, write};
@@ -118,7 +117,8 @@ impl Update<'_> {
             }
         };
         let news = self.follow_up(&before, &updated, &followed, listener)?;
-        let updated = self.read()?;
+        let mut updated = self.read()?;
+        updated.input.replaces = Some(Box::new(split.input));
         let loaded = updated.load(self.settings)?.under(RuleSet::Fixing);
         let mut analysis = loaded.analyse();
         // Whoever runs this knows that `kpt pkg update` is not enough.
@@ -176,7 +176,7 @@ impl Update<'_> {
 /// Rendering it for another applier than before would quietly change more than the upstream did.
 fn refuse_other_settings(loaded: &Loaded<'_>) -> anyhow::Result<()> {
     let analysis = loaded.analyse();
-    let is_staged = |ix| Stage::holding(&loaded.package[ix]).is_some();
+    let is_staged = |ix| analysis.cx.graph.stages.holding(&loaded.package[ix]).is_some();
     let mut fixes = analysis.outcome.findings.iter().filter(|finding| finding.is_fix);
     let was_for_flux = analysis
         .cx

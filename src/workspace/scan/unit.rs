@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use crate::applier::Evidence;
-use crate::config::{ApplierName, Key, Stage};
+use crate::config::{ApplierName, Key};
 use crate::finding::{Finding, RuleId, Severity};
 use crate::gatekeeper::Class;
 use crate::graph::Graph;
-use crate::krm::{ObjectIx, Package, RelPath, TypeFault};
+use crate::krm::{ObjectIx, RelPath, TypeFault};
 use crate::rules::{Concern, RuleSet};
 use crate::workspace::{Analysis, Loaded, Settings, Target};
 
@@ -92,7 +92,7 @@ impl Unit {
                 let is_policy = graph.class(a).is_some_and(Class::is_gatekeepers);
                 has_inventory()
                     || package[a].folder() == package[b].folder()
-                    || (is_policy && own_package(package, a) == own_package(package, b))
+                    || (is_policy && own_package(graph, a) == own_package(graph, b))
             }
             Shape::List | Shape::Overlay | Shape::Chart => true,
         };
@@ -115,7 +115,8 @@ impl Unit {
 }
 
 /// The folder of the nearest Kptfile, as it was before any split.
-fn own_package(package: &Package<'_>, ix: ObjectIx) -> Option<RelPath> {
-    let file = Stage::of_path(package[ix].file.as_ref()?).1;
+fn own_package(graph: &Graph<'_>, ix: ObjectIx) -> Option<RelPath> {
+    let package = graph.package;
+    let file = graph.stages_as_read.of_path(package[ix].file.as_ref()?).1;
     file.ancestors().find(|folder| package.kptfile_in(folder).is_some())
 }

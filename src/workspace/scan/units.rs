@@ -93,7 +93,7 @@ impl Finder<'_> {
         let kptfiles =
             self.graph.with_role(Role::Kptfile).filter_map(|(_, object)| object.folder());
         let whole = |folder: RelPath| {
-            let is_stage = folder.file_name().parse::<Stage>().is_ok();
+            let is_stage = Stage::named(folder.file_name()).is_some();
             if is_stage && graph::is_split(self.graph.package, &folder.parent()) {
                 folder.parent()
             } else {
