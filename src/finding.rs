@@ -77,6 +77,7 @@ pub enum RuleId {
     GuessedPlural,
     ArgocdHook,
     ArgocdOrder,
+    ArgocdPrune,
     ArgocdServerSide,
     ConfigSyncEdge,
     Quantity,

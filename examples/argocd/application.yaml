@@ -20,6 +20,10 @@ spec:
       selfHeal: true
     syncOptions:
       - RespectIgnoreDifferences=true
+      # An old policy stays until the one that replaces it is in force. Keep these two together: with
+      # the first alone, a template that is pruned stays Terminating for good.
+      - PruneLast=true
+      - PrunePropagationPolicy=background
     # A Gatekeeper pod that lags can still deny a constraint for a moment.
     retry:
       limit: 10

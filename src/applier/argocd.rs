@@ -16,7 +16,12 @@ pub static ARGOCD: Applier = Applier {
     pruning: Pruning::ByController,
     delivery: Delivery::Controller(&["git push", "argocd app sync APPLICATION"]),
     reminders,
-    own_rules: &[RuleId::ArgocdHook, RuleId::ArgocdOrder, RuleId::ArgocdServerSide],
+    own_rules: &[
+        RuleId::ArgocdHook,
+        RuleId::ArgocdOrder,
+        RuleId::ArgocdPrune,
+        RuleId::ArgocdServerSide,
+    ],
     splits_by_default: false,
     normalizes_by_default: true,
 };
@@ -24,6 +29,7 @@ pub static ARGOCD: Applier = Applier {
 fn reminders(listing: &Listing) -> Vec<&'static str> {
     let mut reminders = vec![
         "Argo CD must have the health check of examples/argocd: without it, broken Rego shows as Healthy, and retries are no substitute",
+        "give the Application both PruneLast=true and PrunePropagationPolicy=background, and never the first alone",
         "under ServerSideApply or ServerSideDiff, add a schema field one commit before its parameter",
     ];
     if listing.has_folders && !listing.is_kept_by_user {

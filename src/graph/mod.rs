@@ -1,6 +1,7 @@
 //! The one dependency graph: what each object is, what it needs and which stage it belongs to.
 
 mod apart;
+mod applications;
 mod applied;
 mod governed;
 mod order;

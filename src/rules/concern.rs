@@ -18,8 +18,8 @@ impl RuleId {
     pub fn concern(self) -> Concern {
         use RuleId::*;
         match self {
-            InvalidDependency | DependencyCycle | StrayConfig | ArgocdHook | ArgocdServerSide
-            | ConfigSyncEdge => Concern::Applier,
+            InvalidDependency | DependencyCycle | StrayConfig | ArgocdHook | ArgocdPrune
+            | ArgocdServerSide | ConfigSyncEdge => Concern::Applier,
             Autopilot | WebhookCoverage | PolicyCoverage | GuessedPlural => Concern::Autopilot,
             StageOrder
             | LeftOut

@@ -93,6 +93,7 @@ impl RuleId {
             Self::GuessedPlural => (Always(admission::guessed_plural::run), "A rewritten rule names a resource by a guessed plural"),
             Self::ArgocdHook => (ForItsApplier(order::argocd_hook::run), "A template is an Argo CD hook"),
             Self::ArgocdOrder => (ForItsApplier(order::argocd_order::run), "A sync wave or a sync option does not follow the dependencies"),
+            Self::ArgocdPrune => (ForItsApplier(order::argocd_prune::run), "An Application does not prune last and in the background"),
             Self::ArgocdServerSide => (ForItsApplier(order::argocd_server_side::run), "Argo CD cannot sync a new schema field together with its parameter"),
             Self::ConfigSyncEdge => (ForItsApplier(order::config_sync_edge::run), "An edge to a constraint would block Config Sync"),
             Self::Quantity => (Normalizing(drift::quantity::run), "A quantity is not spelled as the API server stores it"),

@@ -5,6 +5,7 @@
 mod support;
 
 mod appliers;
+mod argocd_prune;
 mod autopilot;
 mod builds;
 mod cases;

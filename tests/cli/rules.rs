@@ -185,6 +185,8 @@ fn order() {
         &constraint("Labels", "c"),
         "argocd.argoproj.io/sync-options: ServerSideApply=true",
     );
+    let pruning_last = application("policy", "PruneLast=true");
+    one("argocd-prune", "--applier argocd", &[&pruning_last, &policy()]);
     one("argocd-server-side", "--applier argocd", &[&template("Labels"), &server_side]);
     one(
         "argocd-hook",

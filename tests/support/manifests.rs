@@ -153,6 +153,14 @@ pub fn package_with_setters(folder: &str, program: &str) -> Vec<(String, String)
     files.map(|(name, text)| (format!("{folder}/{name}"), text)).into()
 }
 
+/// An Argo CD Application for the folder `path`, and named after it.
+pub fn application(path: &str, options: &str) -> String {
+    object("argoproj.io/v1alpha1", "Application", path)
+        + &format!(
+            "spec:\n  source: {{path: {path}}}\n  syncPolicy:\n    automated: {{prune: true}}\n    syncOptions: [{options}]\n"
+        )
+}
+
 /// A Kptfile as `kpt pkg get` leaves it.
 pub fn kptfile_at(commit: &str) -> String {
     let git = "repo: https://example.com/policies, directory: /, ref: main";

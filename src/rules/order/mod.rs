@@ -2,6 +2,7 @@
 
 pub mod argocd_hook;
 pub mod argocd_order;
+pub mod argocd_prune;
 pub mod argocd_server_side;
 pub mod config_sync_edge;
 pub mod dependency_cycle;
