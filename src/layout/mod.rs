@@ -12,6 +12,6 @@ mod suites;
 pub mod upstream;
 
 pub use line_patch::LinePatch;
-pub use places::{FLUX_FILE, Layout, Site};
+pub use places::{Layout, Site};
 pub use record::Record;
 pub use split::plan_split;

@@ -9,7 +9,6 @@ use super::{Member, Settings, Target};
 use crate::applier::Ordering;
 use crate::config::Stage;
 use crate::krm::{Form, Input, Package, RelPath, Source, kptfile};
-use crate::layout::FLUX_FILE;
 use crate::store::OutputFolder;
 
 impl Target {
@@ -20,13 +19,12 @@ impl Target {
         output: &OutputFolder,
         settings: &Settings,
     ) -> anyhow::Result<()> {
-        let (file, loaded) = (RelPath::default().child(FLUX_FILE), self.load(settings)?);
-        if loaded.config.applier().ordering != Ordering::FluxKustomizations
-            || loaded.package.files().any(|own| *own == file)
-            || loaded.context().layout.flux_file.as_ref() != Some(&file)
-        {
+        let loaded = self.load(settings)?;
+        if loaded.config.applier().ordering != Ordering::FluxKustomizations {
             return Ok(());
         }
+        let is_new = |file: &RelPath| !loaded.package.files().any(|own| own == file);
+        let Some(file) = loaded.context().layout.flux_file.filter(is_new) else { return Ok(()) };
         if let Some(path) = output.written_earlier(&file) {
             let source = Source::parse(label(&path), Some(file), fs::read(&path)?)?;
             self.input.sources.push(source);

@@ -129,6 +129,55 @@ fn an_earlier_output_that_cannot_be_read_stops_the_render() {
 }
 
 #[test]
+fn the_earlier_output_counts_also_where_the_source_has_a_flux_yaml_of_its_own() {
+    let scratch =
+        Scratch::with(&[("source/policy.yaml", &policy()), ("source/flux.yaml", &shop())]);
+    scratch.run(&format!("gatefold render source -o out {FLUX} --inventory per-stage")).ok();
+    assert!(render(&scratch, "source -o out").contains("to `synced` in flux-2.yaml"));
+    scratch.replace("out/flux-2.yaml", WAITING, "gatefold/move: synced");
+    render(&scratch, "source -o out");
+    assert_eq!(scratch.read("out/governed/flux.yaml"), shop());
+}
+
+#[test]
+fn nested_lists_and_pipelines_follow_the_move_and_join_to_the_bytes_that_were_split() {
+    for has_root in [false, true] {
+        let (scratch, mut flux) = (Scratch::new(), Flux::default());
+        package_with_setters("team", "set")
+            .iter()
+            .for_each(|(path, text)| scratch.write(path, text));
+        scratch.write("team/shop.yaml", format!("# the shop\n{}", shop()));
+        scratch.write("team/app/map.yaml", inside("shop", "ConfigMap", "a"));
+        scratch.write(
+            "team/app/kustomization.yaml",
+            "# the app\nresources:\n  - map.yaml # its settings\n",
+        );
+        scratch.write(
+            "team/kustomization.yaml",
+            "resources: [template.yaml, constraint.yaml, shop.yaml, app]\n",
+        );
+        if has_root {
+            scratch.write("kustomization.yaml", "resources: [team]\n");
+        }
+        let before = scratch.files(".");
+        scratch.run(&format!("gatefold render . {FLUX} --inventory per-stage")).ok();
+        flux.sync(&scratch, ".");
+        render(&scratch, ".");
+        flux.sync(&scratch, ".");
+        confirm(&scratch, ".");
+        render(&scratch, ".");
+        flux.sync(&scratch, ".");
+        assert_eq!(
+            (flux.owned_by("governed"), &flux.pruned),
+            (vec!["ConfigMap/a", "Namespace/shop"], &vec![])
+        );
+        assert!(scratch.path("governed/team/setters.yaml").exists());
+        scratch.run("gatefold join .").ok();
+        assert_eq!(scratch.files("."), before);
+    }
+}
+
+#[test]
 fn a_join_takes_the_protection_off() {
     let (scratch, _) = live_in_two_stages(&[("policy.yaml", &policy()), ("shop.yaml", &shop())]);
     render(&scratch, "out");

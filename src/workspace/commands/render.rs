@@ -13,7 +13,6 @@ use crate::deploy::{Omission, Recipe};
 use crate::finding::{Severity, counted};
 use crate::graph::Graph;
 use crate::krm::{Form, ObjectIx, RelPath, write};
-use crate::layout::FLUX_FILE;
 use crate::store::{Lock, OutputFolder, Transaction};
 use crate::workspace::build::BuildOptions;
 use crate::workspace::building::Sender;
@@ -168,8 +167,7 @@ impl RenderRequest<'_> {
             return Ok(RenderOutcome::Shown);
         }
         let ordering = loaded.config.applier().ordering;
-        let is_users =
-            |file: &RelPath| ordering == Ordering::FluxKustomizations && file.as_str() == FLUX_FILE;
+        let is_users = |file: &RelPath| analysis.cx.layout.flux_file.as_ref() == Some(file);
         let edited = transaction.edited.iter().filter(|file| !is_users(file));
         let warning = |file| {
             format!("warning: {file} was edited in the output folder, and is now overwritten")
