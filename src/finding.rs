@@ -93,6 +93,7 @@ pub enum RuleId {
     Stage,
     Flux,
     FluxMove,
+    FluxSubstitution,
     Deploy,
     NotEnforced,
 }

@@ -19,7 +19,7 @@ pub static FLUX: Applier = Applier {
     pruning: Pruning::ByController,
     delivery: Delivery::Controller(&["git push", "flux get kustomizations --watch"]),
     reminders: |_| Vec::new(),
-    own_rules: &[RuleId::Flux, RuleId::FluxMove],
+    own_rules: &[RuleId::Flux, RuleId::FluxMove, RuleId::FluxSubstitution],
     splits_by_default: true,
     normalizes_by_default: false,
 };

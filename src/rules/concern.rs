@@ -19,7 +19,7 @@ impl RuleId {
         use RuleId::*;
         match self {
             InvalidDependency | DependencyCycle | StrayConfig | ArgocdHook | ArgocdPrune
-            | ArgocdServerSide | ConfigSyncEdge => Concern::Applier,
+            | ArgocdServerSide | ConfigSyncEdge | FluxSubstitution => Concern::Applier,
             Autopilot | WebhookCoverage | PolicyCoverage | GuessedPlural => Concern::Autopilot,
             StageOrder
             | LeftOut

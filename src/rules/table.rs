@@ -109,6 +109,7 @@ impl RuleId {
             Self::Stage => (Always(package::stage::run), "The package holds objects of another stage than the one asked for"),
             Self::Flux => (ForItsApplier(package::flux::run), "The Flux Kustomizations are missing or out of date"),
             Self::FluxMove => (ForItsApplier(package::flux_move::run), "Flux could prune an object that moves"),
+            Self::FluxSubstitution => (ForItsApplier(package::flux_substitution::run), "Flux leaves a placeholder unfilled, or replaces a part of the code"),
             Self::Deploy => (AfterPlanning, "The commands that deploy the package"),
             Self::NotEnforced => (AfterPlanning, "The policy is stored, and no request would meet it"),
         }

@@ -17,6 +17,7 @@ mod deploy;
 mod docs;
 mod flux_move;
 mod flux_stages;
+mod flux_substitution;
 mod function;
 mod join;
 mod judging;

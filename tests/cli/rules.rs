@@ -218,6 +218,8 @@ fn layout() {
     one("stand-in-crd", "--emit-crds", &[&policy()]);
     one("flux", "--applier flux --flux-path p", &[&policy()]);
     one("flux-move", "--applier flux --flux-path p", &[&policy()]);
+    let unfilled = policy().replace("level: high", "level: ${LEVEL}");
+    one("flux-substitution", "--applier flux --flux-path p", &[&unfilled]);
     one("stray-config", "--applier argocd", &[&annotated(&config_map("a"), LOCAL)]);
     snapshot(
         "left-out",

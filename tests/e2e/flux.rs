@@ -147,3 +147,29 @@ fn apply_sends_all_three_stages() {
     cluster.run(&RENDER.replace("render", "apply")).ok();
     assert!(cluster.denies_the_bad_pod() && cluster.get("configmap a -n shop").len() == 1);
 }
+
+#[test]
+fn there_is_a_warning_just_where_flux_changes_the_code() {
+    let disabled = "kustomize.toolkit.fluxcd.io/substitute: disabled";
+    for (written, is_disabled, built, is_warned_of) in [
+        ("${tag}", false, "", true),
+        ("$$${tag}", false, "$", true),
+        ("$${tag}", false, "${tag}", false),
+        ("$tag", false, "$tag", false),
+        ("${tag}", true, "${tag}", false),
+    ] {
+        let template = template("Labels").replace("\"no\"", &format!("\"<{written}>\""));
+        let template = if is_disabled { annotated(&template, disabled) } else { template };
+        let scratch =
+            Scratch::with(&[("all.yaml", &stream(&[&template, &constraint("Labels", "c")]))]);
+        scratch.run(RENDER).ok().never_says("flux-substitution");
+        scratch.replace("flux.yaml", "  prune:", "  postBuild: {substitute: {other: x}}\n  prune:");
+        assert_eq!(
+            scratch.run(RENDER).ok().all().contains("flux-substitution"),
+            is_warned_of,
+            "{written}"
+        );
+        let build = "flux build kustomization policy-pre --path pre --kustomization-file flux.yaml --dry-run";
+        scratch.run(build).ok().says(&format!("<{built}>"));
+    }
+}

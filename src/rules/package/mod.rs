@@ -4,6 +4,7 @@ pub mod flux;
 mod flux_expressions;
 mod flux_health;
 pub mod flux_move;
+pub mod flux_substitution;
 pub mod kustomization_marker;
 pub mod left_out;
 pub mod missing_resource;
