@@ -8,14 +8,32 @@ use crate::config::{Stage, marks};
 use crate::finding::RuleId;
 use crate::gatekeeper::webhook::{ADMISSION_GROUP, serves_gatekeeper};
 use crate::gatekeeper::{self, Class};
-use crate::krm::{GroupKind, Object, ObjectId, ObjectIx};
+use crate::krm::{GroupKind, Object, ObjectId, ObjectIx, RelPath, flux};
 use crate::yaml::Node;
 
 const SERVICE_ACCOUNT: GroupKind<'static> = GroupKind::new("", "ServiceAccount");
 
 /// `first`, all that is policy, is part of Gatekeeper or was put in its stage by hand, and all that those need.
 pub fn ahead(graph: &Graph<'_>, first: impl Iterator<Item = ObjectIx>) -> HashSet<ObjectIx> {
-    let mut pending: Vec<_> = first.chain(fixed(graph)).collect();
+    with_needs(graph, first.chain(fixed(graph)).collect())
+}
+
+/// What the objects of `pre` need to become healthy, as far as it is free to join them.
+pub fn needed_in_pre(graph: &Graph<'_>, pre: Vec<ObjectIx>) -> HashSet<ObjectIx> {
+    let bound: HashSet<_> = wholes(graph).into_iter().flatten().collect();
+    let mut needed = with_needs(graph, pre);
+    needed.retain(|&ix| {
+        let object = &graph.package[ix];
+        graph.class(ix) == Some(Class::Other)
+            && marks::stage(object).is_none()
+            && graph.needs(ix).is_empty()
+            && !bound.contains(&ix)
+            && !flux::is_only_created(object)
+    });
+    needed
+}
+
+fn with_needs(graph: &Graph<'_>, mut pending: Vec<ObjectIx>) -> HashSet<ObjectIx> {
     let (mut companions, mut by_name) = (companions(graph), HashMap::<_, Vec<_>>::default());
     for (ix, object) in graph.of_class(Class::Other) {
         by_name.entry(object.name).or_default().push(ix);
@@ -89,16 +107,26 @@ fn companions(graph: &Graph<'_>) -> HashMap<ObjectIx, Vec<ObjectIx>> {
             companions.entry(account).or_default().push(ix);
         }
     }
-    let all = graph.kustomizations.iter();
-    for whole in all.filter(|found| found.transform.is_some() && !found.folder.is_root()) {
-        let files = graph.kustomizations.reach([whole.folder.clone()]);
-        let objects = files.iter().flat_map(|file| graph.package.objects_in(file)).copied();
-        let ring: Vec<_> = objects.filter(|&ix| graph.class(ix).is_some()).collect();
+    for ring in wholes(graph) {
         for (&ix, &next) in ring.iter().zip(ring.iter().cycle().skip(1)) {
             companions.entry(ix).or_default().push(next);
         }
     }
     companions
+}
+
+/// The objects of each nested kustomization that does more than list them.
+fn wholes(graph: &Graph<'_>) -> Vec<Vec<ObjectIx>> {
+    let objects_of = |folder: &RelPath| {
+        let files = graph.kustomizations.reach([folder.clone()]);
+        let objects = files.iter().flat_map(|file| graph.package.objects_in(file)).copied();
+        objects.filter(|&ix| graph.class(ix).is_some()).collect()
+    };
+    let nested = graph.kustomizations.iter().filter(|found| !found.folder.is_root());
+    nested
+        .filter(|found| found.transform.is_some())
+        .map(|found| objects_of(&found.folder))
+        .collect()
 }
 
 fn bound_accounts<'a>(binding: &Object<'a>) -> impl Iterator<Item = ObjectId<'a>> + use<'a> {

@@ -59,7 +59,7 @@ struct Placement {
     stages: Vec<Stage>,
     /// The objects that wait in an earlier stage than their own, with their own.
     waiting: Vec<(ObjectIx, Stage)>,
-    /// The objects that leave for a later stage with no protection, with the one that they leave.
+    /// The objects that Flux may prune as they change stages, with the one that they leave.
     exposed: Vec<(ObjectIx, Stage)>,
 }
 
@@ -282,7 +282,7 @@ impl<'a> Graph<'a> {
         &self.placement.waiting
     }
 
-    /// The objects that Flux may prune as they leave for a later stage, with the one that they leave.
+    /// The objects that Flux may prune as they change stages, with the one that they leave.
     pub fn exposed(&self) -> &[(ObjectIx, Stage)] {
         &self.placement.exposed
     }

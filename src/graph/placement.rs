@@ -6,10 +6,11 @@
 use super::applied::{self, Applied};
 use super::{Graph, Placement, governed};
 use crate::applier::Ordering;
-use crate::config::{Inventory, Stage, Stages, marks};
+use crate::config::marks::{self, Move};
+use crate::config::{Inventory, Stage, Stages};
 use crate::finding::RuleId;
 use crate::gatekeeper::Class;
-use crate::krm::ObjectIx;
+use crate::krm::{ObjectIx, flux};
 
 impl Placement {
     pub(super) fn new(graph: &Graph<'_>) -> Self {
@@ -28,9 +29,8 @@ impl Placement {
 
         let own = three_stages(graph, &kept);
         let leaving = can_wait.iter().filter(|(ix, it)| it.stage < own[ix.index()]);
-        let has_synced =
-            graph.flux_kustomization(Stage::Post).map(|(_, post)| marks::Move::of(post))
-                == Some(Some(marks::Move::Synced));
+        let post = graph.flux_kustomization(Stage::Post);
+        let has_synced = post.is_some_and(|(_, post)| Move::of(post) == Some(Move::Synced));
         let stages = if leaving.clone().all(|(_, it)| has_synced && it.is_protected) {
             own.clone()
         } else {
@@ -39,8 +39,12 @@ impl Placement {
         };
         let waiting = graph.deployed().map(|(ix, _)| (ix, own[ix.index()]));
         let waiting = waiting.filter(|&(ix, own)| stages[ix.index()] < own).collect();
-        let exposed =
-            applied.iter().filter(|(ix, it)| it.stage < stages[ix.index()] && !it.is_protected);
+        let exposed = applied.iter().filter(|&&(ix, it)| {
+            // An earlier Kustomization takes an object over in time, unless it never updates it.
+            let is_left = it.stage < stages[ix.index()]
+                || (it.stage > stages[ix.index()] && flux::is_only_created(&graph.package[ix]));
+            is_left && !it.is_protected
+        });
         Self { exposed: exposed.map(place).collect(), waiting, stages }
     }
 }
@@ -63,6 +67,10 @@ fn is_workload(graph: &Graph<'_>, ix: ObjectIx) -> bool {
 /// None of `kept` comes later than the stage beside it.
 fn three_stages(graph: &Graph<'_>, kept: &[(ObjectIx, Stage)]) -> Vec<Stage> {
     let mut stages = two_stages(graph, kept);
+    let pre = graph.deployed().map(|(ix, _)| ix).filter(|ix| stages[ix.index()] == Stage::Pre);
+    for ix in governed::needed_in_pre(graph, pre.collect()) {
+        stages[ix.index()] = Stage::Pre;
+    }
     let others = graph.deployed().map(|(ix, _)| ix).filter(|&ix| !is_workload(graph, ix));
     let ahead = governed::ahead(graph, others.chain(kept.iter().map(|(ix, _)| *ix)));
     for (ix, _) in graph.deployed().filter(|(ix, _)| !ahead.contains(ix)) {

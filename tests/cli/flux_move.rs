@@ -121,6 +121,17 @@ fn policy_that_leaves_for_a_later_stage_is_warned_of_also_with_an_output_folder(
 }
 
 #[test]
+fn an_earlier_stage_cannot_take_over_what_flux_never_updates() {
+    let once = annotated(&config_map("once"), "kustomize.toolkit.fluxcd.io/ssa: IfNotPresent");
+    let (scratch, mut flux) =
+        live_in_two_stages(&[("policy.yaml", &policy()), ("once.yaml", &once)]);
+    scratch.write("source/once.yaml", annotated(&once, "gatefold/stage: pre"));
+    assert!(render(&scratch, "source -o out").contains("this object leaves post"));
+    flux.sync(&scratch, "out");
+    assert_eq!(flux.pruned, ["ConfigMap/once"]);
+}
+
+#[test]
 fn an_earlier_output_that_cannot_be_read_stops_the_render() {
     let (scratch, _) = live_in_two_stages(&[("policy.yaml", &policy()), ("shop.yaml", &shop())]);
     scratch.write("out/pre/shop.yaml", shop() + "  labels: [\n");

@@ -145,6 +145,26 @@ fn what_the_policy_needs_stays_ahead() {
 }
 
 #[test]
+fn pre_does_not_wait_for_a_workload_that_needs_a_later_stage() {
+    let early = inside("shop", "Deployment", "early")
+        + "spec: {template: {spec: {volumes: [{secret: {secretName: keys}}]}}}\n";
+    let all = stream(&[
+        &policy(),
+        &annotated(&early, "gatefold/stage: pre"),
+        &inside("shop", "Secret", "keys"),
+        &inside("shop", "Secret", "other"),
+    ]);
+    let scratch = Scratch::with(&[("all.yaml", &all)]);
+    render(&scratch, ".");
+    let flux = synced(&scratch, ".");
+    assert_eq!(
+        flux.owned_by("pre"),
+        ["ConstraintTemplate/labels", "Deployment/early", "Secret/keys"]
+    );
+    assert_eq!(flux.owned_by("governed"), ["Secret/other"]);
+}
+
+#[test]
 fn a_kustomization_that_patches_goes_whole_to_the_earliest_stage_that_it_needs() {
     let patching = |files| format!("namespace: shop\nresources: [{files}]\n");
     let scratch = Scratch::with(&[

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::support::cluster::Cluster;
-use crate::support::manifests::{object, policy};
+use crate::support::manifests::{config_map, object, policy, stream};
 use crate::support::{function, objects, repository};
 use crate::texts;
 

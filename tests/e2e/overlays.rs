@@ -68,8 +68,8 @@ fn the_output_of_an_overlay_is_all_that_it_builds_to_for_every_applier() {
             .ok()
             .says("checked 7 objects");
     }
-    assert_eq!(scratch.run("kustomize build out2/pre").ok().objects().len(), 2);
-    assert_eq!(scratch.run("kustomize build out2/post").ok().objects().len(), 5);
+    let count = |stage| scratch.run(&format!("kustomize build out2/{stage}")).ok().objects().len();
+    assert_eq!(["pre", "post", "governed"].map(count), [1, 1, 5]);
     assert!(scratch.files("prod") == source);
 
     scratch.write("prod/a.env", "A=c\n");

@@ -31,9 +31,8 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
     }
     for &(ix, old) in cx.graph.exposed() {
         let message = format!("this object leaves {old}, whose Flux Kustomization may prune it");
-        let help = format!(
-            "if it is live, first commit it in {old} with `{PRUNE}: {DISABLED}`, and let that sync"
-        );
+        let help =
+            format!("if it is live, first commit `prune: false` for {old}, and let that sync");
         out.warning(ix, message, help);
     }
     protect(cx, file, out);
