@@ -99,6 +99,19 @@ fn what_cannot_be_protected_stays_and_the_users_own_protection_is_kept() {
         flux.sync(&scratch, "out");
         assert_eq!((flux.owned_by("governed"), &flux.pruned), (vec!["Namespace/shop"], &vec![]));
         assert_eq!(annotation(&flux.live["Namespace/shop"].1, PRUNE), Some("disabled"));
+
+        // By hand, as the manual says.
+        scratch.replace("out/flux.yaml", "prune: true", "prune: false");
+        flux.sync(&scratch, "out");
+        scratch
+            .shell(if paths == "out" { "mv out/post/app out" } else { "rm -r out/post/app" })
+            .ok();
+        render(&scratch, paths);
+        flux.sync(&scratch, "out");
+        assert_eq!(
+            (flux.owned_by("governed"), &flux.pruned),
+            (vec!["ConfigMap/beside", "Namespace/shop"], &vec![])
+        );
     }
 }
 
