@@ -13,6 +13,7 @@ RUN target="$(rustc --print host-tuple)" \
 # Takes a static binary from dist/, and needs no base image.
 FROM scratch AS prebuilt
 COPY container/passwd container/group /etc/
+COPY --chmod=1777 container/folders/ /
 COPY dist/gatefold /gatefold
 USER nobody
 ENTRYPOINT ["/gatefold"]
@@ -20,6 +21,8 @@ ENTRYPOINT ["/gatefold"]
 FROM scratch
 # kpt runs a function as the user nobody, by name.
 COPY container/passwd container/group /etc/
+# An empty /tmp, in which --base unpacks the earlier revision.
+COPY --chmod=1777 container/folders/ /
 COPY --from=build /gatefold /gatefold
 USER nobody
 ENTRYPOINT ["/gatefold"]

@@ -3,9 +3,9 @@
 use crate::support::manifests::*;
 use crate::support::{Scratch, repository};
 
-const IMAGE: &str = "localhost/gatefold:dev";
+pub const IMAGE: &str = "localhost/gatefold:dev";
 
-fn scratch() -> Scratch {
+pub fn scratch() -> Scratch {
     let mut scratch = Scratch::new();
     scratch.copy_in(&repository().join("examples"), ".");
     // Rootless podman keeps its images in the real home.
@@ -67,23 +67,13 @@ fn under_kustomize_it_does_what_the_binary_does() {
 }
 
 #[test]
-fn the_ci_example_annotates_a_pull_request() {
-    let mut scratch = scratch();
-    scratch.env.insert("IMAGE", IMAGE.into());
-    let step = scratch.object("ci/github-actions.yaml")["jobs"]["gatefold"]["steps"][1]["run"]
-        .as_str()
-        .unwrap()
-        .to_owned();
-    scratch.shell(&step).exits(1).says("::error file=policies/required-labels.yaml,line=");
-    scratch.run("gatefold render policies").ok();
-    scratch.shell(&step).ok();
-    let lint = &scratch.object("ci/github-actions.yaml")["jobs"]["lint"]["steps"][1]["run"];
-    scratch.shell(lint.as_str().unwrap()).ok();
-    scratch.replace("policies/pre/required-labels.yaml", "name: requiredlabels", "name: other");
-    scratch
-        .shell(lint.as_str().unwrap())
-        .exits(1)
-        .says("::error file=policies/pre/required-labels.yaml");
+fn it_has_an_empty_tmp_that_anyone_may_write_to() {
+    let script = format!(
+        "id=$(podman create {IMAGE}); podman export -o image.tar $id; podman rm $id >/dev/null; tar tvf image.tar"
+    );
+    let listing = scratch().shell(&script).ok().stdout;
+    let tmp: Vec<_> = listing.lines().filter(|line| line.contains(" tmp/")).collect();
+    assert!(tmp.len() == 1 && tmp[0].starts_with("drwxrwxrwt"), "{listing}");
 }
 
 /// With the image's own binary: a debug build is too slow to count this many nodes.
