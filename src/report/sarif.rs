@@ -11,6 +11,8 @@ use crate::finding::{RuleId, Severity};
 const ESCAPED_IN_PATHS: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
+const LONGEST_DESCRIPTION: usize = 1024;
+
 pub fn log(diagnostics: &[Diagnostic]) -> String {
     let mut rules = IndexSet::new();
     let results: Vec<_> =
@@ -33,12 +35,40 @@ fn descriptor(rule: RuleId) -> Value {
     let heading = format!("{rule}\n");
     let section = manual.split("\n## ").find_map(|section| section.strip_prefix(&heading));
     let markdown = section.unwrap_or(rule.summary()).trim();
-    let prose = markdown.split("\n```").next().unwrap_or_default().trim().replace("**", "");
+    let prose = without_placeholders(&plain(markdown.split("\n```").next().unwrap_or_default()));
     json!({
         "id": rule.to_string(),
-        "shortDescription": {"text": rule.summary()},
-        "help": {"text": without_placeholders(&prose), "markdown": without_placeholders(markdown)},
+        "name": rule.to_string(),
+        "shortDescription": {"text": without_placeholders(rule.summary())},
+        "fullDescription": {"text": description(rule, &prose)},
+        "help": {"text": prose, "markdown": without_placeholders(markdown)},
     })
+}
+
+/// Without emphasis, and with only the words of each link.
+fn plain(markdown: &str) -> String {
+    let mut text = markdown.trim().replace("**", "");
+    while let Some(middle) = text.find("](")
+        && let Some((start, length)) = text[..middle].rfind('[').zip(text[middle..].find(')'))
+    {
+        text.replace_range(middle..=middle + length, "");
+        text.remove(start);
+    }
+    text
+}
+
+/// The summary, and as many sentences of the first paragraph as GitHub takes.
+fn description(rule: RuleId, prose: &str) -> String {
+    let paragraph = prose.split("\n\n").next().unwrap_or_default().replace('\n', " ");
+    let mut text = format!("{}.", without_placeholders(rule.summary()));
+    // One that ends in a colon leads to a list or a table.
+    for sentence in paragraph.split_inclusive(". ").map(str::trim).filter(|it| !it.ends_with(':')) {
+        if text.len() + sentence.len() >= LONGEST_DESCRIPTION {
+            break;
+        }
+        text.extend([" ", sentence]);
+    }
+    text
 }
 
 /// In SARIF's texts, braces make a placeholder.
@@ -66,9 +96,30 @@ fn result(diagnostic: &Diagnostic, rule_index: usize) -> Value {
 
 fn location(Location { file, excerpt }: &Location) -> Value {
     let scheme = if file.starts_with('/') { "file://" } else { "" };
-    let mut physical = json!({"artifactLocation": {"uri": format!("{scheme}{}", utf8_percent_encode(file, ESCAPED_IN_PATHS))}});
-    if let Some(excerpt) = excerpt {
-        physical["region"] = json!({"startLine": excerpt.start.line, "startColumn": excerpt.start.column, "endColumn": excerpt.end.column});
+    // GitHub wants all four numbers, for a whole file too.
+    let (line, start, end) =
+        excerpt.as_ref().map_or((1, 1, 1), |it| (it.start.line, it.start.column, it.end.column));
+    json!({"physicalLocation": {
+        "artifactLocation": {"uri": format!("{scheme}{}", utf8_percent_encode(file, ESCAPED_IN_PATHS))},
+        "region": {"startLine": line, "startColumn": start, "endLine": line, "endColumn": end},
+    }})
+}
+
+#[cfg(test)]
+mod tests {
+    use strum::IntoEnumIterator;
+
+    use super::*;
+
+    #[test]
+    fn every_rule_has_the_texts_that_github_requires_within_its_limits() {
+        for rule in RuleId::iter() {
+            let descriptor = descriptor(rule);
+            let [short, full, help] = ["shortDescription", "fullDescription", "help"]
+                .map(|key| descriptor[key]["text"].as_str().unwrap());
+            assert!(!short.is_empty() && !help.is_empty(), "{rule}");
+            assert!(full.len() > short.len() + 1 && full.len() <= 1024, "{rule}: {full}");
+            assert!(!["**", "](", "\n"].iter().any(|it| full.contains(it)), "{rule}: {full}");
+        }
     }
-    json!({"physicalLocation": physical})
 }
