@@ -57,12 +57,14 @@ fn plain(markdown: &str) -> String {
     text
 }
 
-/// The summary, and as many sentences of the first paragraph as GitHub takes.
+/// The summary, and as many sentences of the help as GitHub takes.
 fn description(rule: RuleId, prose: &str) -> String {
-    let paragraph = prose.split("\n\n").next().unwrap_or_default().replace('\n', " ");
+    let lines = prose.lines().take_while(|line| !line.starts_with('|'));
+    let words = lines.flat_map(|line| line.trim_start_matches("- ").split_whitespace());
+    let running = words.collect::<Vec<_>>().join(" ");
     let mut text = format!("{}.", without_placeholders(rule.summary()));
-    // One that ends in a colon leads to a list or a table.
-    for sentence in paragraph.split_inclusive(". ").map(str::trim).filter(|it| !it.ends_with(':')) {
+    // One that ends in a colon leads to a table.
+    for sentence in running.split_inclusive(". ").map(str::trim).filter(|it| !it.ends_with(':')) {
         if text.len() + sentence.len() >= LONGEST_DESCRIPTION {
             break;
         }
