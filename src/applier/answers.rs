@@ -1,6 +1,6 @@
 //! The questions that every applier answers. None has a default, so the compiler names each.
 
-use super::Listing;
+use super::{Controller, Listing};
 use crate::finding::RuleId;
 use crate::krm::{Object, RelPath, Visibility};
 
@@ -28,6 +28,15 @@ pub struct Applier {
     pub own_rules: &'static [RuleId],
     pub splits_by_default: bool,
     pub normalizes_by_default: bool,
+}
+
+impl Applier {
+    pub fn controller(&self) -> Option<&'static dyn Controller> {
+        match self.delivery {
+            Delivery::Controller(controller) => Some(controller),
+            _ => None,
+        }
+    }
 }
 
 /// What a package with no configuration shows of its applier.
@@ -89,6 +98,6 @@ pub enum Delivery {
     ServerSideApply,
     KptLive,
     HelmUpgrade,
-    /// A controller pulls it. These commands publish it and follow the sync.
-    Controller(&'static [&'static str]),
+    /// A controller pulls it from a repository.
+    Controller(&'static dyn Controller),
 }

@@ -14,7 +14,7 @@ pub static ARGOCD: Applier = Applier {
     selects_clusters: false,
     ordering: Ordering::SyncWaves,
     pruning: Pruning::ByController,
-    delivery: Delivery::Controller(&["git push", "argocd app sync APPLICATION"]),
+    delivery: Delivery::Controller(&super::controller::ArgoCd),
     reminders,
     own_rules: &[
         RuleId::ArgocdHook,

@@ -16,7 +16,7 @@ pub static CONFIG_SYNC: Applier = Applier {
     selects_clusters: true,
     ordering: Ordering::DependsOn,
     pruning: Pruning::ByInventory,
-    delivery: Delivery::Controller(&["git push", "nomos status"]),
+    delivery: Delivery::Controller(&super::controller::ConfigSync),
     reminders: |_| Vec::new(),
     own_rules: &[RuleId::ConfigSyncEdge],
     splits_by_default: false,

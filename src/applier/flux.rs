@@ -17,7 +17,7 @@ pub static FLUX: Applier = Applier {
     selects_clusters: false,
     ordering: Ordering::FluxKustomizations,
     pruning: Pruning::ByController,
-    delivery: Delivery::Controller(&["git push", "flux get kustomizations --watch"]),
+    delivery: Delivery::Controller(&super::controller::Flux),
     reminders: |_| Vec::new(),
     own_rules: &[RuleId::Flux, RuleId::FluxMove, RuleId::FluxSubstitution],
     splits_by_default: true,

@@ -5,6 +5,7 @@ mod answers;
 mod argocd;
 mod choice;
 mod config_sync;
+mod controller;
 mod flux;
 mod helm;
 mod kpt;
@@ -12,6 +13,7 @@ mod kubectl;
 mod listing;
 
 pub use answers::{Applier, Candidate, Delivery, Evidence, Ordering, Pruning};
+pub use controller::{Controller, Holder, Record, SyncId, Tracking};
 pub use helm::HELM;
 pub use kpt::KPT;
 pub use kubectl::KUBECTL;

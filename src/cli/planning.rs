@@ -57,7 +57,9 @@ pub fn with_plan<T>(
         prunes: arguments.prune,
         allows_empty: arguments.allow_empty,
         place: workspace::place(&common.path),
+        origin: workspace::origin(&common.path),
         release,
+        names_its_tool: arguments.with.is_some(),
     };
     analysis.render_for_planning()?.load()?.plan(with, |plan| {
         if let Some(refusal) = plan.refusal_under(&options) {

@@ -4,18 +4,30 @@ use std::time::SystemTime;
 
 use serde_json::{Map, Value, json};
 
+use crate::applier::Controller;
 use crate::gatekeeper::Class;
 use crate::krm::{helm, ownership};
 use crate::live::{self, LAST_APPLIED, items, same, text};
 
 /// The field manager of a deploy's applies.
-#[derive(Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
-#[strum(serialize_all = "lowercase")]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Manager {
     /// kubectl's default, which alone can take over from kpt's client-side apply.
     Kubectl,
     /// Under any other name, a plain `helm upgrade` would meet a conflict.
     Helm,
+    /// For the dry runs of a `diff`, which shows what that controller would make of each object.
+    Controller(&'static dyn Controller),
+}
+
+impl From<Manager> for &'static str {
+    fn from(manager: Manager) -> Self {
+        match manager {
+            Manager::Kubectl => "kubectl",
+            Manager::Helm => "helm",
+            Manager::Controller(controller) => controller.managers()[0],
+        }
+    }
 }
 
 /// For the writes that are no apply. The next apply adopts them.
@@ -39,21 +51,27 @@ fn last_applied_field() -> String {
 
 /// Whether the entry stands for an earlier deploy: our own, or a client-side apply.
 fn is_adoptable(manager: Manager, object: &Value, entry: &Value) -> bool {
+    let annotations = &entry["fieldsV1"]["f:metadata"]["f:annotations"];
+    let is_client_side =
+        entry["operation"] == "Update" && !annotations[last_applied_field()].is_null();
+    if let Manager::Controller(controller) = manager {
+        let owner = text(&entry["manager"]);
+        let is_its_own = controller.managers().contains(&owner);
+        return entry["subresource"].is_null()
+            && !is_apply_of(manager, entry)
+            && (is_its_own || is_client_side);
+    }
     if manager == Manager::Helm && is_apply_of(Manager::Kubectl, entry) {
         // The preflight lets policy join a release only when asked to.
         return live::annotation(object, helm::RELEASE_NAME).is_none();
     }
     let is_helm_3 = manager == Manager::Helm && entry["manager"] == <&str>::from(manager);
-    let annotations = &entry["fieldsV1"]["f:metadata"]["f:annotations"];
     // Replacing a constraint whose type has changed can make the server forget its owners.
     let is_forgotten =
         entry["manager"] == NO_ONE && live::LiveId::of(object).class() == Class::Constraint;
     entry["operation"] == "Update"
         && entry["subresource"].is_null()
-        && (entry["manager"] == HELPER
-            || is_helm_3
-            || is_forgotten
-            || !annotations[last_applied_field()].is_null())
+        && (entry["manager"] == HELPER || is_helm_3 || is_forgotten || is_client_side)
 }
 
 pub fn is_adoptable_owner(manager: Manager, object: &Value, owner: &str) -> bool {
@@ -65,6 +83,10 @@ pub fn is_adoptable_owner(manager: Manager, object: &Value, owner: &str) -> bool
 /// Whether this was ever applied as we apply.
 pub fn was_applied(object: &Value) -> bool {
     entries(object).iter().any(|entry| is_apply_of(Manager::Kubectl, entry))
+}
+
+pub fn was_written_by(controller: &dyn Controller, object: &Value) -> bool {
+    entries(object).iter().any(|entry| controller.managers().contains(&text(&entry["manager"])))
 }
 
 /// The `managedFields` in which our apply owns what earlier deploys set, as `kubectl apply

@@ -104,6 +104,19 @@ impl<'s> Session<'s> {
         Self { manager: Manager::Helm, namespace, ..self }
     }
 
+    /// One with the same deadline, whose dry runs go under another name.
+    pub fn acting_as(&self, manager: Manager) -> Self {
+        Self {
+            manager,
+            deadline: self.deadline.clone(),
+            endpoints: self.endpoints.clone(),
+            versions: self.versions.clone(),
+            told_retries: self.told_retries.clone(),
+            told_warnings: self.told_warnings.clone(),
+            ..*self
+        }
+    }
+
     pub fn tell(&self, event: Event<'_>) {
         (self.listener)(event);
     }

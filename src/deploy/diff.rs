@@ -1,16 +1,21 @@
-//! What a deploy would change. It makes the deploy's own preflight, and stops there.
+//! What a deploy, or a controller's next sync, would change. It makes the deploy's own preflight,
+//! and stops there.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::item::Item;
+use super::item::{Item, Items};
+use super::owner::Remarks;
 use super::preflight::{self, Checked, Purpose};
 use super::proof::{self, Claim};
-use super::{Failure, Options, Plan};
+use super::{Failure, Options, Plan, next_sync, under_controller};
+use crate::applier::{Controller, KUBECTL};
 use crate::change::{Action, Change, Goal, Problem, Snapshot, spec};
-use crate::cluster::{Session, Waiter, estimate};
+use crate::cluster::fields::Manager;
+use crate::cluster::{Event, Session, Waiter, estimate};
 use crate::finding::RuleId;
 use crate::gatekeeper::Class;
+use crate::krm::annotations::DEPENDS_ON;
 use crate::live::{self, LiveId};
 
 #[derive(Default)]
@@ -26,6 +31,10 @@ pub struct Diff {
     pub unreadable: Vec<LiveId>,
     /// What would make the deploy fail.
     pub problems: Vec<Problem>,
+    /// Set if this is of that controller's next sync.
+    pub controller: Option<&'static dyn Controller>,
+    /// Where removals were not looked for, and why.
+    pub unsought: Vec<String>,
 }
 
 pub async fn diff(
@@ -33,30 +42,81 @@ pub async fn diff(
     plan: &Plan<'_>,
     options: &Options,
 ) -> Result<Diff, Failure> {
+    if let Some(controller) = under_controller::configured(session, plan, options).await? {
+        return of_next_sync(session, plan, options, controller).await;
+    }
     let waiter = Waiter::new(session, plan.gatekeeper_namespace());
-    let Checked { items, owner, leftovers, live, goal, writes, problems, warnings, .. } =
-        preflight::check(session, &waiter, plan, options, Purpose::Diff).await?;
+    let checked = preflight::check(session, &waiter, plan, options, Purpose::Diff).await?;
+    match under_controller::evident(plan, options, &checked.items) {
+        Some(controller) => of_next_sync(session, plan, options, controller).await,
+        None => report(session, plan, options, checked).await,
+    }
+}
+
+async fn of_next_sync(
+    session: &Session<'_>,
+    plan: &Plan<'_>,
+    options: &Options,
+    controller: &'static dyn Controller,
+) -> Result<Diff, Failure> {
+    let name = controller.name();
+    session.tell(Event::Step(&format!(
+        "compare as {name} would apply it; --with kubectl compares as gatefold would"
+    )));
+    let session = &session.acting_as(Manager::Controller(controller));
+    // A controller sends every object itself, in place, and prunes unasked.
+    let plan = &Plan::new(plan.graph, plan.layout, Some(&KUBECTL));
+    let origin = options.origin.clone();
+    let options = &Options {
+        is_direct: true,
+        prunes: true,
+        allows_empty: true,
+        origin,
+        ..Options::default()
+    };
+    let waiter = Waiter::new(session, plan.gatekeeper_namespace());
+    let mut checked = preflight::check(session, &waiter, plan, options, Purpose::Diff).await?;
+    // The others come of the order in which gatefold writes.
+    checked.warnings.retain(|(id, _)| !id.class().is_policy());
+    checked.warnings.extend(next_sync::warnings(controller, &checked.items));
+    report(session, plan, options, checked).await
+}
+
+async fn report(
+    session: &Session<'_>,
+    plan: &Plan<'_>,
+    options: &Options,
+    checked: Checked<'_>,
+) -> Result<Diff, Failure> {
+    let Checked {
+        items, owner, leftovers, observer, live, goal, writes, problems, warnings, ..
+    } = checked;
+    let controller = owner.controller();
     let copied = writes.iter().filter_map(|write| match &write.action {
         Action::Copy(_, real) => Some(real),
         _ => None,
     });
     let copied: BTreeSet<_> = copied.collect();
-    let mut diff = Diff { problems, warnings, ..Diff::default() };
+    let mut diff = Diff { problems, warnings, controller, ..Diff::default() };
     for item in plan.waves().iter().flat_map(|wave| &wave.objects).map(|ix| &items[ix]) {
         let subject = item.id.to_string();
         // Someone else's field is no work without --force-conflicts, but it is a difference.
-        let may_differ = item.is_changed() || diff.problems.iter().any(|it| it.subject == subject);
+        let may_differ = item.is_changed()
+            || controller.is_some_and(|it| next_sync::undoes_a_field(it, item, &items))
+            || diff.problems.iter().any(|it| it.subject == subject);
         if item.is_hidden {
             diff.unreadable.push(item.id.clone());
         } else if may_differ {
             // A constraint's trial is that of its template.
             let is_tried = copied.contains(&item.id)
                 && !copied.contains(&LiveId::template(&item.id.kind.kind));
-            let change = Change { is_tried, ..change_of(session, item, &live, &goal) };
+            let change =
+                Change { is_tried, ..change_of(session, plan, item, (&items, &live, &goal)) };
             diff.changes.extend(change.alters(&[]).then_some(change));
         }
     }
-    let unfinished = live.iter().filter(|(id, it)| !goal.concerns(id) && goal.ends(it));
+    let unfinished =
+        live.iter().filter(|(id, it)| controller.is_none() && !goal.concerns(id) && goal.ends(it));
     diff.changes.extend(unfinished.map(|(id, it)| Change::new(id.clone(), Some(it), None)));
     for (id, object, why_spared) in leftovers.fates(session, &items, &*owner).await? {
         let prunes = options.prunes || owner.tool().is_some();
@@ -75,13 +135,22 @@ pub async fn diff(
         ..problem
     }));
     diff.warnings.extend(verdict.warnings);
-    diff.unconfirmed = verdict.unconfirmed;
+    let unlisted: Vec<_> = observer.hidden.keys().collect();
+    let Remarks { warnings, unconfirmed, unsought } = owner.remarks(&items, &live, &unlisted);
+    diff.warnings.extend(warnings);
+    diff.unconfirmed = [unconfirmed, verdict.unconfirmed].concat();
+    diff.unsought = unsought;
     diff.problems.sort();
     diff.problems.dedup();
     Ok(diff)
 }
 
-fn change_of(session: &Session<'_>, item: &Item, live: &Snapshot, goal: &Goal) -> Change {
+fn change_of(
+    session: &Session<'_>,
+    plan: &Plan<'_>,
+    item: &Item,
+    (items, live, goal): (&Items, &Snapshot, &Goal),
+) -> Change {
     let Some(stored) = &item.live else {
         return Change::new(item.id.clone(), None, Some(&item.desired));
     };
@@ -93,6 +162,15 @@ fn change_of(session: &Session<'_>, item: &Item, live: &Snapshot, goal: &Goal) -
         let template = goal.template_of(&item.id, live).filter(|_| item.class == Class::Constraint);
         live::set(&mut after, &["spec"], spec::as_stored(stored, &item.desired, template));
         live::remove(&mut after, &["metadata", "annotations", crate::change::trial::PAUSED]);
+    }
+    if let Manager::Controller(controller) = session.manager {
+        next_sync::settle(controller, item, items, &mut after);
+        // It applies the files as they are, and no one has said that they are rendered for kpt.
+        let edges = ["metadata", "annotations", DEPENDS_ON];
+        if plan.graph.config.applier().controller().is_none() && live::at(stored, &edges).is_null()
+        {
+            live::remove(&mut after, &edges);
+        }
     }
     let is_estimate = item.dry_run.is_none() && !item.class.is_gatekeepers();
     Change { is_estimate, ..Change::new(item.id.clone(), Some(stored), Some(&after)) }

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::Plan;
 use crate::change::spec::is_same_template;
+use crate::cluster::fields::Manager;
 use crate::cluster::{ApiError, Session, try_concurrently};
 use crate::gatekeeper::Class;
 use crate::gatekeeper::webhook::{MUTATING, VALIDATING};
@@ -95,7 +96,11 @@ pub async fn items(plan: &Plan<'_>, session: &Session<'_>) -> Result<Items, ApiE
             if object.namespace.is_empty() { session.namespace } else { object.namespace };
         let id = kind.named(is_namespaced.then_some(namespace), object.name);
         let mut desired = object.node.to_json();
-        tidy(&mut desired, plan.uses_inventories() || plan.is_for_helm());
+        let drops_nulls = match session.manager {
+            Manager::Controller(controller) => controller.drops_nulls(),
+            _ => plan.uses_inventories() || plan.is_for_helm(),
+        };
+        tidy(&mut desired, drops_nulls);
         match &id.namespace {
             Some(namespace) => {
                 live::set(&mut desired, &["metadata", "namespace"], namespace.as_str())

@@ -18,7 +18,7 @@ pub enum Omission {
     Chart,
     #[error("it is a Helm hook, which only Helm knows when to send")]
     Hook,
-    #[error("it is for Flux, and gatefold applies the stages itself")]
+    #[error("it is for Flux, which applies a stage by it")]
     ForFlux,
     #[error("only kpt live apply needs a stand-in CRD; Gatekeeper makes the real one")]
     StandIn,

@@ -1,9 +1,11 @@
 //! Decides, for each object, whether it is sent.
 
+use strum::IntoEnumIterator;
+
 use super::Omission;
-use crate::applier::{Applier, Delivery, KPT, KUBECTL, Pruning};
-use crate::config::Stage;
+use crate::applier::{Applier, Controller, Delivery, KPT, KUBECTL, Pruning};
 use crate::config::marks::Generated;
+use crate::config::{ApplierName, Stage};
 use crate::finding::RuleId;
 use crate::gatekeeper::Class;
 use crate::graph::{Graph, Role};
@@ -120,6 +122,20 @@ impl<'p> Plan<'p> {
     /// Whether a plain `kpt live apply` would send it.
     pub(super) fn is_read_by_kpt(&self, ix: ObjectIx) -> bool {
         self.is_below_an_inventory(ix) && self.layout.is_sent_by(self.with, self.graph, ix)
+    }
+
+    /// Whether a controller gets an object that `gatefold apply` would omit.
+    pub(super) fn is_still_sent(
+        &self,
+        ix: ObjectIx,
+        why: Omission,
+        controller: &'static dyn Controller,
+    ) -> bool {
+        let mut appliers = ApplierName::iter().map(ApplierName::applier);
+        let applier = appliers.find(|it| it.controller() == Some(controller));
+        let has_no_file = self.graph.package[ix].file.is_none();
+        matches!(why, Omission::ForFlux | Omission::Hook)
+            || applier.is_some_and(|it| has_no_file || self.layout.is_sent_by(it, self.graph, ix))
     }
 
     pub(super) fn is_stand_in(&self, ix: ObjectIx) -> bool {

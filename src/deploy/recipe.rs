@@ -1,10 +1,10 @@
 //! The shell commands that carry out a plan.
 
 use super::by_hand::ByHand;
+use super::publishing::Publishing;
 use super::refusal::Refusal;
 use super::shell::word;
 use super::{Invocation, Plan};
-use crate::applier::{Delivery, Ordering};
 use crate::finding::{Finding, Findings, RuleId};
 
 #[derive(Default)]
@@ -14,12 +14,24 @@ pub struct Recipe {
     pub by_hand: Vec<String>,
     /// Why there is no command.
     pub refusal: Option<Refusal>,
+    /// Under a controller, what must point where.
+    pub setup: Option<String>,
+    /// Under a controller, all that happens from here. Otherwise the plan has the steps.
+    pub steps: Vec<String>,
 }
 
 impl Recipe {
     pub fn new(plan: &Plan<'_>, invocation: &Invocation) -> Self {
-        let (config, layout) = (plan.graph.config, plan.layout);
-        let applier = config.applier();
+        let config = plan.graph.config;
+        if let Some(controller) = config.applier().controller() {
+            let publishing = Publishing::new(plan, invocation, controller);
+            let (commands, refusal) = match publishing.commands() {
+                Ok(commands) => (commands, None),
+                Err(refusal) => (Vec::new(), Some(refusal)),
+            };
+            let (setup, steps) = (Some(publishing.setup()), publishing.steps());
+            return Self { commands, by_hand: Vec::new(), refusal, setup, steps };
+        }
         let by_hand = ByHand { plan, invocation };
         // In place, a stage would delete the other one's files.
         let can_render = !invocation.is_pending || config.stage.is_none();
@@ -30,12 +42,6 @@ impl Recipe {
         let only = |commands| Self { commands, ..Self::default() };
         if let (Some(apply), None) = (invocation.building_command(config), plan.refusal()) {
             return only(vec![apply]);
-        }
-        if let Delivery::Controller(commands) = applier.delivery
-            && (applier.ordering != Ordering::FluxKustomizations || layout.flux_file.is_some())
-            && can_render
-        {
-            return only(rendered(commands.iter().map(|&command| command.to_owned()).collect()));
         }
         match plan.refusal() {
             None => match by_hand.one_kpt_apply() {
@@ -65,7 +71,7 @@ impl Recipe {
         {
             return None;
         }
-        let Self { commands, by_hand, refusal } = Self::new(plan, invocation);
+        let Self { commands, by_hand, refusal, setup, .. } = Self::new(plan, invocation);
         let mut message = match refusal {
             Some(refusal) => format!("this cannot be deployed as it is: {refusal}"),
             None => format!("deploy with `{}`", commands.join(" && ")),
@@ -73,6 +79,7 @@ impl Recipe {
         if !by_hand.is_empty() {
             message += &format!(", or by hand with `{}`", by_hand.join(" && "));
         }
+        message.extend(setup.map(|setup| format!("; {setup}")));
         message.extend(plan.reminders().into_iter().map(|reminder| format!("; {reminder}")));
         let mut out = Findings::new(RuleId::Deploy);
         out.note(message, "`gatefold plan` shows what waits for what");

@@ -22,6 +22,8 @@ pub enum Refusal {
     NoInventory(RelPath),
     #[error("with a stage, kpt would prune the other stage of the package; leave stage unset")]
     Staged,
+    #[error("in place, a stage would delete the others; run `{0}`, and commit that folder")]
+    NeedsOutput(String),
     #[error("{0}")]
     WouldPrune(String),
 }

@@ -3,10 +3,15 @@
 use crate::config::{Config, Key};
 use crate::krm::RelPath;
 
+/// The name of a folder of output, where the user has given none.
+pub(super) const RENDERED: &str = "rendered";
+
 /// What a command must be given to see the package as this run sees it.
 pub struct Invocation {
     /// The package's path as the user would type it; `-` for a stream.
     pub root: String,
+    /// Whether that is a single file, which is never split in place.
+    pub is_file: bool,
     /// The `--config` file, where a later command can read it again.
     pub config_file: Option<String>,
     /// The keys that such a command finds by itself, in that file or in the Kptfile.
@@ -20,7 +25,7 @@ pub struct Invocation {
 #[derive(Clone)]
 pub enum Build {
     Overlay,
-    Chart { release: String },
+    Chart { release: String, values: Vec<String> },
 }
 
 impl Invocation {
@@ -29,7 +34,9 @@ impl Invocation {
         let apply = self.command("apply", config);
         Some(match self.build.as_ref()? {
             Build::Overlay => apply,
-            Build::Chart { release } => format!("{apply} --with=helm {}", flag("release", release)),
+            Build::Chart { release, .. } => {
+                format!("{apply} --with=helm {}", flag("release", release))
+            }
         })
     }
 
@@ -38,12 +45,37 @@ impl Invocation {
         format!("gatefold {subcommand} {}{}", word(&self.root), self.flags(config, &self.known))
     }
 
-    /// The command that renders one of the package's folders into another.
-    pub fn rendering(&self, folder: &RelPath, output: &RelPath, config: &Config) -> String {
+    /// The command that renders one of the package's folders into [`RENDERED`] inside it, whose place
+    /// in a Flux source is then known.
+    pub fn rendering(&self, folder: &RelPath, config: &Config) -> String {
+        let (output, config) = (&folder.child(RENDERED), &mut config.clone());
+        if let Some(path) = config.flux_path.clone() {
+            // It was a valid path before it grew.
+            let _ = config.set(Key::FluxPath, path.join(output).as_str());
+        }
         // A folder inside finds neither the Kptfile nor all the keys of the package.
         let flags = self.flags(config, if folder.is_root() { &self.known } else { &[] });
         let [folder, output] = [folder, output].map(|path| word(&self.path(path)));
         format!("gatefold render {folder} -o {output}{flags}")
+    }
+
+    /// The command that renders the package into `output`. A chart is built first.
+    pub(super) fn rendering_to(&self, output: &str, config: &Config) -> String {
+        let render = match &self.build {
+            Some(Build::Chart { release, values }) => {
+                let values: String = values
+                    .iter()
+                    .map(|file| format!(" {}", flag("values", &csv_field(file))))
+                    .collect();
+                let (chart, render) = (word(&self.root), self.piped_command("render", config));
+                format!(
+                    "helm template {} {chart} --include-crds --no-hooks{values} | {render}",
+                    word(release)
+                )
+            }
+            _ => self.command("render", config),
+        };
+        format!("{render} -o {}", word(output))
     }
 
     /// [`Self::command`] for a stream, which has no Kptfile to find keys in.

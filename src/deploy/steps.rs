@@ -1,6 +1,7 @@
 //! The plan as a list of steps, each with the sentence that announces it.
 
 use std::fmt;
+use std::path::PathBuf;
 
 use foldhash::HashSet;
 
@@ -10,7 +11,7 @@ use super::{Plan, Release};
 use crate::change::{self, Action, Snapshot, Write, trial};
 use crate::finding::counted;
 use crate::gatekeeper::Class;
-use crate::krm::ObjectIx;
+use crate::krm::{ObjectIx, RelPath};
 
 /// How `apply` was asked to go about it.
 #[derive(Default)]
@@ -25,7 +26,27 @@ pub struct Options {
     pub allows_empty: bool,
     /// Where the package lies, in words that are the same on every machine if there are any.
     pub place: Option<String>,
+    pub origin: Origin,
     pub release: Option<Release>,
+    /// Whether `--with` was given.
+    pub names_its_tool: bool,
+}
+
+impl Options {
+    /// Whether they hold a choice that no controller offers.
+    pub(super) fn is_for_apply(&self) -> bool {
+        self.names_its_tool || self.release.is_some() || self.force_conflicts || self.is_direct
+    }
+}
+
+/// Where the package was read from, to be compared with what a controller applies.
+#[derive(Clone, Default)]
+pub enum Origin {
+    #[default]
+    Stream,
+    InRepository(RelPath),
+    /// Outside any repository.
+    OnDisk(PathBuf),
 }
 
 /// Those for a trial and for pruning are taken only if the cluster calls for them.

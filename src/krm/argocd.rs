@@ -3,7 +3,7 @@
 use super::{Object, annotations, helm};
 use crate::yaml::{Node, Path};
 
-const HOOK: &str = "argocd.argoproj.io/hook";
+pub const HOOK: &str = "argocd.argoproj.io/hook";
 pub const SYNC_WAVE: &str = "argocd.argoproj.io/sync-wave";
 pub const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 pub const SKIP_DRY_RUN: &str = "SkipDryRunOnMissingResource=true";

@@ -2,8 +2,8 @@
 
 use super::Object;
 
-const BY_LABELS: &str = "configmanagement.gke.io/cluster-selector";
-const BY_NAME: &str = "configsync.gke.io/cluster-name-selector";
+pub const BY_LABELS: &str = "configmanagement.gke.io/cluster-selector";
+pub const BY_NAME: &str = "configsync.gke.io/cluster-name-selector";
 
 pub fn is_for_every_cluster(object: &Object<'_>) -> bool {
     object.annotation(BY_LABELS).is_none() && object.annotation(BY_NAME).is_none()

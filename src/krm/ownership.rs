@@ -1,5 +1,13 @@
 //! The labels and annotations by which a controller or a tool knows its own objects.
 
+pub const OWNING_INVENTORY: &str = "config.k8s.io/owning-inventory";
+pub const PART_OF: &str = "applyset.kubernetes.io/part-of";
+/// Either keeps kpt and Config Sync from pruning an object.
+pub const KPT_KEEP: [(&str, &str); 2] = [
+    ("cli-utils.sigs.k8s.io/on-remove", "keep"),
+    ("client.lifecycle.config.k8s.io/deletion", "detach"),
+];
+
 /// No package writes these for itself.
 const OF_CONTROLLERS: [&str; 7] = [
     "argocd.argoproj.io/installation-id",

@@ -12,6 +12,7 @@ mod suites;
 pub mod upstream;
 
 pub use line_patch::LinePatch;
+pub use places::FLUX_FILE;
 pub use places::{Layout, Site};
 pub use record::Record;
 pub use split::plan_split;

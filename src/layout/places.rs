@@ -8,7 +8,7 @@ use crate::finding::RuleId;
 use crate::graph::{Graph, Role};
 use crate::krm::{FileNames, ObjectIx, Package, RelPath, kptfile, kustomization};
 
-const FLUX_FILE: &str = "flux.yaml";
+pub const FLUX_FILE: &str = "flux.yaml";
 
 pub struct Layout {
     /// Whether the output has a `pre/` and a `post/`.

@@ -1,14 +1,14 @@
 //! The stages, what waits for what, and the commands that deploy them.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
+use std::fmt::{Display, Write};
 
 use serde_json::{Value, json};
 
 use super::diagnostic::ObjectRef;
 use super::printable;
 use crate::config::Stage;
-use crate::deploy::{DeployStep, Omission, Options, Plan, Recipe};
+use crate::deploy::{Omission, Options, Plan, Recipe};
 use crate::finding::counted;
 use crate::graph::Graph;
 use crate::krm::{ObjectIx, RelPath};
@@ -39,6 +39,13 @@ impl<'p> PlanReport<'p> {
         if self.has_files { self.plan.layout.file_of(self.graph, ix) } else { None }
     }
 
+    fn steps(&self) -> Vec<String> {
+        match self.graph.config.applier().controller() {
+            Some(_) => self.recipe.steps.clone(),
+            None => self.plan.steps(&Options::default()).iter().map(ToString::to_string).collect(),
+        }
+    }
+
     pub fn text(&self) -> String {
         let mut lines = Vec::new();
         let named = |ix| match self.file(ix) {
@@ -61,10 +68,14 @@ impl<'p> PlanReport<'p> {
                     .map(|(&(ix, why), branch, _)| format!("{branch}{}: {why}", named(ix))),
             );
         }
-        let Recipe { commands, by_hand, refusal } = &self.recipe;
+        let Recipe { commands, by_hand, refusal, .. } = &self.recipe;
+        let steps = match self.graph.config.applier().controller() {
+            Some(controller) => format!("Steps under {}:", controller.name()),
+            None => "Steps of gatefold apply:".to_owned(),
+        };
         let refusal: Vec<_> = refusal.iter().map(ToString::to_string).collect();
         for (title, section) in [
-            ("Steps of gatefold apply:", &numbered(&self.plan.steps(&Options::default()))),
+            (&*steps, &numbered(&self.steps())),
             ("It cannot be deployed as it is:", &refusal),
             ("Deploy with:", commands),
             ("Or by hand:", by_hand),
@@ -122,7 +133,7 @@ impl<'p> PlanReport<'p> {
         super::json::document(&json!({
             "stages": stages.collect::<Value>(),
             "omitted": omitted.collect::<Value>(),
-            "steps": self.plan.steps(&Options::default()).iter().map(ToString::to_string).collect::<Value>(),
+            "steps": self.steps(),
             "commands": self.recipe.commands,
             "byHand": self.recipe.by_hand,
             "refusal": self.recipe.refusal.as_ref().map(ToString::to_string),
@@ -130,7 +141,7 @@ impl<'p> PlanReport<'p> {
     }
 }
 
-pub fn numbered(steps: &[DeployStep]) -> Vec<String> {
+pub fn numbered(steps: &[impl Display]) -> Vec<String> {
     steps.iter().zip(1..).map(|(step, number)| format!("{number}. {step}")).collect()
 }
 

@@ -4,6 +4,8 @@ use std::fs;
 use std::path::Path;
 
 use super::repository::git_root;
+use crate::deploy::Origin;
+use crate::krm::RelPath;
 
 /// Its repository's remote and its path in there, which every clone has alike; or else its path on
 /// this machine. `None` for standard input.
@@ -15,4 +17,15 @@ pub fn place(path: &Path) -> Option<String> {
         Some(format!("{remote} {}", real.strip_prefix(&root).ok()?.display()))
     });
     Some(in_repository.unwrap_or_else(|| real.display().to_string()))
+}
+
+pub fn origin(path: &Path) -> Origin {
+    let real = fs::canonicalize(path).ok().filter(|it| it.is_file() || it.is_dir());
+    let Some(real) = real.filter(|_| path != Path::new("-")) else { return Origin::Stream };
+    let inside = git_root(&real).and_then(|root| {
+        let parts: Option<Vec<_>> =
+            real.strip_prefix(root).ok()?.iter().map(|it| it.to_str()).collect();
+        RelPath::new(&parts?.join("/"))
+    });
+    inside.map_or(Origin::OnDisk(real), Origin::InRepository)
 }

@@ -67,6 +67,7 @@ impl Settings {
         });
         Invocation {
             root: root.to_string_lossy().into_owned(),
+            is_file: root.is_file(),
             config_file: file.map(|file| label(&file)),
             known: known.given,
             is_pending: false,

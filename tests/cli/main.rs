@@ -12,6 +12,7 @@ mod cases;
 mod check;
 mod ci;
 mod connecting;
+mod controllers;
 mod depends_on;
 mod deploy;
 mod docs;

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::diff::changes;
 use crate::support::argocd::ArgoCd;
 use crate::support::cluster::Cluster;
 use crate::support::manifests::*;
@@ -121,4 +122,40 @@ fn under_server_side_diff_a_new_field_and_its_parameter_need_two_commits() {
         assert_eq!(argo.push(), "Succeeded");
     }
     assert_eq!(argo.constraint("team")["spec"]["parameters"]["note"], "new");
+}
+
+#[test]
+#[ignore = "needs a network namespace, in which .ci/run runs it"]
+fn diff_foretells_what_a_sync_changes_and_prunes() {
+    let argo = ArgoCd::on(Cluster::with_gatekeeper());
+    let kept = annotated(&config_map("kept"), "argocd.argoproj.io/sync-options: Prune=false");
+    let settings = config_map("settings") + "data: {a: b, c: d}\n";
+    let stays = Key.constraint("stays");
+    render(&argo, &[&shop(), &Key.policy(), &stays, &config_map("gone"), &kept, &settings]);
+    let commit = argo.commit();
+    argo.create_application(|it| it["spec"]["destination"]["namespace"] = "shop".into());
+    assert_eq!(argo.outcome_of(&commit), "Succeeded");
+    argo.until_synced("Healthy");
+    argo.apply(&Key.constraint("theirs")).ok();
+    for flags in ["--applier argocd", ""] {
+        assert_eq!(
+            argo.run(&format!("gatefold diff repo/out {flags}")).ok().stdout,
+            "no changes\n"
+        );
+    }
+
+    render(&argo, &[&shop(), &Key.template(), &stays, &settings.replace(", c: d", "")]);
+    let report = argo.forecast("repo/out --applier argocd");
+    assert_eq!(
+        changes(&report),
+        ["update ConfigMap settings", "prune ConfigMap gone", "prune NeedLabel team"]
+    );
+    assert_eq!(report["spared"][0]["object"]["name"], "kept");
+    for key in ["problems", "warnings", "removalsNotLookedFor"] {
+        assert_eq!(report[key], json!([]), "{key}");
+    }
+    assert_eq!(argo.push(), "Succeeded");
+    argo.until("the constraint is gone", || argo.constraints() == ["stays", "theirs"]);
+    assert_eq!(argo.live("configmaps -n shop"), ["kept", "settings"]);
+    argo.run("gatefold diff repo/out --applier argocd").ok().says("no changes");
 }

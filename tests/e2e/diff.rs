@@ -35,7 +35,7 @@ impl Cluster {
     }
 
     /// Lets the context `nobody` get and list these resources.
-    fn let_nobody_read(&self, name: &str, groups: &str, resources: &str) {
+    pub fn let_nobody_read(&self, name: &str, groups: &str, resources: &str) {
         let role = object("rbac.authorization.k8s.io/v1", "ClusterRole", name)
             + &format!(
                 "rules: [{{apiGroups: [{groups}], resources: [{resources}], verbs: [get, list]}}]\n"

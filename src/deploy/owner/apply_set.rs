@@ -13,9 +13,9 @@ use crate::cluster::{ApiError, Event, Selection, Session, Written, fields, try_c
 use crate::deploy::Options;
 use crate::deploy::item::Items;
 use crate::gatekeeper::Class;
+use crate::krm::ownership::PART_OF;
 use crate::live::{self, ApiKind, LiveId};
 
-pub const PART_OF: &str = "applyset.kubernetes.io/part-of";
 const ID: &str = "applyset.kubernetes.io/id";
 const TOOLING: &str = "applyset.kubernetes.io/tooling";
 const KINDS: &str = "applyset.kubernetes.io/contains-group-kinds";
@@ -34,14 +34,21 @@ fn digest(text: &str) -> String {
     BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(text))
 }
 
+fn parent(session: &Session<'_>, name: &str) -> LiveId {
+    ApiKind::new("v1", "ConfigMap").named(Some(session.api.default_namespace()), name)
+}
+
+pub async fn is_set_live(session: &Session<'_>, name: &str) -> Result<bool, ApiError> {
+    Ok(session.get(&parent(session, name)).await?.is_some())
+}
+
 impl<'s> ApplySet<'s> {
     pub async fn open(
         session: &Session<'_>,
         name: &str,
         options: &'s Options,
     ) -> Result<Self, ApiError> {
-        let namespace = session.api.default_namespace();
-        let parent = ApiKind::new("v1", "ConfigMap").named(Some(namespace), name);
+        let (parent, namespace) = (parent(session, name), session.api.default_namespace());
         let id = format!("applyset-{}-v1", digest(&format!("{name}.{namespace}.ConfigMap.")));
         Ok(Self { live: session.get(&parent).await?, parent, id, options })
     }

@@ -3,23 +3,40 @@
 use async_trait::async_trait;
 use serde_json::Value;
 
-use crate::change::Problem;
+use crate::applier::Controller;
+use crate::change::{Problem, Snapshot};
 use crate::cluster::{ApiError, Cause, Session, Tool, Waiter};
 use crate::deploy::Failure;
 use crate::deploy::item::Items;
 use crate::gatekeeper::Class;
-use crate::live::LiveId;
+use crate::krm::ownership::KPT_KEEP;
+use crate::live::{self, ApiKind, LiveId};
 
-pub(super) const KPT_KEEP: [(&str, &str); 2] = [
-    ("cli-utils.sigs.k8s.io/on-remove", "keep"),
-    ("client.lifecycle.config.k8s.io/deletion", "detach"),
-];
+/// What an owner has to add to a `diff`.
+#[derive(Default)]
+pub struct Remarks {
+    pub warnings: Vec<(LiveId, String)>,
+    pub unconfirmed: Vec<String>,
+    /// Where removals were not looked for, and why.
+    pub unsought: Vec<String>,
+}
 
 #[async_trait(?Send)]
 pub trait Owner {
     /// The program that sends the rest and prunes. `None` where gatefold does that itself.
     fn tool(&self) -> Option<Tool> {
         None
+    }
+
+    /// The controller that sends everything and prunes, so that gatefold only reads.
+    fn controller(&self) -> Option<&'static dyn Controller> {
+        None
+    }
+
+    /// Who prunes unasked, and deletes a holder whatever is in it. `None` where gatefold prunes.
+    fn pruner(&self) -> Option<String> {
+        let controller = self.controller().map(|it| it.name().to_owned());
+        controller.or_else(|| self.tool().map(|tool| tool.to_string()))
     }
 
     /// Whether an object that goes through the tool stops at a field that someone else has set.
@@ -32,6 +49,13 @@ pub trait Owner {
         &[KPT_KEEP[0], KPT_KEEP[1], crate::krm::helm::KEEP]
     }
 
+    /// Why it does not prune this member.
+    fn why_kept(&self, object: &Value) -> Option<String> {
+        let mut all = self.keep_annotations().iter();
+        let (key, _) = all.find(|(key, value)| live::annotation(object, key) == Some(value))?;
+        Some(format!("it is annotated with {key}"))
+    }
+
     /// The namespace of its record.
     fn home(&self) -> Option<&str> {
         None
@@ -42,8 +66,21 @@ pub trait Owner {
         false
     }
 
+    /// Moves the items to the namespaces that it would put them in.
+    fn place(&self, _items: &mut Items) {}
+
     /// What its record lists and is live. It may leave out what `items` still hold.
     async fn members(&self, session: &Session<'_>, items: &Items) -> Result<Vec<Value>, ApiError>;
+
+    /// The members, once the live policy has been read too.
+    fn settle(&self, members: Vec<Value>, _items: &Items, _live: &Snapshot) -> Vec<Value> {
+        members
+    }
+
+    /// `unlisted` are the kinds of policy that `live` lacks for want of a right.
+    fn remarks(&self, _items: &Items, _live: &Snapshot, _unlisted: &[&ApiKind]) -> Remarks {
+        Remarks::default()
+    }
 
     /// Whether a live object has its mark, as one does that went ahead in a run that then failed.
     fn has_marked(&self, _object: &Value) -> bool {
@@ -87,6 +124,17 @@ pub trait Owner {
     ) -> Result<(), ApiError> {
         Ok(())
     }
+}
+
+/// An entry of a record, which has no version.
+pub(super) async fn recorded_member(
+    session: &Session<'_>,
+    entry: &LiveId,
+) -> Result<Option<Value>, ApiError> {
+    let kind = entry.kind.group_kind();
+    let Some(served) = session.any_version(kind.group, kind.kind).await? else { return Ok(None) };
+    let kind = ApiKind::new(served.api_version, served.kind);
+    session.get(&kind.named(entry.namespace.as_deref(), &entry.name)).await
 }
 
 /// A tool prunes what is no policy by itself, so that may be hidden from us.

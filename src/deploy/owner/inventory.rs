@@ -4,17 +4,16 @@ use async_trait::async_trait;
 use foldhash::HashSet;
 use serde_json::Value;
 
-use super::duties::{KPT_KEEP, former_member};
+use super::duties::former_member;
 use super::{Owner, kpt};
 use crate::change::{Problem, Waiting};
 use crate::cluster::{ApiError, Awaited, Event, Session, Tool, Waiter, try_concurrently};
 use crate::deploy::item::Items;
 use crate::deploy::{DeployStep, Failure, Inventory, Plan, substitution};
 use crate::gatekeeper::Class;
+use crate::krm::ownership::{KPT_KEEP, OWNING_INVENTORY};
 use crate::krm::{GroupKind, ObjectId, kptfile};
 use crate::live::{self, ApiKind, text};
-
-pub const OWNER: &str = "config.k8s.io/owning-inventory";
 
 /// Where an inventory is in the cluster.
 struct Record<'a> {
@@ -87,14 +86,15 @@ impl Owner for Inventories<'_> {
             let found =
                 try_concurrently(live::items(&inventory["spec"]["resources"]), read).await?;
             former.extend(found.into_iter().flatten().filter(|object| {
-                live::annotation(object, OWNER).is_none_or(|owner| Some(owner) == record.id)
+                live::annotation(object, OWNING_INVENTORY)
+                    .is_none_or(|owner| Some(owner) == record.id)
             }));
         }
         Ok(former)
     }
 
     fn has_marked(&self, object: &Value) -> bool {
-        live::annotation(object, OWNER)
+        live::annotation(object, OWNING_INVENTORY)
             .is_some_and(|owner| self.records().any(|it| it.id == Some(owner)))
     }
 
@@ -104,7 +104,7 @@ impl Owner for Inventories<'_> {
         for (&ix, item) in items {
             let own = self.0.inventory_of(ix).and_then(|inventory| record(self.0, inventory).id);
             let Some(own) = own else { continue };
-            let old = item.live.as_ref().and_then(|live| live::annotation(live, OWNER));
+            let old = item.live.as_ref().and_then(|live| live::annotation(live, OWNING_INVENTORY));
             if let Some(old) = old.filter(|old| *old != own) {
                 let text = format!("the inventory {old:?} owns it, so kpt would skip it");
                 problems.push(Problem::new(
@@ -113,7 +113,7 @@ impl Owner for Inventories<'_> {
                     "take it out of one of the two packages",
                 ));
             }
-            live::set(&mut item.desired, &["metadata", "annotations", OWNER], own);
+            live::set(&mut item.desired, &["metadata", "annotations", OWNING_INVENTORY], own);
         }
         problems
     }

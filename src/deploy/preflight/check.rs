@@ -102,16 +102,18 @@ async fn observe<'f>(
 ) -> Result<Found<'f>, Failure> {
     let mut pulses = Pulses::default();
     loop {
-        let items = item::items(plan, session).await?;
-        let owner = owner::open(session, plan, options).await?;
+        let mut items = item::items(plan, session).await?;
+        let owner = owner::open(session, plan, options, &items).await?;
+        owner.place(&mut items);
         let members = owner.members(session, &items).await?;
         let own = items.values().map(|item| &item.desired).chain(&members);
-        let mut observer = Observer::new(session, waiter, own.clone(), owner.tool().is_some());
+        let mut observer = Observer::new(session, waiter, own.clone(), owner.pruner().is_some());
         let live = observer.read().await?;
         let own: BTreeSet<_> = own.map(LiveId::of).collect();
         let is_ours =
             |id: &LiveId| own.contains(id) || live.get(id).is_some_and(|it| owner.has_marked(it));
         if !pulses.wait(session, &live, is_ours).await? {
+            let members = owner.settle(members, &items, &live);
             return Ok(Found { items, owner, members, observer, live });
         }
         session.forget_kinds();
@@ -156,7 +158,7 @@ pub async fn check<'c>(
     let mut found = observe(session, waiter, plan, options).await?;
     let mut problems = read_items(session, &mut found).await?;
     let Found { mut items, owner, members, observer, mut live } = found;
-    if plan.uses_inventories() {
+    if plan.uses_inventories() || owner.controller().is_some_and(|it| it.fills_in()) {
         substitution::fill_in(session, &mut items).await?;
     }
     problems.extend(owner.check(&items, &members));
@@ -210,7 +212,14 @@ pub async fn check<'c>(
     for (id, text) in compatibility::unread_parameters(&now) {
         match options.force_conflicts {
             true => warnings.push((id, text)),
-            false => problems.push(Problem::new(id, text, UNREAD_HELP)),
+            false if owner.controller().is_some() => {
+                problems.push(Problem::new(id, text, CHANGE_IT_FIRST))
+            }
+            false => problems.push(Problem::new(
+                id,
+                text,
+                format!("{CHANGE_IT_FIRST}; --force-conflicts goes ahead all the same"),
+            )),
         }
     }
     problems.extend(leftovers.hidden_from_kpt(plan));
@@ -231,7 +240,7 @@ pub async fn check<'c>(
     })
 }
 
-const UNREAD_HELP: &str = "change or delete such a constraint first, or add it to the package; --force-conflicts goes ahead all the same";
+const CHANGE_IT_FIRST: &str = "change or delete such a constraint first, or add it to the package";
 
 /// Old policy must not end before policy that only kpt can send is in force.
 fn left_to_kpt(items: &Items, writes: &[Write], options: &Options) -> Vec<Problem> {

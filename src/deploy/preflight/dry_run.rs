@@ -121,10 +121,12 @@ impl DryRuns<'_> {
         } else if let Some(live) = &item.live {
             let overrides =
                 overrides(self.session.manager, item, live, definer, is_redefined && is_direct);
+            // A controller stops at no one's field, and replaces nothing.
+            let is_controlled = self.owner.controller().is_some();
             if trial::is_paused(live) || (self.options.force_conflicts && !overrides.is_empty()) {
-                tried.work = Work::Replace;
+                tried.work = if is_controlled { Work::Apply } else { Work::Replace };
             }
-            if !self.options.force_conflicts {
+            if !self.options.force_conflicts && !is_controlled {
                 tried.problems = overrides;
             }
             if live::is_being_deleted(live) {
@@ -162,7 +164,10 @@ impl DryRuns<'_> {
     }
 
     async fn dry_run(&self, item: &Item, is_direct: bool, tried: &mut Tried) {
-        let force = self.options.force_conflicts || !(is_direct || self.owner.stops_at_conflicts());
+        let controller = self.owner.controller();
+        let force = self.options.force_conflicts
+            || controller.is_some()
+            || !(is_direct || self.owner.stops_at_conflicts());
         let mut result = self.session.dry_run(&item.desired, force, Retry::Transport).await;
         if let Err(ApiError { cause: Cause::Conflicts(all), .. }) = &result {
             let is_ours = |owner| {
@@ -186,7 +191,12 @@ impl DryRuns<'_> {
             }
             (Ok(_), _) => {}
             (Err(error), Some(live)) if cannot_merge(&error, &item.desired, live) => {
-                tried.work = Work::Replace;
+                // One that applies on the server side meets the same error.
+                match controller.is_some() && !fields::applied(self.session.manager, live).is_null()
+                {
+                    true => tried.problems.extend(error.problems(&item.id)),
+                    false => tried.work = Work::Replace,
+                }
             }
             (Err(error), _) => tried.error = Some(error),
         }
@@ -202,6 +212,7 @@ impl DryRuns<'_> {
     ) -> Result<Option<Vec<Problem>>, ApiError> {
         let (item, graph) = (&items[&ix], self.plan.graph);
         let namespace = item.id.namespace.as_deref();
+        let guard = self.owner.controller().and_then(|controller| controller.guard());
         let is_deferred = match &error.cause {
             Cause::Unusable | Cause::OutOfTime => return Err(error),
             Cause::Transient(why) if why.is_of_transport() => return Err(error),
@@ -219,6 +230,8 @@ impl DryRuns<'_> {
                 return Ok((!is_custom || !items.values().any(runs_code))
                     .then(|| vec![unknown_kind(item)]));
             }
+            // It stops our dry run, and lets the controller through.
+            _ if guard.is_some_and(|name| error.message.contains(name)) => true,
             // Sending waits these out.
             Cause::Transient(_) => true,
             Cause::NotFound if error.message.starts_with("namespaces ") => {

@@ -8,3 +8,4 @@ mod permissions;
 
 pub use check::{Checked, before_deploy, check};
 pub use dry_run::Purpose;
+pub use overrides::is_default;

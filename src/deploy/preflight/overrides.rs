@@ -40,7 +40,7 @@ pub fn overrides(
 }
 
 /// Whether the field has the value that it would have if no one had set it.
-fn is_default(field: &ForeignField<'_>, value: &Value, template: Option<&Item>) -> bool {
+pub fn is_default(field: &ForeignField<'_>, value: &Value, template: Option<&Item>) -> bool {
     let in_schema = |template: &Value, keys: &[&str]| {
         let schema = &template["spec"]["crd"]["spec"]["validation"]["openAPIV3Schema"];
         same(&keys.iter().fold(schema, |at, key| &at["properties"][*key])["default"], value)

@@ -24,7 +24,8 @@ pub struct Leftovers {
     skipped: Vec<LiveId>,
     /// What this run has deleted already.
     gone: Vec<Value>,
-    keep: &'static [(&'static str, &'static str)],
+    /// Those of them that their owner does not prune, each with the reason.
+    kept: BTreeMap<LiveId, String>,
 }
 
 /// A leftover, with the reason why pruning spares it, if it does.
@@ -46,13 +47,14 @@ impl Leftovers {
                 let object = &plan.graph.package[ix];
                 let fits = |written: &str, live: &str| written.is_empty() || written == live;
                 (plan.is_for_helm()
+                    || owner.controller().is_some_and(|it| plan.is_still_sent(ix, why, it))
                     || matches!(why, Omission::OtherStage(_) | Omission::Incomplete))
                     && fits(object.kind(), &id.kind.kind)
                     && fits(object.name, &id.name)
             })
         };
-        let (objects, strays, keep) = (BTreeMap::new(), BTreeSet::new(), owner.keep_annotations());
-        let mut all = Self { objects, strays, skipped: Vec::new(), gone: Vec::new(), keep };
+        let (objects, strays, kept) = (BTreeMap::new(), BTreeSet::new(), BTreeMap::new());
+        let mut all = Self { objects, strays, skipped: Vec::new(), gone: Vec::new(), kept };
         let recorded: BTreeSet<_> = members.iter().map(LiveId::of).collect();
         // Someone's copy of one of our objects has its marks too, but was not applied as we apply.
         let is_stray = |(id, object): &(&LiveId, &Value)| {
@@ -61,7 +63,7 @@ impl Leftovers {
                 && owner.has_marked(object)
                 && !fields::applied(session.manager, object).is_null()
                 && !trial::is_temporary(object)
-                && all.keep_annotation(object).is_none()
+                && owner.why_kept(object).is_none()
         };
         let strays: Vec<_> = live.iter().filter(is_stray).map(|(_, it)| it.clone()).collect();
         all.strays = strays.iter().map(LiveId::of).collect();
@@ -71,6 +73,7 @@ impl Leftovers {
             } else if is_skipped(&id) {
                 all.skipped.push(id);
             } else {
+                all.kept.extend(owner.why_kept(&object).map(|why| (id.clone(), why)));
                 all.objects.insert(id, object);
             }
         }
@@ -82,15 +85,9 @@ impl Leftovers {
         self.objects.keys().chain(&self.skipped).collect()
     }
 
-    fn keep_annotation(&self, object: &Value) -> Option<&'static str> {
-        let found =
-            self.keep.iter().find(|(key, value)| live::annotation(object, key) == Some(value));
-        found.map(|(key, _)| *key)
-    }
-
     /// Those that pruning deletes, unless something then turns out to need them.
     pub fn to_prune(&self) -> impl Iterator<Item = (&LiveId, &Value)> + Clone {
-        self.objects.iter().filter(|(_, object)| self.keep_annotation(object).is_none())
+        self.objects.iter().filter(|(id, _)| !self.kept.contains_key(id))
     }
 
     pub fn is_stray(&self, id: &LiveId) -> bool {
@@ -123,14 +120,15 @@ impl Leftovers {
         live.map(|(id, _)| Problem::new(id, text, help)).collect()
     }
 
-    /// kpt and Helm would delete a holder whatever is in it, so they are not let near one.
+    /// kpt, Helm and the controllers delete a holder whatever is in it.
     pub async fn problems_for_tool(
         &self,
         session: &Session<'_>,
         items: &Items,
         owner: &dyn Owner,
     ) -> Result<Vec<Problem>, ApiError> {
-        let Some((tool, (key, value))) = owner.tool().zip(self.keep.first()) else {
+        let Some((tool, (key, value))) = owner.pruner().zip(owner.keep_annotations().first())
+        else {
             return Ok(Vec::new());
         };
         let mut problems = Vec::new();
@@ -195,8 +193,10 @@ impl Leftovers {
     ) -> Result<Vec<Fate<'_>>, ApiError> {
         let mut fates = Vec::new();
         for (id, object) in &self.objects {
-            let why = match self.keep_annotation(object) {
-                Some(key) => Some(format!("it is annotated with {key}")),
+            let why = match self.kept.get(id) {
+                Some(why) => Some(why.clone()),
+                // No preflight can hold a controller back.
+                None if owner.controller().is_some() => None,
                 None => match self.contents(session, object, items, owner).await? {
                     Contents::Known(others) if others.is_empty() => None,
                     Contents::Known(others) => {
@@ -210,7 +210,10 @@ impl Leftovers {
             fates.push((id, object, why));
         }
         let is_in_use = fates.iter().any(|(id, object, why)| {
-            why.is_some() && id.class() == Class::Crd && object["spec"]["group"] == TEMPLATE.group
+            owner.controller().is_none()
+                && why.is_some()
+                && id.class() == Class::Crd
+                && object["spec"]["group"] == TEMPLATE.group
         });
         let is_of_gatekeeper =
             |object: &Value| live::label(object, "gatekeeper.sh/system") == Some("yes");

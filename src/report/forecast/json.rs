@@ -104,6 +104,8 @@ fn all_but_violations(Forecast { diff, weakenings, judged, gaps }: &Forecast) ->
         "weaker": weakenings.iter().map(|each| reason(&each.object, &each.how)).collect::<Value>(),
         "warnings": diff.warnings.iter().map(|(id, text)| reason(id, text)).collect::<Value>(),
         "unconfirmed": diff.unconfirmed,
+        "controller": diff.controller.map(|it| it.name()),
+        "removalsNotLookedFor": diff.unsought,
         "problems": problems.collect::<Value>(),
         "judged": judged,
         "unjudged": gaps.collect::<Value>(),

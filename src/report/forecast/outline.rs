@@ -56,7 +56,12 @@ impl Entry {
 
 impl Outline {
     pub fn new(forecast: &Forecast, tally: &Tally) -> Self {
-        let Diff { changes, spared, warnings, unconfirmed, problems, .. } = &forecast.diff;
+        let Diff { changes, spared, warnings, unconfirmed, problems, unsought, .. } =
+            &forecast.diff;
+        let [to_mind, in_the_way] = match forecast.diff.controller {
+            Some(_) => ["What to mind in the sync", "What would go wrong in the sync"],
+            None => ["What apply would warn of", "What would stop apply"],
+        };
         let section = |title, entries| Section { title, entries };
         let weaker = forecast.weakenings.iter().map(|each| Entry::about(&each.object, &each.how));
         let problems = problems.iter().flat_map(|problem| {
@@ -72,16 +77,17 @@ impl Outline {
             section("Newly denied", shifted(tally, Direction::Denied)),
             section("Newly in violation, under warn or dryrun", shifted(tally, Direction::Warned)),
             section("Newly allowed", shifted(tally, Direction::Allowed)),
-            section("Not judged", forecast.gaps.iter().map(gap).collect()),
             section(
-                "What apply would warn of",
-                warnings.iter().map(|(id, text)| Entry::about(id, text)).collect(),
+                "Removals not looked for",
+                unsought.iter().map(|it| Entry::at(0).quoted(it)).collect(),
             ),
+            section("Not judged", forecast.gaps.iter().map(gap).collect()),
+            section(to_mind, warnings.iter().map(|(id, text)| Entry::about(id, text)).collect()),
             section(
                 "Not confirmed",
                 unconfirmed.iter().map(|what| Entry::at(0).quoted(what)).collect(),
             ),
-            section("What would stop apply", problems.collect()),
+            section(in_the_way, problems.collect()),
         ];
         let changes = section("Changes", changes.iter().map(change).collect());
         Self { changes, consequences, summary: summary(forecast, tally) }
@@ -150,6 +156,10 @@ fn summary(Forecast { diff, judged, gaps, .. }: &Forecast, tally: &Tally) -> Str
             .push(format!("of {judged} judged, {denied} newly denied by a constraint and {allowed} newly allowed by one"));
     }
     parts.extend((!gaps.is_empty()).then(|| "not all could be judged".to_owned()));
-    parts.extend((!diff.problems.is_empty()).then(|| "apply would stop".to_owned()));
+    parts.extend(
+        (!diff.unsought.is_empty()).then(|| "some removals were not looked for".to_owned()),
+    );
+    let outcome = diff.controller.map_or("apply would stop", |_| "the sync would go wrong");
+    parts.extend((!diff.problems.is_empty()).then(|| outcome.to_owned()));
     parts.join("; ")
 }

@@ -22,7 +22,10 @@ pub struct Chart<'c> {
 
 impl Chart<'_> {
     pub fn output(&self) -> Result<BuildOutput, BuildFailure> {
-        let build = Build::Chart { release: self.release.name.clone() };
+        let build = Build::Chart {
+            release: self.release.name.clone(),
+            values: self.release.values.iter().map(|file| label(file)).collect(),
+        };
         Ok(BuildOutput { input: self.build()?, build, plugin_keys: None })
     }
 

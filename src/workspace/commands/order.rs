@@ -1,7 +1,6 @@
 //! Whether a controller can apply what an overlay builds to. Neither Flux nor Argo CD runs gatefold.
 
 use crate::applier::Ordering;
-use crate::config::{Config, Key};
 use crate::finding::{Finding, Findings, Place, RuleId};
 use crate::gatekeeper::Class;
 use crate::graph::Graph;
@@ -48,14 +47,8 @@ fn beside_its_template(Loaded { package, config }: &Loaded<'_>) -> Option<Place>
     constraints.find(is_paired).filter(|_| config.split()).map(Place::from)
 }
 
-/// The output goes inside the overlay, whose place in a Flux source is known.
 fn help(built: &Target, loaded: &Loaded<'_>, folder: &RelPath, settings: &Settings) -> String {
-    let (output, mut config): (_, Config) = (folder.child("rendered"), loaded.config.clone());
-    if let Some(path) = config.flux_path.clone() {
-        // It was a valid path before it grew.
-        let _ = config.set(Key::FluxPath, path.join(&output).as_str());
-    }
     let invocation = settings.invocation(&loaded.package, &built.member.path, &built.member.keys);
-    let command = invocation.rendering(folder, &output, &config);
+    let command = invocation.rendering(folder, &loaded.config);
     format!("run `{command}`, and have that folder applied instead")
 }
