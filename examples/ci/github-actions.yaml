@@ -31,27 +31,18 @@ jobs:
           persist-credentials: false
 
       # The container gets no token and no network, and cannot write to the checkout. It holds no
-      # kustomize or helm, so it names each overlay and chart as not built. To have them built, put
-      # the binary in the place of `docker run ... "$IMAGE"`.
+      # kustomize or helm, so it names each overlay and chart as not built. To have them built, install
+      # the binary in this step instead. gatefold prints no text of a package as a workflow command.
       - name: Set up gatefold
         run: |
           : "${IMAGE:?set the variable GATEFOLD_IMAGE}"
           mkdir -p "$RUNNER_TEMP/bin"
           cd "$RUNNER_TEMP/bin"
-          cat >as-text <<'END'
-          #!/bin/sh
-          # Keeps the runner from taking text of the pull request for a workflow command.
-          exec sed 's/^/| /; s/##\[/## [/g'
-          END
           cat >gatefold <<'END'
-          #!/bin/bash
-          set -o pipefail
-          {
-            docker run --rm --network none --volume "$PWD:/work:ro" --workdir /work "$IMAGE" "$@" \
-              2>&1 >&3 | as-text >&2
-          } 3>&1
+          #!/bin/sh
+          exec docker run --rm --network none --volume "$PWD:/work:ro" --workdir /work "$IMAGE" "$@"
           END
-          chmod +x as-text gatefold
+          chmod +x gatefold
           pwd >>"$GITHUB_PATH"
 
       - name: Lint
@@ -74,7 +65,7 @@ jobs:
         if: ${{ !cancelled() }}
         run: |
           if git grep --quiet 'test\.gatekeeper\.sh/v1' -- '*.yaml' '*.yml'; then
-            gatefold test | as-text
+            gatefold test
           else
             echo '::notice::No policy was tested, since there is no gator suite.'
           fi

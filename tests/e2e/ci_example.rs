@@ -99,8 +99,8 @@ fn a_failing_suite_fails_the_job_and_its_text_is_no_workflow_command() {
     job.scratch
         .write("repo/policies/bare.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: a}}");
     job.commit();
-    let run = job.step("Test").exits(1).says("::error::a").never_says("##[");
-    assert!(run.all().lines().all(|line| line.starts_with('|')), "{}", run.all());
+    let run = job.step("Test").exits(1).says("error::a").never_says("##[");
+    assert!(!run.all().lines().any(|line| line.trim_start().starts_with("::")), "{}", run.all());
 }
 
 #[test]
