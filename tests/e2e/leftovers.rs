@@ -67,7 +67,7 @@ fn pruning_spares_what_is_still_needed() {
     cluster
         .deploy(
             &Key.policy().replace("kind: NeedLabel\nmeta", "Kind: NeedLabel\nmeta"),
-            "--set p --prune",
+            "--set p --prune --ignore object-type",
         )
         .ok()
         .never_says("pruned NeedLabel");
