@@ -55,6 +55,8 @@ pub enum RuleId {
     NeverSent,
     LockOut,
     SelfDenial,
+    UnsafeChange,
+    WeakerEnforcement,
     Unjudged,
     UnreadableFile,
     NotBuilt,

@@ -33,9 +33,9 @@ mod policy;
 
 mod layout;
 
-mod rules;
-
 mod change;
+
+mod rules;
 
 mod cluster;
 
@@ -44,8 +44,9 @@ mod deploy;
 mod store;
 mod workspace;
 
-mod forecast;
 mod testing;
+
+mod forecast;
 
 mod report;
 

@@ -31,6 +31,13 @@ impl Config {
         self.applier.applier()
     }
 
+    /// For the package as `applier` would get it, whatever keys its rendering would need.
+    pub fn for_applier(&self, applier: ApplierName) -> Self {
+        let mut config = self.clone();
+        (config.applier, config.split, config.stage) = (applier, None, None);
+        config
+    }
+
     pub fn split(&self) -> bool {
         self.split.unwrap_or(self.applier().splits_by_default && !self.emit_crds)
             && !self.ignore.contains(&RuleId::Split)

@@ -1,5 +1,7 @@
 //! What a change would do to live policy that is not in the package, or cannot do at all.
 
+use std::fmt;
+
 use serde_json::Value;
 
 use super::problem::Problem;
@@ -12,7 +14,7 @@ use crate::gatekeeper::{Class, Template};
 use crate::krm::Object;
 use crate::live::{self, LiveId, same};
 use crate::schema::{self, Schema, validate};
-use crate::yaml::{Node, Trail, Tree};
+use crate::yaml::{Node, Path, Trail, Tree};
 
 const PARAMETERS: [&str; 2] = ["spec", "parameters"];
 const CHANGE_IT_FIRST: &str = "change or delete such a constraint first, or add it to the package";
@@ -47,8 +49,10 @@ pub fn problems(now: &Standing<'_>) -> Vec<Problem> {
             found.push(Problem::new(id, text, help));
         }
         for (other, constraint) in others(now, old) {
-            let harms = harms(old, new, constraint)
-                .unwrap_or_else(|| vec!["cannot be checked against it".to_owned()]);
+            let harms: Vec<_> = match harms(old, new, constraint) {
+                Some(all) => all.iter().map(|harm| format!("would {harm}")).collect(),
+                None => vec!["cannot be checked against it".to_owned()],
+            };
             found.extend(harms.into_iter().map(|harm| {
                 let text =
                     format!("it is not in this package, and under the new template it {harm}");
@@ -69,9 +73,7 @@ pub fn unread_parameters(now: &Standing<'_>) -> Vec<(LiveId, String)> {
             continue;
         };
         for (id, constraint) in others {
-            let mut unread = Vec::new();
-            let parameters = &constraint["spec"]["parameters"];
-            unread_in(parameters, &mut Vec::new(), [&was_read, &is_read], &mut unread);
+            let unread = unread(constraint, [&was_read, &is_read]);
             // What the schema drops too is a problem already.
             if !unread.is_empty() && harms(old, new, constraint).is_some_and(|all| all.is_empty()) {
                 let text = format!(
@@ -86,7 +88,7 @@ pub fn unread_parameters(now: &Standing<'_>) -> Vec<(LiveId, String)> {
 }
 
 /// `None` unless all of the code that runs was understood.
-fn reads(template: &Value) -> Option<Reads> {
+pub(super) fn reads(template: &Value) -> Option<Reads> {
     let tree = Tree::of_json(template).ok()?;
     let target = Target::of(tree.document(0).root())?;
     let Compiled { reads, .. } = match target.source(Engine::Cel) {
@@ -94,6 +96,13 @@ fn reads(template: &Value) -> Option<Reads> {
         None => engine::compile_rego(&target.rego()?),
     };
     reads
+}
+
+/// The parameters of `constraint` that the first code reads and the second does not.
+pub(super) fn unread(constraint: &Value, reads: [&Reads; 2]) -> Vec<String> {
+    let mut unread = Vec::new();
+    unread_in(&constraint["spec"]["parameters"], &mut Vec::new(), reads, &mut unread);
+    unread
 }
 
 /// `path` has `None` for the items of a list.
@@ -130,13 +139,39 @@ fn unread_in<'v>(
 
 /// Whether the server would take this constraint's parameters again.
 pub(super) fn fits(template: &Value, constraint: &Value) -> bool {
-    let is_invalid = |harm: &String| harm.starts_with(INVALID);
+    let is_invalid = |harm: &Harm| !matches!(harm, Harm::Lost(_));
     !harms(template, template, constraint).is_some_and(|all| all.iter().any(is_invalid))
 }
 
-const INVALID: &str = "would be invalid";
+/// What a schema does to a parameter that was written for another.
+pub(super) enum Harm {
+    Lost(Path),
+    /// With how it breaks the schema.
+    Mistyped(Path, String),
+    Invalid(Path, String),
+}
 
-fn harms(old: &Value, new: &Value, constraint: &Value) -> Option<Vec<String>> {
+impl Harm {
+    pub fn field(&self) -> &Path {
+        let (Self::Lost(at) | Self::Mistyped(at, _) | Self::Invalid(at, _)) = self;
+        at
+    }
+}
+
+/// It follows "would".
+impl fmt::Display for Harm {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Lost(at) => write!(out, "lose {at}"),
+            Self::Mistyped(at, how) | Self::Invalid(at, how) => {
+                write!(out, "be invalid: {at} {how}")
+            }
+        }
+    }
+}
+
+/// What the template `new` does to a constraint that was written for `old`.
+pub(super) fn harms(old: &Value, new: &Value, constraint: &Value) -> Option<Vec<Harm>> {
     let [old, new, constraint] = [old, new, constraint].map(Tree::of_json);
     let [old, new, constraint] = [old.ok()?, new.ok()?, constraint.ok()?];
     let [old, new] = [&old, &new].map(|tree| Object::detached(tree.document(0).root()));
@@ -152,7 +187,10 @@ fn harms(old: &Value, new: &Value, constraint: &Value) -> Option<Vec<String>> {
         let is_lost = matches!(violation.problem, schema::Problem::Unknown { .. });
         violation.problem.is_refusal() && !is_lost
     });
-    harms.extend(violations.map(|found| format!("{INVALID}: {} {found}", found.at)));
+    harms.extend(violations.map(|found| match found.problem {
+        schema::Problem::Type { .. } => Harm::Mistyped(found.at.clone(), found.to_string()),
+        _ => Harm::Invalid(found.at.clone(), found.to_string()),
+    }));
     Some(harms)
 }
 
@@ -162,7 +200,7 @@ fn lost(
     old: Option<&Schema<'_>>,
     new: &Schema<'_>,
     at: &Trail<'_>,
-    harms: &mut Vec<String>,
+    harms: &mut Vec<Harm>,
 ) {
     for (index, item) in value.items().enumerate() {
         if let Some(each) = new.items.as_deref() {
@@ -179,7 +217,7 @@ fn lost(
         match new.field(name) {
             Some(after) => lost(inner, before, after, &at, harms),
             None if is_default || (new.is_open() && !is_forgotten) => {}
-            None => harms.push(format!("would lose {}", at.to_path())),
+            None => harms.push(Harm::Lost(at.to_path())),
         }
     }
 }

@@ -5,6 +5,7 @@ use serde_json::Value;
 use crate::live::{self, LiveId, same};
 
 /// Both sides are without status and the server's bookkeeping.
+#[derive(Clone)]
 pub struct Change {
     pub id: LiveId,
     pub before: Option<Value>,

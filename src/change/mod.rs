@@ -1,8 +1,10 @@
-//! A change is what is live and what is wanted. This layer says what differs, what gets weaker, and
-//! which writes come next so that the change has no gap. It does no I/O.
+//! A change is two versions of a policy. This layer says what differs and what gets weaker, which
+//! states a controller would pass through, and which writes come next so that the change has no gap.
+//! It does no I/O.
 
 pub mod compatibility;
 mod difference;
+pub mod effect;
 mod goal;
 mod hazards;
 mod lock_out;
@@ -11,6 +13,9 @@ mod next;
 pub mod probe;
 mod problem;
 mod record;
+pub mod replay;
+mod review;
+mod revision;
 mod settings;
 mod snapshot;
 pub mod spec;
@@ -26,6 +31,8 @@ pub use lock_out::{denials, deniers};
 pub use next::next;
 pub use problem::Problem;
 pub use record::{lags_of, record, rehearse};
+pub use review::Review;
+pub use revision::{Declared, Revision};
 pub use settings::synced_kinds;
 pub use snapshot::{Lag, Snapshot, Stored};
 pub use standing::Standing;

@@ -34,7 +34,7 @@ pub fn synced_kinds<'o>(
     objects.flat_map(|(id, object)| synced_by(id, &object["spec"])).collect()
 }
 
-fn excluded(spec: &Value, process: Process) -> BTreeSet<&str> {
+pub(super) fn excluded(spec: &Value, process: Process) -> BTreeSet<&str> {
     Exclusions::of_spec(spec).globs(process).collect()
 }
 

@@ -9,7 +9,6 @@ use crate::schema::stored;
 use crate::yaml::Tree;
 
 const LEGACY_FLAG: [&str; 4] = ["crd", "spec", "validation", "legacySchema"];
-const SCHEMA: [&str; 5] = ["spec", "crd", "spec", "validation", "openAPIV3Schema"];
 
 /// The defaults in the `spec` of Gatekeeper's kinds.
 const DEFAULTS: [(&[&str], &str); 4] = [
@@ -40,7 +39,8 @@ pub(super) fn is_same_template_spec(a: (&Value, &Value), b: (&Value, &Value)) ->
 }
 
 pub fn is_same_schema(a: &Value, b: &Value) -> bool {
-    same(live::at(a, &SCHEMA), live::at(b, &SCHEMA)) && live::is_legacy(a) == live::is_legacy(b)
+    same(live::at(a, &Template::SCHEMA_FIELD), live::at(b, &Template::SCHEMA_FIELD))
+        && live::is_legacy(a) == live::is_legacy(b)
 }
 
 /// Whether Gatekeeper may have made an admission policy of this template.
@@ -53,15 +53,36 @@ pub fn has_cel(template: &Value) -> bool {
 
 /// Whether the word is anywhere in its code. No engine decides this, since none may hold up a deploy.
 pub fn may_read_inventory(template: &Value) -> bool {
-    fn mentions(value: &Value) -> bool {
-        match value {
-            Value::String(code) => code.contains("inventory"),
-            Value::Array(all) => all.iter().any(mentions),
-            Value::Object(all) => all.values().any(mentions),
-            _ => false,
+    code_of(template).any(|code| code.contains("inventory"))
+}
+
+/// Whether `word` stands by itself somewhere in a template's code.
+pub(super) fn mentions(template: &Value, word: &str) -> bool {
+    let is_part = |sign: Option<char>| sign.is_some_and(|it| it.is_alphanumeric() || it == '_');
+    code_of(template).any(|code| {
+        code.match_indices(word).any(|(at, _)| {
+            !is_part(code[..at].chars().next_back())
+                && !is_part(code[at + word.len()..].chars().next())
+        })
+    })
+}
+
+pub(super) fn code_of(template: &Value) -> impl Iterator<Item = &str> {
+    leaves(&template["spec"]["targets"]).filter_map(Value::as_str)
+}
+
+/// All below `value` that is neither a list nor a mapping.
+pub(super) fn leaves(value: &Value) -> impl Iterator<Item = &Value> {
+    let mut pending = vec![value];
+    std::iter::from_fn(move || {
+        loop {
+            match pending.pop()? {
+                Value::Array(all) => pending.extend(all),
+                Value::Object(all) => pending.extend(all.values()),
+                leaf => return Some(leaf),
+            }
         }
-    }
-    mentions(&template["spec"]["targets"])
+    })
 }
 
 /// The `spec` of `desired` with its defaults, where it replaces `live`. `template` is a constraint's.

@@ -3,33 +3,45 @@
 use serde_json::Value;
 use strum::IntoEnumIterator;
 
-use super::Change;
 use super::narrowing::{namespaces, narrowings, stricter, uncovered};
+use super::{Change, trial};
 use crate::finding::listing;
 use crate::gatekeeper::action::{self, Action, Point};
 use crate::gatekeeper::labels::IGNORE_LABEL;
 use crate::gatekeeper::status::relies_on_vap;
 use crate::gatekeeper::webhook::{MUTATING, VALIDATING, Webhook, serves_gatekeeper};
-use crate::gatekeeper::{CONFIG, Class, Criteria, Exclusions, Gvk, Process, SYNC_SET};
+use crate::gatekeeper::{CONFIG, Class, Criteria, Exclusions, Gvk, Process, SYNC_SET, TEMPLATE};
 use crate::krm::GroupKind;
 use crate::live::{self, LiveId, same};
-use crate::yaml::View;
+use crate::yaml::{Path, View};
 
 pub struct Weakening {
     pub object: LiveId,
+    pub field: Path,
     pub how: String,
+}
+
+/// A field, and how it weakens.
+type Found = Vec<(Path, String)>;
+
+fn at(keys: &[&'static str], all: impl IntoIterator<Item = String>) -> Found {
+    all.into_iter().map(|how| (Path::of(keys), how)).collect()
 }
 
 pub fn weakenings(changes: &[Change]) -> Vec<Weakening> {
     let mut found = Vec::new();
     for change in changes {
-        let kind = change.id.kind.group_kind();
         let all = match (&change.before, &change.after) {
-            (Some(before), None) => removal(kind, before),
-            (before, Some(after)) => update(kind, before.as_ref(), after),
+            (Some(before), None) => at(&[], removal(&change.id, before, changes)),
+            (before, Some(after)) => update(change.id.kind.group_kind(), before.as_ref(), after),
             (None, None) => Vec::new(),
         };
-        found.extend(all.into_iter().map(|how| Weakening { object: change.id.clone(), how }));
+        let object = || change.id.clone();
+        found.extend(all.into_iter().map(|(field, how)| Weakening {
+            object: object(),
+            field,
+            how,
+        }));
     }
     found
 }
@@ -62,17 +74,37 @@ pub fn only_widens_webhook(before: &Value, after: &Value) -> bool {
         && update(VALIDATING, Some(before), after).is_empty()
 }
 
-fn removal(kind: GroupKind<'_>, before: &Value) -> Vec<String> {
+fn removal(id: &LiveId, before: &Value, changes: &[Change]) -> Option<String> {
+    let kind = id.kind.group_kind();
+    if kind == TEMPLATE {
+        // Where one of its constraints goes too, that says it.
+        let of_it = |change: &Change| change.id.kind.kind == live::defined_kind(before);
+        return (!changes.iter().any(of_it) && !trial::is_temporary(before))
+            .then(|| "it is removed, and with it any constraint of its kind".to_owned());
+    }
+    let is_renamed = changes.iter().any(|other| {
+        let is_new = other.before.is_none() && other.id.kind.group_kind() == kind;
+        is_new
+            && kind != CONFIG
+            && other
+                .after
+                .as_ref()
+                .is_some_and(|it| same(&it["spec"], &before["spec"]) && it["spec"].is_object())
+    });
     let is_webhook = [VALIDATING, MUTATING].contains(&kind) && webhooks(before).next().is_some();
     let syncs = [CONFIG, SYNC_SET].contains(&kind) && Gvk::synced_by(before).next().is_some();
-    Vec::from_iter(
-        (Class::of_kind(kind).is_policy() || is_webhook || syncs)
-            .then(|| "it is removed".to_owned()),
-    )
+    ((id.class().is_policy() || is_webhook || syncs) && !is_renamed)
+        .then(|| "it is removed".to_owned())
 }
 
-fn update(kind: GroupKind<'_>, before: Option<&Value>, after: &Value) -> Vec<String> {
-    let narrowed = |before| narrowings(&Criteria::of(before), &Criteria::of(after));
+fn update(kind: GroupKind<'_>, before: Option<&Value>, after: &Value) -> Found {
+    let narrowed =
+        |before| at(&["spec", "match"], narrowings(&Criteria::of(before), &Criteria::of(after)));
+    let softened = |before| {
+        let scoped = !after["spec"]["scopedEnforcementActions"].is_null();
+        let field = if scoped { "scopedEnforcementActions" } else { "enforcementAction" };
+        at(&["spec", field], [lowered(before, after), moved(before, after)].concat())
+    };
     let no_longer = |verb: &str, before: Vec<Gvk<'_>>, after: Vec<Gvk<'_>>| {
         let lost: Vec<_> = before.into_iter().filter(|gvk| !after.contains(gvk)).collect();
         Vec::from_iter(
@@ -84,22 +116,25 @@ fn update(kind: GroupKind<'_>, before: Option<&Value>, after: &Value) -> Vec<Str
     };
     match (before, Class::of_kind(kind), kind) {
         (_, _, CONFIG) => {
-            [exclusions(before, after), before.map(unsynced).unwrap_or_default()].concat()
+            let unsynced = at(&["spec", "sync"], before.map(unsynced).unwrap_or_default());
+            [at(&["spec", "match"], exclusions(before, after)), unsynced].concat()
         }
         (None, ..) => Vec::new(),
-        (Some(before), _, SYNC_SET) => unsynced(before),
+        (Some(before), _, SYNC_SET) => at(&["spec", "gvks"], unsynced(before)),
         (Some(before), _, VALIDATING | MUTATING) => {
-            webhooks(before).flat_map(|old| webhook(old, after)).collect()
+            at(&["webhooks"], webhooks(before).flat_map(|old| webhook(old, after)))
         }
-        (Some(before), Class::Constraint, _) => [lowered(before, after), narrowed(before)].concat(),
+        (Some(before), Class::Constraint, _) => [softened(before), narrowed(before)].concat(),
         (Some(before), Class::Mutator | Class::Expansion, _) => {
             let [old, new] = [before, after].map(|node| Gvk::applied_by(node).collect());
-            [no_longer("applies to", old, new), lowered(before, after), narrowed(before)].concat()
+            let unapplied = at(&["spec", "applyTo"], no_longer("applies to", old, new));
+            [unapplied, softened(before), narrowed(before)].concat()
         }
         (Some(before), Class::Namespace, _) => {
             let [old, new] = [before, after].map(|each| &each["metadata"]["labels"][IGNORE_LABEL]);
             let is_ignored = old.is_null() && !new.is_null();
-            Vec::from_iter(
+            at(
+                &["metadata", "labels", IGNORE_LABEL],
                 is_ignored.then(|| format!("the label {IGNORE_LABEL} exempts it from all policy")),
             )
         }
@@ -123,6 +158,27 @@ fn lowered(before: &Value, after: &Value) -> Vec<String> {
     found
 }
 
+/// The points at which it does less, although admission as a whole does not.
+fn moved(before: &Value, after: &Value) -> Vec<String> {
+    let at = |points: &[Point]| [before, after].map(|node| action::strongest(node, points));
+    let is_less = |[old, new]: [Option<Action>; 2]| {
+        old.is_some_and(|old| new.is_none_or(|new| new.is_weaker_than(old)))
+    };
+    if is_less(at(&[Point::Webhook, Point::Vap])) {
+        return Vec::new();
+    }
+    // Unless it was named, there may never have been an admission policy, or a run of gator.
+    let is_scoped = Action::of(before) == Some(Action::Scoped);
+    let points = [Point::Webhook]
+        .into_iter()
+        .chain([Point::Vap, Point::Gator].into_iter().filter(|_| is_scoped));
+    let sentence = |point| match at(&[point]) {
+        [Some(old), Some(new)] => format!("at {point}, its action goes from {old} to {new}"),
+        _ => format!("it is no longer enforced at {point}"),
+    };
+    points.filter(|point| is_less(at(&[*point]))).map(sentence).collect()
+}
+
 fn exclusions(before: Option<&Value>, after: &Value) -> Vec<String> {
     let (before, after) = (before.map(Exclusions::of).unwrap_or_default(), Exclusions::of(after));
     let mut processes = indexmap::IndexMap::<_, Vec<_>>::new();
@@ -136,6 +192,13 @@ fn exclusions(before: Option<&Value>, after: &Value) -> Vec<String> {
     let sentence =
         |(names, processes)| format!("it now excludes {names} from {}", listing(processes, "and"));
     processes.into_iter().map(sentence).collect()
+}
+
+fn names_versions(webhook: &Webhook<'_>) -> bool {
+    webhook.rules.iter().any(|rule| {
+        let is_open = rule.groups.contains(&"*") || rule.resources.contains(&"*");
+        is_open && !rule.versions.contains(&"*")
+    })
 }
 
 fn webhooks(configuration: &Value) -> impl Iterator<Item = &Value> {
@@ -162,6 +225,9 @@ fn webhook(old: &Value, after: &Value) -> Vec<String> {
     found.extend(stricter("objectSelector", &old.object_labels, &new.object_labels));
     if !new.takes_all_of(&old) {
         found.push("its rules no longer take in all that they did".to_owned());
+    } else if names_versions(&new) && !names_versions(&old) {
+        // Even under `Equivalent`, a resource that is served in none of them is not sent.
+        found.push("its rules now take only some versions".to_owned());
     }
     found
 }

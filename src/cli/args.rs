@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
+use clap::builder::Resettable;
+use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum, ValueHint};
 
 use crate::workspace::Settings;
+use crate::workspace::base::BaseChoice;
 
 /// Makes an OPA Gatekeeper policy package deploy on the first try.
 ///
@@ -65,9 +67,11 @@ Exit codes: 0 passed; 1 a case failed or an object is denied; 2 unusable input, 
     /// Show the stages, what waits for what, and the commands to deploy
     #[command(after_help = "Example:\n  gatefold plan policies --format mermaid")]
     Plan(Plan),
-    /// Show what apply would change, and which live objects it would newly deny or allow
+    /// Show what a package changes in a cluster or since a base, and whom it newly denies or allows
     #[command(after_help = "\
 Examples:
+  gatefold diff . --base origin/main --format markdown
+  gatefold diff staging --base production --objects apps
   gatefold diff policies --context prod
   gatefold diff policies --set policies --prune --format markdown
 
@@ -109,6 +113,8 @@ pub struct Lint {
     #[arg(long, value_enum, default_value_t)]
     pub format: CheckFormat,
     #[command(flatten)]
+    pub change: ChangeFrom,
+    #[command(flatten)]
     pub settings: Settings,
 }
 
@@ -123,7 +129,22 @@ pub struct Render {
     #[arg(long)]
     pub diff: bool,
     #[command(flatten)]
+    pub change: ChangeFrom,
+    #[command(flatten)]
     pub settings: Settings,
+}
+
+#[derive(Args)]
+pub struct ChangeFrom {
+    /// Also judge the change from this git revision or folder [default: where HEAD left the remote's default branch, or else HEAD]
+    #[arg(long, value_name = "REV|FOLDER|none")]
+    base: Option<BaseChoice>,
+}
+
+impl ChangeFrom {
+    pub fn base(&self) -> &BaseChoice {
+        self.base.as_ref().unwrap_or(&BaseChoice::Unasked)
+    }
 }
 
 #[derive(Args)]
@@ -155,6 +176,8 @@ pub struct Check {
     /// How to print the findings
     #[arg(long, value_enum, default_value_t)]
     pub format: CheckFormat,
+    #[command(flatten)]
+    pub change: ChangeFrom,
     #[command(flatten)]
     pub settings: Settings,
 }
@@ -225,10 +248,18 @@ pub enum PlanFormat {
 
 #[derive(Args)]
 #[command(mut_arg("timeout", |timeout| timeout.help("How long the comparison may take, and then each page of live objects")))]
+#[command(mut_arg("namespace", |namespace| namespace.requires(Resettable::Reset).requires("placed").help("That of the release, or of the --objects that name none")))]
+#[command(group = ArgGroup::new("placed").args(["release", "objects"]))]
 pub struct Diff {
     /// How to print the differences
     #[arg(long, value_enum, default_value_t)]
     pub format: DiffFormat,
+    /// Compare with this git revision or folder, and use no cluster
+    #[arg(long, value_name = "REV|FOLDER", conflicts_with_all = ["context", "kubeconfig", "set", "direct", "force_conflicts", "allow_empty", "release"])]
+    pub base: Option<String>,
+    /// With --base, also judge these manifests: a file, a folder, or - for stdin
+    #[arg(long, value_name = "PATH", requires = "base")]
+    pub objects: Vec<PathBuf>,
     #[command(flatten)]
     pub deployment: Deployment,
 }

@@ -3,17 +3,22 @@
 use super::args::{Check, CheckFormat};
 use super::{Verdict, console};
 use crate::finding::{RuleId, counted};
-use crate::report::{Collection, Diagnostic, github, json, sarif, text};
+use crate::report::{self, Collection, Diagnostic, github, json, sarif, text};
 use crate::rules::Concern;
-use crate::workspace::commands::{self, Checked};
+use crate::workspace::commands::{self, Bases, Checked};
 
 pub fn run(arguments: &Check) -> anyhow::Result<Verdict> {
     let mut found = Collection::default();
-    let Checked { unreadable, objects } =
-        commands::check(&arguments.paths, &arguments.settings, &mut found)?;
+    let Checked { unreadable, objects, bases } = commands::check(
+        &arguments.paths,
+        arguments.change.base(),
+        &arguments.settings,
+        &mut found,
+    )?;
     found.diagnostics.splice(..0, unreadable.iter().map(Diagnostic::of_unreadable));
-    print(&found.diagnostics, arguments.format, || {
-        let summary = format!("checked {}: {}\n", counted(objects, "object"), found.counts(true));
+    print(&found.diagnostics, arguments.format, &bases, |base| {
+        let summary =
+            format!("{base}checked {}: {}\n", counted(objects, "object"), found.counts(true));
         text::with_excerpts(&found.diagnostics, console::stdout_has_colour()) + &summary
     })?;
     if let Some(error) = unreadable.into_iter().next() {
@@ -34,14 +39,17 @@ pub fn run(arguments: &Check) -> anyhow::Result<Verdict> {
 pub fn print(
     diagnostics: &[Diagnostic],
     format: CheckFormat,
-    text: impl FnOnce() -> String,
+    bases: &Bases,
+    text: impl FnOnce(&str) -> String,
 ) -> anyhow::Result<()> {
+    let base = report::base_line(bases.iter().map(String::as_str));
     let report = match format {
-        CheckFormat::Text => return console::print(text().as_bytes()),
+        CheckFormat::Text => return console::print(text(&base).as_bytes()),
         CheckFormat::Json => json::findings(diagnostics),
         CheckFormat::Github => github::annotations(diagnostics),
         CheckFormat::Sarif => sarif::log(diagnostics),
     };
+    console::log(&base);
     console::print_escaped(report.as_bytes())
 }
 

@@ -7,8 +7,8 @@ use crate::workspace::commands::{self, Linted};
 
 pub fn run(arguments: &Lint) -> anyhow::Result<Verdict> {
     let mut found = Collection::default();
-    let Linted { scan, objects, unreadable } =
-        commands::lint(&arguments.paths, &arguments.settings, &mut found)?;
+    let Linted { scan, objects, bases, unreadable } =
+        commands::lint(&arguments.paths, arguments.change.base(), &arguments.settings, &mut found)?;
     for (error, severity) in unreadable {
         let help =
             "correct it, or list it under exclude in gatefold.toml; nothing in it was checked";
@@ -18,8 +18,8 @@ pub fn run(arguments: &Lint) -> anyhow::Result<Verdict> {
             ..Diagnostic::of_unreadable(&error)
         }]);
     }
-    check::print(&found.diagnostics, arguments.format, || {
-        lint::text(&found, &scan, objects, console::stdout_has_colour())
+    check::print(&found.diagnostics, arguments.format, &bases, |base| {
+        lint::text(&found, &scan, objects, base, console::stdout_has_colour())
     })?;
     Ok(Verdict::failed_if(found.errors().next().is_some()))
 }

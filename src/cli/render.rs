@@ -11,8 +11,14 @@ use crate::store::Transaction;
 use crate::workspace::Analysis;
 use crate::workspace::commands::{self, RenderListener, RenderRequest};
 
-pub fn run(Render { path, output, diff, settings }: &Render) -> anyhow::Result<Verdict> {
-    let request = RenderRequest { path, output: output.as_deref(), is_preview: *diff, settings };
+pub fn run(Render { path, output, diff, change, settings }: &Render) -> anyhow::Result<Verdict> {
+    let request = RenderRequest {
+        path,
+        output: output.as_deref(),
+        is_preview: *diff,
+        base: change.base(),
+        settings,
+    };
     Ok(Verdict::failed_if(!commands::render(&request, &mut Console)?))
 }
 
@@ -33,8 +39,13 @@ impl RenderListener for Console {
         console::print_verbatim(&diff::files(&transaction.differences()?))
     }
 
-    fn summary(&self, analysis: &Analysis<'_>, counts: (usize, usize)) -> String {
-        report::summary(analysis, counts)
+    fn summary(
+        &self,
+        analysis: &Analysis<'_>,
+        counts: (usize, usize),
+        base: Option<&str>,
+    ) -> String {
+        report::base_line(base) + &report::summary(analysis, counts)
     }
 
     fn written(

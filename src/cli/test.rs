@@ -12,7 +12,8 @@ use crate::gatekeeper::code::Engine;
 use crate::graph::Graph;
 use crate::report::cases;
 use crate::report::verdicts::{Format, Verdicts};
-use crate::testing::{Manifests, Outcome, Suites, run_suites};
+use crate::testing::{Manifests, Outcome, run_suites};
+use crate::workspace::suites::Suites;
 use crate::workspace::{Loaded, Settings, commands};
 
 pub fn run(arguments: &Test) -> anyhow::Result<Verdict> {

@@ -24,12 +24,12 @@ pub fn stage(object: &Object<'_>) -> Option<Stage> {
 }
 
 pub fn ignored<'a>(object: &Object<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
-    object
-        .annotation(IGNORE)
-        .unwrap_or_default()
-        .split(',')
-        .map(str::trim)
-        .filter(|id| !id.is_empty())
+    rules_in(object.annotation(IGNORE).unwrap_or_default())
+}
+
+/// The entries of an ignore annotation.
+pub fn rules_in(annotation: &str) -> impl Iterator<Item = &str> {
+    annotation.split(',').map(str::trim).filter(|id| !id.is_empty())
 }
 
 /// The objects that gatefold adds and then keeps up to date.

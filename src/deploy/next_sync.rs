@@ -7,7 +7,6 @@ use super::item::{Item, Items};
 use super::preflight::is_default;
 use crate::applier::Controller;
 use crate::cluster::fields::{self, ForeignField, Manager};
-use crate::gatekeeper::Class;
 use crate::live::{self, LiveId, same};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -83,21 +82,6 @@ pub fn warnings(controller: &'static dyn Controller, items: &Items) -> Vec<(Live
             };
             warnings.push((item.id.clone(), text));
         }
-        if let Some(parameter) = outdated_parameter(item, items) {
-            let text = format!(
-                "its new template drops or retypes the parameter {parameter}, and {name} runs no trial, so it misjudges until both have changed; take three commits: add the new parameter, move the constraints to it, then remove the old"
-            );
-            warnings.push((item.id.clone(), text));
-        }
     }
     warnings
-}
-
-/// A parameter of a live constraint that its template's new schema no longer has with that type.
-fn outdated_parameter<'i>(item: &'i Item, items: &Items) -> Option<&'i String> {
-    let template = &items[&item.definer.filter(|_| item.class == Class::Constraint)?];
-    let [old, new] = [template.live.as_ref()?, &template.desired]
-        .map(|it| &it["spec"]["crd"]["spec"]["validation"]["openAPIV3Schema"]["properties"]);
-    let mut given = item.live.as_ref()?["spec"]["parameters"].as_object()?.keys();
-    given.find(|key| !old[key].is_null() && old[key]["type"] != new[key]["type"])
 }

@@ -3,17 +3,13 @@
 use foldhash::HashMap;
 use serde_json::Value;
 
-use super::gaps::Gaps;
-use super::inventory;
 use super::owners::{controller_of, owners_of};
-use super::policies::{Side, id_of};
-use super::scope::{Scope, may_select_group};
-use super::shift::{Difference, Shift};
+use super::{inventory, unlisted};
 use crate::change::Change;
+use crate::change::effect::{Difference, Gaps, Scope, Shift, Side, may_select_group};
 use crate::cluster::{ApiError, Event, Page, Session};
 use crate::engine::judge::on_all_cores;
 use crate::gatekeeper::Gvk;
-use crate::gatekeeper::Subject;
 use crate::krm::ObjectId;
 use crate::krm::builtin::SUBRESOURCE_KINDS;
 use crate::live::{self, ApiKind, LiveId};
@@ -60,7 +56,7 @@ impl Impact<'_> {
                 }
             });
             if let Err(error) = listed.await {
-                self.gaps.of_listing(kind.group_kind(), error)?;
+                unlisted::note(self.gaps, kind.group_kind(), error)?;
             }
             judged += done;
         }
@@ -68,13 +64,8 @@ impl Impact<'_> {
     }
 
     fn note_what_no_object_shows(&mut self, [_, after]: &[Side<'_>; 2]) {
-        let constraints = &after.policies.constraints;
-        for (constraint, refusal) in
-            constraints.iter().zip(on_all_cores(constraints, |each| each.refusal()))
-        {
-            if let Some(refusal) = refusal {
-                self.gaps.of_policy(id_of(constraint.object), &refusal.to_string());
-            }
+        after.note_refusals(self.gaps);
+        for constraint in &after.policies.constraints {
             for kind in SUBRESOURCE_KINDS {
                 let mut selectors = constraint.criteria.kinds.iter();
                 if selectors.any(|each| !each.kinds.is_empty() && each.selects(kind)) {
@@ -109,9 +100,11 @@ impl Impact<'_> {
     }
 
     async fn judge_page(&mut self, objects: &[Value], sides: &[Side<'_>; 2]) {
-        let differences = on_all_cores(objects, |object| Difference::of(Subject(object), sides));
+        let differences = on_all_cores(objects, |object| {
+            Difference::of(sides, |side| side.judge(object, &side.surroundings))
+        });
         let controllers = objects.iter().zip(&differences).map(|(object, difference)| {
-            (!difference.shifts.is_empty()).then(|| controller_of(object)).flatten()
+            difference.has_shifts().then(|| controller_of(object)).flatten()
         });
         let controllers: Vec<_> = controllers.collect();
         let owners = owners_of(self.session, controllers.iter().flatten()).await;
@@ -119,18 +112,8 @@ impl Impact<'_> {
         {
             let object = LiveId::of(object);
             let workload = controller.as_ref().map_or(&object, |id| owners.get(id).unwrap_or(id));
-            for (policy, reason) in difference.unjudged {
-                self.gaps.of_object(Some(id_of(policy)), &object, &reason);
-            }
-            for (direction, objection) in difference.shifts {
-                (self.on_shift)(Shift {
-                    direction,
-                    constraint: id_of(objection.constraint),
-                    object: object.clone(),
-                    workload: workload.clone(),
-                    action: objection.action,
-                    messages: objection.messages.iter().map(ToString::to_string).collect(),
-                });
+            for shift in difference.into_shifts(&object, self.gaps) {
+                (self.on_shift)(Shift { workload: workload.clone(), ..shift });
             }
         }
     }

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::gaps::Gaps;
-use super::policies::{Side, id_of};
+use super::unlisted;
 use crate::change::Change;
+use crate::change::effect::{Gaps, Side, id_of};
 use crate::cluster::{ApiError, Page, Session};
 use crate::engine::judge::Constraint;
 use crate::gatekeeper::{self, Gvk, Process, Subject};
@@ -41,7 +41,7 @@ pub async fn load(
             }
         });
         if let Err(error) = listed.await {
-            gaps.of_listing(gvk.group_kind(), error)?;
+            unlisted::note(gaps, gvk.group_kind(), error)?;
             if looked_up.contains(&gvk) {
                 withdraw(gvk, sides, gaps);
             }

@@ -1,15 +1,16 @@
-//! What `gatefold diff` does: it sets the live policy beside the policy after a deploy, and judges
-//! live objects by both. It only reads the cluster.
+//! What `gatefold diff` does: it sets a package beside the cluster or beside a base, and judges
+//! objects by both policies. It only reads.
 
-mod gaps;
+mod from_base;
+mod from_cluster;
 mod impact;
 mod inventory;
+mod outcome;
 mod owners;
 mod policies;
-mod run;
-mod scope;
-mod shift;
+mod replayed;
+mod unlisted;
 
-pub use gaps::Gap;
-pub use run::{Forecast, forecast};
-pub use shift::{Direction, Shift};
+pub use from_base::{BaseRequest, from_base};
+pub use from_cluster::from_cluster;
+pub use outcome::{Forecast, Forecasts};

@@ -20,7 +20,7 @@ impl<'a> Graph<'a> {
                 !matches!(self.role(*ix), Role::Fixture | Role::Chart | Role::KustomizeInput)
             })
             .filter_map(|(ix, object)| Some((ix, Application::of(object)?)))
-            .filter(|(_, application)| !application.paths().is_empty())
+            .filter(|(_, application)| !application.installs_only_charts())
             .collect();
         let name = last_part(&self.package.input.label_prefix);
         let is_named = |(_, it): &(_, Application<'_>)| {

@@ -44,6 +44,11 @@ impl<'a> Application<'a> {
         sources.filter_map(path).collect()
     }
 
+    pub fn installs_only_charts(&self) -> bool {
+        self.paths().is_empty()
+            && ["source", "sources"].iter().any(|key| self.node.dig(&["spec", key]).is_some())
+    }
+
     pub fn options_field(&self) -> Path {
         self.field.join(&Path::of(&Self::OPTIONS))
     }

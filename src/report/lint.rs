@@ -10,7 +10,7 @@ use crate::workspace::{Scan, Shape};
 const MANY: usize = 3;
 const FILES_NAMED: usize = 3;
 
-pub fn text(found: &Collection, scan: &Scan, objects: usize, colour: bool) -> String {
+pub fn text(found: &Collection, scan: &Scan, objects: usize, base: &str, colour: bool) -> String {
     let mut groups = IndexMap::<_, Vec<&Diagnostic>>::new();
     for diagnostic in &found.diagnostics {
         groups.entry((diagnostic.severity, diagnostic.rule)).or_default().push(diagnostic);
@@ -30,7 +30,12 @@ pub fn text(found: &Collection, scan: &Scan, objects: usize, colour: bool) -> St
         }
     }
     let summary = format!("linted {}: {}", counted(objects, "object"), found.counts(false));
-    let lines = [Some(what_was_found(scan)), what_was_skipped(scan), Some(summary)];
+    let lines = [
+        Some(what_was_found(scan)),
+        what_was_skipped(scan),
+        Some(base.trim_end().to_owned()),
+        Some(summary),
+    ];
     lines.into_iter().flatten().fold(out, |out, line| out + &printable(&line) + "\n")
 }
 

@@ -18,7 +18,7 @@ pub mod verdicts;
 
 pub use collection::Collection;
 pub use diagnostic::Diagnostic;
-pub use summary::{file_counts, summary};
+pub use summary::{base_line, file_counts, summary};
 
 use crate::printable::is_unsafe;
 pub use crate::printable::printable;

@@ -41,3 +41,11 @@ pub fn file_counts((written, removed): (usize, usize)) -> String {
         _ => format!("wrote {} and removed {removed}", counted(written, "file")),
     }
 }
+
+/// Names what a change was judged against.
+pub fn base_line<'n>(names: impl IntoIterator<Item = &'n str>) -> String {
+    match crate::finding::listing(names, "and") {
+        none if none.is_empty() => "base: none, so no change was judged\n".to_owned(),
+        names => format!("base: {}\n", super::printable(&names)),
+    }
+}

@@ -2,6 +2,7 @@
 //! carry their edits out. Rules know nothing of each other and do no I/O.
 
 mod admission;
+mod change;
 mod concern;
 mod constraint;
 mod context;
@@ -20,6 +21,6 @@ mod wording;
 
 pub use concern::Concern;
 pub use context::Context;
-pub use outcome::{RulesOutcome, run};
+pub use outcome::{RulesOutcome, run, run_on_change};
 pub use rule_set::RuleSet;
 use values::remove_value;

@@ -4,6 +4,7 @@
 use strum::IntoEnumIterator;
 
 use super::Context;
+use crate::change::Review;
 use crate::config::Mode;
 use crate::finding::{Finding, Findings, Place, RuleId, Severity};
 use crate::krm::{Change, GroupKind};
@@ -81,6 +82,22 @@ pub fn run(cx: &Context<'_>) -> RulesOutcome {
     findings
         .sort_by_cached_key(|finding| (finding.severity, finding.is_fix, finding.place.object()));
     RulesOutcome { findings, changes }
+}
+
+/// The findings about the change from a base. None has a fix.
+pub fn run_on_change(cx: &Context<'_>, review: &Review<'_>) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for (id, rule) in
+        RuleId::iter().filter_map(|id| Some((id, id.enabled_for_a_change(cx.config)?)))
+    {
+        let mut out = Findings::new(id);
+        rule(cx, review, &mut out);
+        findings.append(&mut out.found);
+    }
+    for finding in findings.iter_mut().filter(|finding| cx.config.fails_on(finding)) {
+        finding.severity = Severity::Error;
+    }
+    findings
 }
 
 /// A rule may quote the field that it is about.

@@ -1,16 +1,20 @@
 //! Every rule: its id, when it runs, its code and its summary.
 
 use Runs::{
-    AfterPlanning, Always, Checking, EmittingCrds, ForItsApplier, Normalizing, WhileReading,
+    AfterPlanning, Always, Checking, Comparing, EmittingCrds, ForItsApplier, Normalizing,
+    WhileReading,
 };
 
 use super::{
-    Context, admission, constraint, drift, install, mutator, object, order, package, template,
+    Context, admission, change, constraint, drift, install, mutator, object, order, package,
+    template,
 };
+use crate::change::Review;
 use crate::config::{Config, Mode};
 use crate::finding::{Findings, RuleId};
 
 type Rule = fn(&Context<'_>, &mut Findings);
+type ChangeRule = fn(&Context<'_>, &Review<'_>, &mut Findings);
 
 enum Runs {
     Always(Rule),
@@ -20,6 +24,8 @@ enum Runs {
     EmittingCrds(Rule),
     /// Where the applier has it among its own rules.
     ForItsApplier(Rule),
+    /// Where there is a base, which the function never has.
+    Comparing(ChangeRule),
     /// It reads the deploy plan or the cluster, so its code is in `deploy/`.
     AfterPlanning,
     /// It comes before there is a package, so `check` reports it itself.
@@ -71,6 +77,8 @@ impl RuleId {
             Self::NeverSent => (Checking(install::never_sent::run), "A policy waits for a request that the webhook is never sent"),
             Self::LockOut => (Checking(install::lock_out::run), "A policy or a webhook can stop the Pods that the cluster needs"),
             Self::SelfDenial => (Checking(constraint::self_denial::run), "The package's policies deny one of its own workloads or Namespaces"),
+            Self::UnsafeChange => (Comparing(change::unsafe_change::run), "Flux, Argo CD or Config Sync cannot make this change in one sync"),
+            Self::WeakerEnforcement => (Comparing(change::weaker_enforcement::run), "This change makes enforcement weaker"),
             Self::Unjudged => (Checking(object::unjudged::run), "Something could not be judged"),
             Self::UnreadableFile => (WhileReading, "A file cannot be parsed"),
             Self::NotBuilt => (Always(package::not_built::run), "An overlay or a chart cannot be built"),
@@ -120,6 +128,11 @@ impl RuleId {
         self.row().1
     }
 
+    pub(super) fn enabled_for_a_change(self, config: &Config) -> Option<ChangeRule> {
+        let Comparing(rule) = self.row().0 else { return None };
+        (!config.ignore.contains(&self)).then_some(rule)
+    }
+
     /// The rule's code, if the configuration turns it on.
     pub(super) fn enabled(self, config: &Config) -> Option<Rule> {
         let (is_on, rule) = match self.row().0 {
@@ -128,7 +141,7 @@ impl RuleId {
             Normalizing(rule) => (config.normalize(), rule),
             EmittingCrds(rule) => (config.emit_crds, rule),
             ForItsApplier(rule) => (config.applier().own_rules.contains(&self), rule),
-            AfterPlanning | WhileReading => return None,
+            Comparing(_) | AfterPlanning | WhileReading => return None,
         };
         (is_on && !config.ignore.contains(&self)).then_some(rule)
     }

@@ -106,6 +106,14 @@ impl<'a> Manifests<'a> {
             .count()
     }
 
+    /// Each object, with the namespace that it goes to and its file.
+    pub fn subjects(&self) -> impl Iterator<Item = (&'a Object<'a>, &'a str, &'a Source)> {
+        self.subjects
+            .iter()
+            .zip(&self.sources)
+            .map(|(&(object, namespace), &source)| (object, namespace, source))
+    }
+
     pub fn objects(&self) -> usize {
         self.subjects.len()
     }

@@ -8,7 +8,6 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 use super::assertion;
-use super::files::{Suites, objects_of, places};
 use crate::engine::Obstacle;
 use crate::engine::judge::{
     PolicySet, Surroundings, TemplateProgram, Venue, on_all_cores, refusal,
@@ -17,6 +16,7 @@ use crate::gatekeeper::Class;
 use crate::gatekeeper::code::Engine;
 use crate::gatekeeper::suite::SUITE;
 use crate::krm::{Object, Source};
+use crate::workspace::suites::{Suites, objects_of, places};
 use crate::yaml::{self, Node};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]

@@ -1,7 +1,7 @@
 //! A package with its configuration, and what the rules make of it.
 
-use crate::applier::Applier;
-use crate::config::Config;
+use crate::applier::{Applier, Evidence};
+use crate::config::{ApplierName, Config, Key};
 use crate::deploy::Plan;
 use crate::finding::RuleId;
 use crate::graph::{Graph, Role};
@@ -32,6 +32,29 @@ impl<'i> Loaded<'i> {
 
     pub fn under(self, rules: RuleSet) -> Self {
         Self { config: self.config.under(rules), ..self }
+    }
+
+    /// The applier that the objects of its first `own_sources` show.
+    pub(super) fn evident_applier(
+        &self,
+        own_sources: usize,
+        may_be_kpts: bool,
+    ) -> Option<ApplierName> {
+        let Self { package, config } = self;
+        let objects = package.objects().map(|(_, object)| object);
+        // The stages' Kptfiles are there under every applier.
+        let has_kptfile = package.kptfile_in(&RelPath::default()).is_some();
+        ApplierName::evident(&Evidence {
+            objects: objects.filter(|object| object.address.source < own_sources).collect(),
+            is_kpt_package: may_be_kpts
+                && (has_kptfile || Graph::new(package, config).inventories().next().is_some()),
+        })
+    }
+
+    /// The one that is configured, or else the controller that its objects show.
+    pub(super) fn known_applier(&self) -> Option<ApplierName> {
+        let given = self.config.is_given(Key::Applier).then_some(self.config.applier);
+        given.or_else(|| self.evident_applier(usize::MAX, false))
     }
 
     pub fn context(&self) -> Context<'_> {

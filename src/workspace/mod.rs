@@ -1,6 +1,7 @@
 //! Finds and loads packages, and takes each along the one path that every command shares: load,
 //! analyse, render, verify.
 
+pub mod base;
 mod build;
 mod building;
 mod chart;
@@ -21,6 +22,7 @@ mod repository;
 mod repository_file;
 mod scan;
 mod settings;
+pub mod suites;
 mod target;
 mod undo;
 mod unreadable;

@@ -31,7 +31,7 @@ pub struct Member {
 }
 
 /// Standard input stands in the working directory, and a file to be written in its nearest folder.
-fn real(path: &Path) -> anyhow::Result<PathBuf> {
+pub(super) fn real(path: &Path) -> anyhow::Result<PathBuf> {
     let path = std::path::absolute(if path == Path::new("-") { Path::new(".") } else { path })?;
     let found = path
         .ancestors()
@@ -101,6 +101,15 @@ impl Repository {
             members.push(member);
         }
         Ok(members)
+    }
+
+    /// Where the listed packages are below `folder`.
+    pub(super) fn listed_below(&self, folder: &Path) -> anyhow::Result<Vec<PathBuf>> {
+        let (real, listed) = (real(folder)?, self.file.iter().flat_map(|file| &file.packages));
+        let inside = |it: &Listed| {
+            Some(self.folder.join(it.path.as_str()).strip_prefix(&real).ok()?.to_owned())
+        };
+        Ok(listed.filter_map(inside).collect())
     }
 
     /// For a command that takes one package.

@@ -67,6 +67,19 @@ impl RepositoryFile {
     }
 }
 
+/// The folder and the values files of each package, as far as they can be told with no look at the disk.
+pub fn listed_paths(text: &str) -> Vec<(RelPath, Vec<String>)> {
+    let Ok(table) = DeTable::parse(text) else { return Vec::new() };
+    let packages = table.get_ref().get("package").and_then(|list| list.get_ref().as_array());
+    let paths = packages.into_iter().flatten().filter_map(|entry| {
+        let table = entry.get_ref().as_table()?;
+        let values = table.get("values").and_then(|list| strings(list).ok()).unwrap_or_default();
+        let values = values.into_iter().map(|name| name.into_inner().to_owned()).collect();
+        Some((RelPath::new(table.get("path")?.get_ref().as_str()?)?, values))
+    });
+    paths.collect()
+}
+
 fn listed(entry: &Value<'_>, folder: &Path) -> Result<Listed, TomlFault> {
     let lacks_path =
         || (entry.span(), "a package needs a path, as in path = \"policy\"".to_owned());

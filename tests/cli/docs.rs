@@ -75,7 +75,9 @@ fn the_readmes_first_command_splits_the_example() {
     let scratch = Scratch::new();
     scratch.copy_in(&repository().join("examples"), "examples");
     let said = scratch.shell(&command).ok().stdout;
-    assert!(said.lines().count() > 2 && readme.contains(&said), "the README should show:\n{said}");
+    // A clone has a base, and this copy has none.
+    let said = said.split_once('\n').filter(|(first, _)| first.starts_with("base: ")).unwrap().1;
+    assert!(said.lines().count() > 2 && readme.contains(said), "the README should show:\n{said}");
 }
 
 #[test]

@@ -348,3 +348,15 @@ fn what_gatekeeper_refuses_or_ignores() {
     snapshot("not-built", "", &[("kustomization.yaml", "resources: [github.com/a/b]\n")]);
     one("unreadable-file", "", &[&config_map("{{ .Name }}")]);
 }
+
+#[test]
+fn changes() {
+    let scratch = Scratch::with(&[("base/a.yaml", &policies::Version::Key.policy())]);
+    let flags = format!("--applier config-sync --base {}", scratch.path("base").display());
+    one("unsafe-change", &flags, &[&policies::Version::Renamed.policy()]);
+    one(
+        "weaker-enforcement",
+        &flags,
+        &[&(policies::Version::Key.policy() + "  enforcementAction: warn\n")],
+    );
+}

@@ -398,7 +398,8 @@ fn it_promises_no_trial_and_judges_the_fields_of_others_as_the_controller_would(
         assert!(edited.contains(&"-  a: b") && edited.contains(&"-    key: team"), "{edited:#?}");
         assert!(!edited.iter().any(|line| line.starts_with(['+', '-']) && line.contains(".io/")));
         assert_eq!(report["problems"], json!([]), "{by:?}");
-        assert!(reasons(&report, "warnings")[0].contains("runs no trial"), "{by:?}");
+        let said = report["unsafe"].to_string();
+        assert!(said.contains("runs no trial") && said.contains("three commits"), "{by:?}: {said}");
 
         let patch = |object: &str, manager: &str, patch: Value| {
             let flags = format!("-n shop --field-manager {manager} --type merge");

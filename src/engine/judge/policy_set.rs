@@ -23,7 +23,8 @@ use crate::krm::builtin::{Resource, Scope};
 use crate::krm::{GroupKind, Object};
 use crate::secrets::Message;
 
-const ADMISSION_REVIEW: GroupKind<'static> = GroupKind::new("admission.k8s.io", "AdmissionReview");
+pub const ADMISSION_REVIEW: GroupKind<'static> =
+    GroupKind::new("admission.k8s.io", "AdmissionReview");
 /// How many objects one may generate. Only a cycle of expansion templates comes near it.
 const MOST_GENERATED: usize = 30;
 

@@ -47,7 +47,7 @@ impl Lookups {
         }
     }
 
-    fn of(reads: &Reads) -> Self {
+    pub fn of(reads: &Reads) -> Self {
         let mut kinds = BTreeSet::new();
         for read in reads.under(Root::Inventory) {
             // `cluster[apiVersion][kind]` or `namespace[namespace][apiVersion][kind]`.

@@ -5,9 +5,12 @@ use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
 use serde_json::{Value, json};
 use tempfile::SpooledTempFile;
 
+use super::outline::unknown;
 use super::patch::patch;
-use crate::forecast::{Direction, Forecast, Shift};
-use crate::live::LiveId;
+use crate::change::effect::{Direction, Shift};
+use crate::finding::RuleId;
+use crate::forecast::{Forecast, Forecasts};
+use crate::live::{self, LiveId};
 use crate::report::diagnostic::ObjectRef;
 use crate::report::json;
 
@@ -37,7 +40,7 @@ fn reference(id: &LiveId) -> ObjectRef {
 }
 
 impl Spool {
-    pub fn add(&mut self, shift: &Shift) {
+    pub fn add(&mut self, package: Option<&str>, shift: &Shift) {
         let (list, has_items) = &mut self.lists[shift.direction as usize];
         let mut violation = json!({
             "constraint": reference(&shift.constraint),
@@ -45,6 +48,9 @@ impl Spool {
             "workload": reference(&shift.workload),
             "action": shift.action.to_string(),
         });
+        if let Some((package, file)) = package.zip(shift.file.as_deref()) {
+            (violation["package"], violation["file"]) = (package.into(), file.into());
+        }
         for message in &shift.messages {
             violation["message"] = message.as_str().into();
             *has_items = true;
@@ -54,9 +60,9 @@ impl Spool {
         }
     }
 
-    pub fn write(self, forecast: &Forecast, out: &mut dyn Write) -> io::Result<()> {
+    pub fn write(self, found: &Forecasts, out: &mut dyn Write) -> io::Result<()> {
         self.written?;
-        let head = json::document(&all_but_violations(forecast));
+        let head = json::document(&all_but_violations(found));
         out.write_all(head.strip_suffix("\n}\n").unwrap_or(&head).as_bytes())?;
         for (name, (list, has_items)) in
             ["newlyDenied", "newlyWarned", "newlyAllowed"].iter().zip(self.lists)
@@ -74,7 +80,43 @@ impl Spool {
     }
 }
 
-fn all_but_violations(Forecast { diff, weakenings, judged, gaps }: &Forecast) -> Value {
+/// The lists of all the packages together.
+fn all_but_violations(found: &Forecasts) -> Value {
+    let mut all = lists(&Forecast::default());
+    for forecast in &found.packages {
+        for (name, list) in lists(forecast).as_object_mut().into_iter().flatten() {
+            let Some((known, more)) = all[name].as_array_mut().zip(list.as_array_mut()) else {
+                continue;
+            };
+            for (item, package) in more.iter_mut().zip(forecast.package.iter().cycle()) {
+                live::set(item, &["package"], package.as_str());
+            }
+            known.append(more);
+        }
+    }
+    let unread = found.unread.iter().map(|(what, why)| json!({"package": what, "reason": why}));
+    if let Some(list) = all["unjudged"].as_array_mut() {
+        list.extend(unread);
+    }
+    all["judged"] = found.packages.iter().map(|it| it.judged).sum::<usize>().into();
+    all["controller"] =
+        found.packages.iter().find_map(|it| it.diff.controller).map(|it| it.name()).into();
+    all["base"] = found.base.clone().into();
+    all
+}
+
+fn lists(forecast: &Forecast) -> Value {
+    let Forecast { diff, weakenings, gaps, .. } = forecast;
+    let unsafe_changes = forecast.unsafe_changes.iter().map(|each| {
+        json!({
+            "rule": RuleId::UnsafeChange.to_string(),
+            "object": reference(&each.risk.subject),
+            "message": each.message,
+            "help": each.advice.words,
+            "commits": each.advice.commits,
+            "certain": each.is_certain,
+        })
+    });
     let changes = diff.changes.iter().map(|change| {
         json!({
             "object": reference(&change.id),
@@ -104,10 +146,10 @@ fn all_but_violations(Forecast { diff, weakenings, judged, gaps }: &Forecast) ->
         "weaker": weakenings.iter().map(|each| reason(&each.object, &each.how)).collect::<Value>(),
         "warnings": diff.warnings.iter().map(|(id, text)| reason(id, text)).collect::<Value>(),
         "unconfirmed": diff.unconfirmed,
-        "controller": diff.controller.map(|it| it.name()),
         "removalsNotLookedFor": diff.unsought,
         "problems": problems.collect::<Value>(),
-        "judged": judged,
+        "unsafe": unsafe_changes.collect::<Value>(),
+        "unknown": forecast.unknown.iter().map(|(id, how)| reason(id, &unknown(how))).collect::<Value>(),
         "unjudged": gaps.collect::<Value>(),
     })
 }

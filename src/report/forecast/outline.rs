@@ -1,11 +1,14 @@
 //! What a forecast says to a person, with our own words kept apart from the text of the input.
 
+use std::collections::BTreeMap;
+
 use super::patch::patch;
 use super::tally::Tally;
+use crate::change::effect::{Direction, Gap};
 use crate::change::{Change, ChangeAction};
-use crate::deploy::Diff;
-use crate::finding::counted;
-use crate::forecast::{Direction, Forecast, Gap};
+use crate::finding::{RuleId, counted};
+use crate::forecast::{Forecast, Forecasts};
+use crate::live::LiveId;
 
 /// For each workload. One Pod can break a constraint once for each of its containers.
 const MOST_MESSAGES: usize = 3;
@@ -14,6 +17,7 @@ pub struct Outline {
     pub(super) changes: Section,
     pub(super) consequences: Vec<Section>,
     pub(super) summary: String,
+    pub(super) base: Option<String>,
 }
 
 pub(super) struct Section {
@@ -55,43 +59,89 @@ impl Entry {
 }
 
 impl Outline {
-    pub fn new(forecast: &Forecast, tally: &Tally) -> Self {
-        let Diff { changes, spared, warnings, unconfirmed, problems, unsought, .. } =
-            &forecast.diff;
-        let [to_mind, in_the_way] = match forecast.diff.controller {
-            Some(_) => ["What to mind in the sync", "What would go wrong in the sync"],
-            None => ["What apply would warn of", "What would stop apply"],
+    /// `tallies` are by the place of their package.
+    pub fn new(found: &Forecasts, tallies: &BTreeMap<usize, Tally>) -> Self {
+        let none = Tally::default();
+        let section = |title, entries: &dyn Fn(&Forecast, &Tally) -> Vec<Entry>| {
+            let all = found.packages.iter().enumerate().flat_map(|(at, forecast)| {
+                let entries = entries(forecast, tallies.get(&at).unwrap_or(&none));
+                match forecast.package.as_ref().filter(|_| found.packages.len() > 1) {
+                    Some(package) if !entries.is_empty() => {
+                        below(Entry::at(0).own("in ").quoted(package), entries)
+                    }
+                    _ => entries,
+                }
+            });
+            Section { title, entries: all.collect() }
         };
-        let section = |title, entries| Section { title, entries };
-        let weaker = forecast.weakenings.iter().map(|each| Entry::about(&each.object, &each.how));
-        let problems = problems.iter().flat_map(|problem| {
-            let help = problem.help.as_ref().map(|help| Entry::at(1).own("help: ").quoted(help));
-            [Entry::about(&problem.subject, &problem.text)].into_iter().chain(help)
-        });
+        let about = |all: &[(LiveId, String)]| {
+            all.iter().map(|(id, text)| Entry::about(id, text)).collect()
+        };
+        let mut unjudged = section("Not judged", &|it, _| it.gaps.iter().map(gap).collect());
+        unjudged.entries.extend(found.unread.iter().map(|(what, why)| Entry::about(what, why)));
+        let [to_mind, in_the_way] = match found.is_of_a_sync() {
+            true => ["What to mind in the sync", "What would go wrong in the sync"],
+            false => ["What apply would warn of", "What would stop apply"],
+        };
         let consequences = vec![
-            section(
-                "Left the package, and stays",
-                spared.iter().map(|(id, why)| Entry::about(id, why)).collect(),
-            ),
-            section("Weaker enforcement", weaker.collect()),
-            section("Newly denied", shifted(tally, Direction::Denied)),
-            section("Newly in violation, under warn or dryrun", shifted(tally, Direction::Warned)),
-            section("Newly allowed", shifted(tally, Direction::Allowed)),
-            section(
-                "Removals not looked for",
-                unsought.iter().map(|it| Entry::at(0).quoted(it)).collect(),
-            ),
-            section("Not judged", forecast.gaps.iter().map(gap).collect()),
-            section(to_mind, warnings.iter().map(|(id, text)| Entry::about(id, text)).collect()),
-            section(
-                "Not confirmed",
-                unconfirmed.iter().map(|what| Entry::at(0).quoted(what)).collect(),
-            ),
-            section(in_the_way, problems.collect()),
+            section("Unsafe in one sync", &|it, _| unsafe_changes(it)),
+            section("Left the package, and stays", &|it, _| about(&it.diff.spared)),
+            section("Weaker enforcement", &|it, _| {
+                it.weakenings.iter().map(|each| Entry::about(&each.object, &each.how)).collect()
+            }),
+            section("Newly denied", &|_, tally| shifted(tally, Direction::Denied)),
+            section("Newly in violation, under warn or dryrun", &|_, tally| {
+                shifted(tally, Direction::Warned)
+            }),
+            section("Newly allowed", &|_, tally| shifted(tally, Direction::Allowed)),
+            section("Effect unknown", &|it, _| {
+                let entry = |(id, how): &(LiveId, &str)| {
+                    Entry::at(0).quoted(id).own(format!(": {}", unknown(how)))
+                };
+                it.unknown.iter().map(entry).collect()
+            }),
+            section("Removals not looked for", &|it, _| {
+                it.diff.unsought.iter().map(|why| Entry::at(0).quoted(why)).collect()
+            }),
+            unjudged,
+            section(to_mind, &|it, _| about(&it.diff.warnings)),
+            section("Not confirmed", &|it, _| {
+                it.diff.unconfirmed.iter().map(|what| Entry::at(0).quoted(what)).collect()
+            }),
+            section(in_the_way, &|it, _| problems(it)),
         ];
-        let changes = section("Changes", changes.iter().map(change).collect());
-        Self { changes, consequences, summary: summary(forecast, tally) }
+        let changes = section("Changes", &|it, _| it.diff.changes.iter().map(change).collect());
+        Self { changes, consequences, summary: summary(found, tallies), base: found.base.clone() }
     }
+}
+
+fn below(head: Entry, entries: Vec<Entry>) -> Vec<Entry> {
+    let deeper = entries.into_iter().map(|entry| Entry { depth: entry.depth + 1, ..entry });
+    [head].into_iter().chain(deeper).collect()
+}
+
+pub(super) fn unknown(how: &str) -> String {
+    format!("{how}, and no object at hand shows a difference, so the effect is unknown")
+}
+
+fn problems(forecast: &Forecast) -> Vec<Entry> {
+    let entries = forecast.diff.problems.iter().flat_map(|problem| {
+        let help = problem.help.as_ref().map(|help| Entry::at(1).own("help: ").quoted(help));
+        [Entry::about(&problem.subject, &problem.text)].into_iter().chain(help)
+    });
+    entries.collect()
+}
+
+/// The commits are for the whole change, so they are given once.
+fn unsafe_changes(forecast: &Forecast) -> Vec<Entry> {
+    let mut entries = Vec::new();
+    for all in forecast.unsafe_changes.chunk_by(|a, b| a.advice == b.advice) {
+        let rule = format!("{}: ", RuleId::UnsafeChange);
+        entries.extend(all.iter().map(|each| Entry::at(0).own(&rule).quoted(&each.message)));
+        entries.push(Entry::at(1).own("help: ").own(&all[0].advice.words));
+        entries.extend(all[0].advice.commits.iter().map(|commit| Entry::at(2).quoted(commit)));
+    }
+    entries
 }
 
 fn change(change: &Change) -> Entry {
@@ -111,10 +161,11 @@ fn shifted(tally: &Tally, wanted: Direction) -> Vec<Entry> {
             Entry::at(0).quoted(constraint).own(format!(": {}", counted(group.objects, "object"))),
         );
         let mut rest = group.objects;
-        for (workload, (objects, messages)) in &group.workloads {
+        for ((workload, file), (objects, messages)) in &group.workloads {
             rest -= objects;
             let count = if *objects > 1 { format!(" ({objects} objects)") } else { String::new() };
-            entries.push(Entry::at(1).quoted(workload).own(count));
+            let entry = Entry::at(1).quoted(workload).own(count);
+            entries.push(file.iter().fold(entry, |entry, file| entry.own(" of ").quoted(file)));
             entries
                 .extend(messages.iter().take(MOST_MESSAGES).map(|each| Entry::at(2).quoted(each)));
             let more = messages.len().saturating_sub(MOST_MESSAGES);
@@ -141,25 +192,43 @@ fn gap(gap: &Gap) -> Entry {
     entry.own(": ").quoted(&gap.reason)
 }
 
-fn summary(Forecast { diff, judged, gaps, .. }: &Forecast, tally: &Tally) -> String {
-    let count = |action| diff.changes.iter().filter(|each| each.action() == action).count();
+fn summary(found: &Forecasts, tallies: &BTreeMap<usize, Tally>) -> String {
+    let sum = |count: &dyn Fn(&Forecast) -> usize| found.packages.iter().map(count).sum::<usize>();
+    let count =
+        |action| sum(&|it| it.diff.changes.iter().filter(|each| each.action() == action).count());
     let actions = [ChangeAction::Create, ChangeAction::Update, ChangeAction::Prune];
-    let mut parts = vec![match diff.changes.is_empty() {
-        true if diff.unreadable.is_empty() => "no changes".to_owned(),
-        true => "no changes in what could be read".to_owned(),
-        false => actions.map(|action| format!("{} to {action}", count(action))).join(", "),
+    let has_changes = sum(&|it| it.diff.changes.len()) > 0;
+    let mut parts = vec![match has_changes {
+        false if sum(&|it| it.diff.unreadable.len()) + found.unread.len() == 0 => {
+            "no changes".to_owned()
+        }
+        false => "no changes in what could be read".to_owned(),
+        true => actions.map(|action| format!("{} to {action}", count(action))).join(", "),
     }];
-    if !diff.changes.is_empty() {
-        let [denied, _, allowed] = Direction::ALL.map(|direction| tally.objects(direction));
-        let judged = counted(*judged, "live object");
-        parts
-            .push(format!("of {judged} judged, {denied} newly denied by a constraint and {allowed} newly allowed by one"));
+    if has_changes {
+        let [denied, _, allowed] = Direction::ALL
+            .map(|direction| tallies.values().map(|it| it.objects(direction)).sum::<usize>());
+        let judged = counted(
+            sum(&|it| it.judged),
+            if found.base.is_some() { "object" } else { "live object" },
+        );
+        parts.push(format!("of {judged} judged, {denied} newly denied by a constraint and {allowed} newly allowed by one"));
     }
-    parts.extend((!gaps.is_empty()).then(|| "not all could be judged".to_owned()));
+    let remarks = [
+        (sum(&|it| it.gaps.len()) + found.unread.len(), "not all could be judged"),
+        (sum(&|it| it.diff.unsought.len()), "some removals were not looked for"),
+        (sum(&|it| it.unknown.len()), "some effects are unknown"),
+        (
+            sum(&|it| it.unsafe_changes.iter().filter(|each| each.is_certain).count()),
+            "unsafe in one sync",
+        ),
+        (
+            sum(&|it| it.diff.problems.len()),
+            if found.is_of_a_sync() { "the sync would go wrong" } else { "apply would stop" },
+        ),
+    ];
     parts.extend(
-        (!diff.unsought.is_empty()).then(|| "some removals were not looked for".to_owned()),
+        remarks.into_iter().filter(|(count, _)| *count > 0).map(|(_, words)| words.to_owned()),
     );
-    let outcome = diff.controller.map_or("apply would stop", |_| "the sync would go wrong");
-    parts.extend((!diff.problems.is_empty()).then(|| outcome.to_owned()));
     parts.join("; ")
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 
-use crate::forecast::{Direction, Shift};
+use crate::change::effect::{Direction, Shift};
 use crate::live::LiveId;
 
 /// For each constraint. The objects of further workloads are only counted.
@@ -14,29 +14,30 @@ const MOST_WORKLOADS: usize = 20;
 pub struct Tally {
     pub(super) constraints: BTreeMap<(Direction, LiveId), Group>,
     /// How many objects have moved each way, and the last of them.
-    objects: BTreeMap<Direction, (usize, LiveId)>,
+    objects: BTreeMap<Direction, (usize, (LiveId, Option<String>))>,
 }
 
 #[derive(Default)]
 pub(super) struct Group {
     pub objects: usize,
-    /// How many objects each has, and the messages for the first.
-    pub workloads: IndexMap<LiveId, (usize, Vec<String>)>,
+    /// Each with its file, if it has one: how many objects it has, and the messages for the first.
+    pub workloads: IndexMap<(LiveId, Option<String>), (usize, Vec<String>)>,
 }
 
 impl Tally {
     /// The shifts of one object come together.
     pub fn add(&mut self, shift: Shift) {
         let group = self.constraints.entry((shift.direction, shift.constraint)).or_default();
+        let (workload, object) = ((shift.workload, shift.file.clone()), (shift.object, shift.file));
         group.objects += 1;
-        if group.workloads.len() < MOST_WORKLOADS || group.workloads.contains_key(&shift.workload) {
-            group.workloads.entry(shift.workload).or_insert((0, shift.messages)).0 += 1;
+        if group.workloads.len() < MOST_WORKLOADS || group.workloads.contains_key(&workload) {
+            group.workloads.entry(workload).or_insert((0, shift.messages)).0 += 1;
         }
         let count = match self.objects.get(&shift.direction) {
-            Some((count, last)) => count + usize::from(*last != shift.object),
+            Some((count, last)) => count + usize::from(*last != object),
             None => 1,
         };
-        self.objects.insert(shift.direction, (count, shift.object));
+        self.objects.insert(shift.direction, (count, object));
     }
 
     pub(super) fn objects(&self, direction: Direction) -> usize {

@@ -3,7 +3,7 @@
 use annotate_snippets::renderer::{AnsiColor, Style};
 
 use super::outline::{Entry, Outline, Part, Section};
-use crate::report::printable;
+use crate::report::{base_line, printable};
 
 /// GitHub takes 65,536 characters in a comment.
 const MOST_BYTES: usize = 60_000;
@@ -33,17 +33,19 @@ pub fn text(outline: &Outline, colour: bool) -> String {
                     Some('-') => AnsiColor::Red.on_default(),
                     _ => Style::new(),
                 };
-                out += &format!("    {}\n", paint(style, line));
+                out += &format!("    {}{}\n", "  ".repeat(entry.depth), paint(style, line));
             }
         }
         out.push('\n');
     }
-    format!("{out}{}\n", outline.summary)
+    let base = outline.base.as_deref().map(|name| base_line([name])).unwrap_or_default();
+    format!("{out}{base}{}\n", outline.summary)
 }
 
 /// The consequences come first. Each section has a share of the room, and passes on what it leaves.
 pub fn markdown(outline: &Outline) -> String {
     let mut out = format!("## gatefold diff\n\n**{}**\n", outline.summary);
+    out.extend(outline.base.as_ref().map(|name| format!("\nBase: {}\n", code(&printable(name)))));
     let sections = outline.consequences.iter().chain([&outline.changes]);
     let sections: Vec<_> = sections.filter(|section| !section.entries.is_empty()).collect();
     for (at, section) in sections.iter().enumerate() {
@@ -69,7 +71,7 @@ fn within(section: &Section, room: usize) -> String {
             );
         }
         out += line;
-        let block = fenced(&entry.patch);
+        let block = fenced(&entry.patch, &"  ".repeat(entry.depth + 1));
         match spare.checked_sub(block.len()) {
             Some(left) => (spare, out) = (left, out + &block),
             None => out += "  - its diff does not fit here; the text format has it\n",
@@ -95,13 +97,13 @@ fn code(text: &str) -> String {
     format!("{fence}{pad}{text}{pad}{fence}")
 }
 
-fn fenced(patch: &[String]) -> String {
+fn fenced(patch: &[String], indent: &str) -> String {
     if patch.is_empty() {
         return String::new();
     }
-    let body: String = patch.iter().map(|line| format!("  {line}\n")).collect();
+    let body: String = patch.iter().map(|line| format!("{indent}{line}\n")).collect();
     let fence = fence(&body, 3);
-    format!("  {fence}diff\n{body}  {fence}\n")
+    format!("{indent}{fence}diff\n{body}{indent}{fence}\n")
 }
 
 #[cfg(test)]
@@ -112,7 +114,7 @@ mod tests {
         let entries =
             entries.map(|(text, patch)| Entry { depth: 0, parts: vec![Part::Quoted(text)], patch });
         let changes = Section { title: "Changes", entries: entries.collect() };
-        Outline { changes, consequences: Vec::new(), summary: "s".into() }
+        Outline { changes, consequences: Vec::new(), summary: "s".into(), base: None }
     }
 
     #[test]

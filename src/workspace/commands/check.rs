@@ -4,12 +4,14 @@ use std::path::PathBuf;
 
 use foldhash::HashSet;
 
+use super::changed::{self, Bases};
 use super::order;
 use crate::deploy::Build;
 use crate::finding::{Finding, RuleId, Severity};
 use crate::graph::{Graph, Role};
 use crate::krm::{InputError, RelPath};
 use crate::rules::{Concern, Context, RuleSet};
+use crate::workspace::base::{BaseChoice, Reach};
 use crate::workspace::build::Job;
 use crate::workspace::building::Sender;
 use crate::workspace::{Listener, Settings, Target, find, take_unreadable};
@@ -18,10 +20,12 @@ use crate::workspace::{Listener, Settings, Target, find, take_unreadable};
 pub struct Checked {
     pub unreadable: Vec<InputError>,
     pub objects: usize,
+    pub bases: Bases,
 }
 
 pub fn check(
     paths: &[PathBuf],
+    base: &BaseChoice,
     settings: &Settings,
     listener: &mut dyn Listener,
 ) -> anyhow::Result<Checked> {
@@ -39,6 +43,7 @@ pub fn check(
             Err(error) => checked.unreadable.push(error.downcast()?),
         }
     }
+    checked.bases = changed::judge(paths, base, Reach::Packages, settings, listener)?;
     Ok(checked)
 }
 

@@ -2,20 +2,24 @@
 
 use std::path::PathBuf;
 
+use super::changed::{self, Bases};
 use crate::finding::{RuleId, Severity};
 use crate::krm::InputError;
 use crate::rules::RuleSet;
+use crate::workspace::base::{BaseChoice, Reach};
 use crate::workspace::{Listener, Repository, Scan, Settings, Target};
 
 pub struct Linted {
     pub scan: Scan,
     pub objects: usize,
+    pub bases: Bases,
     /// The files to report as such.
     pub unreadable: Vec<(InputError, Severity)>,
 }
 
 pub fn lint(
     paths: &[PathBuf],
+    base: &BaseChoice,
     settings: &Settings,
     listener: &mut dyn Listener,
 ) -> anyhow::Result<Linted> {
@@ -43,5 +47,6 @@ pub fn lint(
     if objects == 0 && !has_findings && unreadable.is_empty() {
         listener.findings(&loaded.analyse().outcome.findings, &loaded.package);
     }
-    Ok(Linted { scan, objects, unreadable })
+    let bases = changed::judge(paths, base, Reach::Everything, settings, listener)?;
+    Ok(Linted { scan, objects, bases, unreadable })
 }

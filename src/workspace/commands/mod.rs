@@ -1,5 +1,6 @@
 //! What each command that needs no cluster does with the packages that it finds.
 
+mod changed;
 mod check;
 pub mod function;
 mod join;
@@ -11,6 +12,7 @@ mod render;
 mod render_output;
 mod update;
 
+pub use changed::Bases;
 pub use check::{Checked, check};
 pub use join::join;
 pub use judge::{load_to_judge, objects_to_judge, policies_to_judge};

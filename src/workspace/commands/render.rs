@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::bail;
 
-use super::order;
 use super::render_output::{refuse_lost_bases, refuse_unbuilt};
+use super::{changed, order};
 use crate::applier::Ordering;
 use crate::config::Mode;
 use crate::deploy::{Omission, Recipe};
@@ -14,6 +14,7 @@ use crate::finding::{Severity, counted};
 use crate::graph::Graph;
 use crate::krm::{Form, ObjectIx, RelPath, write};
 use crate::store::{Lock, OutputFolder, Transaction};
+use crate::workspace::base::{Base, BaseChoice};
 use crate::workspace::build::BuildOptions;
 use crate::workspace::building::Sender;
 use crate::workspace::find::{self, Deployable};
@@ -28,6 +29,7 @@ pub struct RenderRequest<'r> {
     pub output: Option<&'r Path>,
     /// Whether to show the changes, and write nothing.
     pub is_preview: bool,
+    pub base: &'r BaseChoice,
     pub settings: &'r Settings,
 }
 
@@ -38,7 +40,12 @@ pub trait RenderListener: Listener {
     fn stream_preview(&mut self, old: &str, new: &str) -> anyhow::Result<()>;
     fn preview(&mut self, transaction: &Transaction) -> anyhow::Result<()>;
     /// The lines on what is changed. `counts` are of the files written and removed.
-    fn summary(&self, analysis: &Analysis<'_>, counts: (usize, usize)) -> String;
+    fn summary(
+        &self,
+        analysis: &Analysis<'_>,
+        counts: (usize, usize),
+        base: Option<&str>,
+    ) -> String;
     /// `title` names one package of several, and `hint` says how to deploy.
     fn written(
         &mut self,
@@ -61,9 +68,16 @@ pub fn render(
     } else if request.is_to_stream() && members.len() > 1 {
         bail!("`-o -` takes one package; name one of those that gatefold.toml lists");
     }
+    // A stream is what a plugin gives a controller, long after the review.
+    let has_base = *request.base != BaseChoice::Unasked || !request.is_to_stream();
+    let base = Base::find(
+        if has_base { request.base } else { &BaseChoice::None },
+        request.path,
+        listener,
+    )?;
     let (mut writes, mut errors) = (Vec::new(), 0);
     for member in members {
-        match request.render(member, listener)? {
+        match request.render(member, base.as_ref(), listener)? {
             RenderOutcome::Errors(count) => errors += count,
             RenderOutcome::Shown => {}
             RenderOutcome::ToWrite(write) => writes.push(write),
@@ -117,6 +131,7 @@ impl RenderRequest<'_> {
     fn render(
         &self,
         member: Member,
+        base: Option<&Base>,
         listener: &mut dyn RenderListener,
     ) -> anyhow::Result<RenderOutcome> {
         let (path, to_stream) = (&member.path.clone(), self.is_to_stream());
@@ -139,6 +154,15 @@ impl RenderRequest<'_> {
             );
         }
         let mut analysis = loaded.analyse();
+        let places = (&**path, output.filter(|_| *self.base != BaseChoice::None));
+        let (of_change, base) = changed::before_rendering(
+            (&loaded, &analysis.cx),
+            places,
+            base,
+            self.settings,
+            listener,
+        )?;
+        analysis.outcome.findings.splice(..0, of_change);
         listener.findings(&analysis.outcome.findings, &loaded.package);
         if analysis.outcome.has_failed() {
             return Ok(RenderOutcome::Errors(analysis.outcome.count(Severity::Error)));
@@ -178,7 +202,7 @@ impl RenderRequest<'_> {
         Ok(RenderOutcome::ToWrite(Box::new(PendingWrite {
             warnings: edited.map(warning).collect(),
             title: (path != self.path).then(|| label(path)),
-            summary: listener.summary(&analysis, transaction.counts()),
+            summary: listener.summary(&analysis, transaction.counts(), base.as_deref()),
             hint: self.hint(&loaded, &rendered, output.unwrap_or(path))?,
             overlay: is_built_by_a_controller.then(|| target.member.clone()),
             transaction,

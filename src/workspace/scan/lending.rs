@@ -101,13 +101,14 @@ fn absolute(path: &Path) -> PathBuf {
     std::path::absolute(Path::new(".").join(path)).unwrap_or_default().clean()
 }
 
-/// The one that shares the longest path with `place`, and of those the least deep.
 fn nearest<'l>(lenders: &'l [Lender], place: &Path) -> Option<&'l Source> {
-    let distance = |Lender { folder, .. }: &&Lender| {
-        let shared = folder.components().zip(place.components()).take_while(|(a, b)| a == b);
-        (Reverse(shared.count()), folder.components().count())
-    };
-    lenders.iter().min_by_key(distance).map(|lender| &lender.source)
+    lenders.iter().min_by_key(|lender| distance(&lender.folder, place)).map(|lender| &lender.source)
+}
+
+/// The nearest folder shares the longest path with `place`, and of those it is the least deep.
+pub fn distance(folder: &Path, place: &Path) -> impl Ord + use<> {
+    let shared = folder.components().zip(place.components()).take_while(|(a, b)| a == b);
+    (Reverse(shared.count()), folder.components().count())
 }
 
 /// It has no path, so that nothing in the unit can be taken to name it.

@@ -8,6 +8,7 @@ mod units;
 use std::path::{Path, PathBuf};
 
 use self::lending::Lenders;
+pub use self::lending::distance;
 use self::tree::Tree;
 pub use self::unit::{Shape, Unit};
 use self::units::Skipped;
@@ -34,9 +35,7 @@ impl Scan {
         }
         for path in others {
             if path.is_dir() {
-                let mut tree = Tree::read(path, Repository::around(path)?)?;
-                scan.unreadable.extend(tree.take_unreadable());
-                scan.units.extend(units::of(&tree, &mut scan.skipped)?);
+                scan.add_folder(path, &|_| true)?;
             } else {
                 scan.add_loose(Target::at(path)?, Path::new("."));
             }
@@ -55,6 +54,23 @@ impl Scan {
         }
         scan.units.iter_mut().try_for_each(|unit| lenders.lend_to(unit))?;
         Ok(scan)
+    }
+
+    /// With nothing lent, and only those of the overlays and charts whose folder `is_wanted`.
+    pub(super) fn within(folder: &Path, is_wanted: &dyn Fn(&Path) -> bool) -> anyhow::Result<Self> {
+        let mut scan = Self::default();
+        scan.add_folder(folder, is_wanted).map(|()| scan)
+    }
+
+    fn add_folder(
+        &mut self,
+        folder: &Path,
+        is_wanted: &dyn Fn(&Path) -> bool,
+    ) -> anyhow::Result<()> {
+        let mut tree = Tree::read(folder, Repository::around(folder)?)?;
+        self.unreadable.extend(tree.take_unreadable());
+        self.units.extend(units::of(&tree, is_wanted, &mut self.skipped)?);
+        Ok(())
     }
 
     fn add_loose(&mut self, mut target: Target, folder: &Path) {

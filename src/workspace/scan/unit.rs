@@ -2,14 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::applier::Evidence;
-use crate::config::{ApplierName, Key};
+use crate::config::Key;
 use crate::finding::{Finding, RuleId, Severity};
 use crate::gatekeeper::Class;
 use crate::graph::Graph;
 use crate::krm::{ObjectIx, RelPath, TypeFault};
 use crate::rules::{Concern, RuleSet};
-use crate::workspace::{Analysis, Loaded, Settings, Target};
+use crate::workspace::{Analysis, Settings, Target};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Shape {
@@ -43,7 +42,9 @@ impl Unit {
     ) -> anyhow::Result<T> {
         let loaded = self.target.load(&settings.unsplit())?;
         let is_configured = loaded.config.is_given(Key::Applier);
-        let rules = RuleSet::Linting(self.evident_applier(&loaded));
+        let rules = RuleSet::Linting(
+            loaded.evident_applier(self.own_sources, self.shape == Shape::KptPackage),
+        );
         let loaded = loaded.under(rules);
         let mut analysis = loaded.analyse();
         let graph = &analysis.cx.graph;
@@ -67,17 +68,6 @@ impl Unit {
         });
         let objects = graph.deployed().filter(|(ix, _)| is_own(*ix)).count();
         Ok(read(&analysis, objects))
-    }
-
-    fn evident_applier(&self, Loaded { package, config }: &Loaded<'_>) -> Option<ApplierName> {
-        let objects = package.objects().map(|(_, object)| object);
-        // The stages' Kptfiles are there under every applier.
-        let has_kptfile = package.kptfile_in(&RelPath::default()).is_some();
-        ApplierName::evident(&Evidence {
-            objects: objects.filter(|object| object.address.source < self.own_sources).collect(),
-            is_kpt_package: self.shape == Shape::KptPackage
-                && (has_kptfile || Graph::new(package, config).inventories().next().is_some()),
-        })
     }
 
     /// Whether a finding rests on a guess: that an object is deployed, that two meet in one

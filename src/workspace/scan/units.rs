@@ -1,6 +1,7 @@
 //! Divides a tree of files into what deploys together.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use foldhash::{HashMap, HashSet};
 
@@ -25,7 +26,12 @@ pub struct Skipped {
     pub notes: Vec<String>,
 }
 
-pub fn of(tree: &Tree, skipped: &mut Skipped) -> anyhow::Result<Vec<Unit>> {
+/// `is_wanted` takes the folder of what has to be built.
+pub fn of(
+    tree: &Tree,
+    is_wanted: &dyn Fn(&Path) -> bool,
+    skipped: &mut Skipped,
+) -> anyhow::Result<Vec<Unit>> {
     let (package, config) = (Package::read(&tree.input)?, Config::default());
     let graph = Graph::new(&package, &config);
     let visible =
@@ -35,6 +41,7 @@ pub fn of(tree: &Tree, skipped: &mut Skipped) -> anyhow::Result<Vec<Unit>> {
         graph.kustomizations.reach(graph.kustomizations.iter().map(|found| found.folder.clone()));
     let mut finder = Finder {
         tree,
+        is_wanted,
         graph: &graph,
         sources,
         listed,
@@ -52,6 +59,7 @@ pub fn of(tree: &Tree, skipped: &mut Skipped) -> anyhow::Result<Vec<Unit>> {
 
 struct Finder<'f> {
     tree: &'f Tree,
+    is_wanted: &'f dyn Fn(&Path) -> bool,
     graph: &'f Graph<'f>,
     sources: HashMap<&'f RelPath, &'f Source>,
     /// Whatever any kustomization lists.
@@ -72,6 +80,9 @@ impl Finder<'_> {
         to_build: Option<RelPath>,
     ) -> anyhow::Result<()> {
         let place = self.tree.place_of(folder);
+        if to_build.is_some() && !(self.is_wanted)(&place) {
+            return Ok(());
+        }
         for member in self.tree.repository.members_at(&place)? {
             let job = to_build.clone().map(|file| Job::new(file, &place, &member.values));
             self.jobs.extend(job.map(|job| (self.units.len(), job)));

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::policies::{Side, WEBHOOKS, has_a_say};
+use super::side::{Side, WEBHOOKS, has_a_say};
 use crate::change::{Change, ChangeAction};
 use crate::engine::judge::Constraint;
 use crate::gatekeeper::webhook::ADMISSION_GROUP;

@@ -1,10 +1,10 @@
-//! How the verdicts on one object differ between the live policy and the new one.
+//! How the verdicts on one object differ between the old policy and the new.
 
 use indexmap::IndexMap;
 
-use super::policies::Side;
-use crate::engine::judge::{Constraint, Judgement};
-use crate::gatekeeper::Subject;
+use super::gaps::Gaps;
+use super::side::{Side, id_of};
+use crate::engine::judge::Judgement;
 use crate::gatekeeper::action::Action;
 use crate::gatekeeper::{self, Class};
 use crate::krm::{Object, ObjectId};
@@ -23,40 +23,39 @@ impl Direction {
     pub const ALL: [Self; 3] = [Self::Denied, Self::Warned, Self::Allowed];
 }
 
-/// One constraint's verdict on one live object changes.
+/// One constraint's verdict on one object changes.
 pub struct Shift {
     pub direction: Direction,
     pub constraint: LiveId,
     pub object: LiveId,
     /// The topmost owner, or the object itself.
     pub workload: LiveId,
+    /// Where the object is written, unless it is live.
+    pub file: Option<String>,
     /// The new action and messages; for what is newly allowed, the old ones.
     pub action: Action,
     pub messages: Vec<String>,
 }
 
 /// All that one constraint has against an object, under its strongest action.
-pub struct Objection<'a> {
-    pub constraint: &'a Object<'a>,
-    pub action: Action,
-    pub messages: Vec<Message>,
+struct Objection<'a> {
+    constraint: &'a Object<'a>,
+    action: Action,
+    messages: Vec<Message>,
 }
 
 #[derive(Default)]
 pub struct Difference<'a> {
-    pub shifts: Vec<(Direction, Objection<'a>)>,
-    pub unjudged: Vec<(&'a Object<'a>, String)>,
+    shifts: Vec<(Direction, Objection<'a>)>,
+    unjudged: Vec<(&'a Object<'a>, String)>,
 }
 
 impl<'a> Difference<'a> {
-    pub fn of(subject: Subject<'_>, sides: &[Side<'a>; 2]) -> Self {
+    /// `judge` gives the verdicts of one side.
+    pub fn of(sides: &[Side<'a>; 2], judge: impl Fn(&Side<'a>) -> Judgement<'a>) -> Self {
         let mut unjudged = IndexMap::new();
         let [before, after] = sides.each_ref().map(|side| {
-            let mut judgement = side.policies.judge(subject.0.clone(), &side.surroundings);
-            let reads_user = |object: &Object<'_>| {
-                side.policies.find(object).is_some_and(Constraint::reads_user)
-            };
-            judgement.withdraw(reads_user, "its verdict depends on who asks");
+            let mut judgement = judge(side);
             for (policy, obstacle) in std::mem::take(&mut judgement.unjudged) {
                 unjudged.insert(gatekeeper::identity(policy), (policy, obstacle.to_string()));
             }
@@ -67,6 +66,26 @@ impl<'a> Difference<'a> {
         let mut shifts = if is_sound { shifts(before, after, sides) } else { Vec::new() };
         shifts.retain(|(_, each)| !unjudged.contains_key(&gatekeeper::identity(each.constraint)));
         Self { shifts, unjudged: unjudged.into_values().collect() }
+    }
+
+    pub fn has_shifts(&self) -> bool {
+        !self.shifts.is_empty()
+    }
+
+    /// Notes in `gaps` what gave no verdict on `object`.
+    pub fn into_shifts(self, object: &LiveId, gaps: &mut Gaps) -> impl Iterator<Item = Shift> {
+        for (policy, reason) in self.unjudged {
+            gaps.of_object(Some(id_of(policy)), object, &reason);
+        }
+        self.shifts.into_iter().map(|(direction, objection)| Shift {
+            direction,
+            constraint: id_of(objection.constraint),
+            object: object.clone(),
+            workload: object.clone(),
+            file: None,
+            action: objection.action,
+            messages: objection.messages.iter().map(ToString::to_string).collect(),
+        })
     }
 }
 

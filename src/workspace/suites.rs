@@ -14,9 +14,9 @@ use crate::workspace::{Repository, label, read_file};
 
 pub struct Suites {
     /// Each file that holds one, and its folder.
-    pub(super) suites: Vec<(Source, PathBuf)>,
+    pub suites: Vec<(Source, PathBuf)>,
     /// What they name, or why it cannot be read.
-    pub(super) files: HashMap<PathBuf, Result<Source, String>>,
+    pub files: HashMap<PathBuf, Result<Source, String>>,
 }
 
 impl Suites {
@@ -93,14 +93,14 @@ fn read(path: &Path) -> anyhow::Result<Source> {
 }
 
 /// A list counts as one object, as it does for gator.
-pub(super) fn objects_of(source: &Source) -> impl Iterator<Item = Object<'_>> {
+pub fn objects_of(source: &Source) -> impl Iterator<Item = Object<'_>> {
     let roots = source.tree.documents().map(|document| document.root());
     roots.filter(|root| !root.is_null()).map(Object::detached)
 }
 
 /// Where a named file is. For a policy, also where the split may have moved it without being able
 /// to tell the suite.
-pub(super) fn places(folder: &Path, name: &str, is_policy: bool) -> Vec<PathBuf> {
+pub fn places(folder: &Path, name: &str, is_policy: bool) -> Vec<PathBuf> {
     let mut named = PathBuf::new();
     for part in folder.join(name.trim_start_matches('/')).components() {
         match part {

@@ -2,7 +2,6 @@
 
 use indexmap::IndexMap;
 
-use crate::cluster::{ApiError, Cause, Transient};
 use crate::live::LiveId;
 
 pub struct Gap {
@@ -47,16 +46,6 @@ impl Gaps {
 
     pub fn of_kind(&mut self, kind: impl ToString, reason: &str) {
         self.entry(None, Some(kind.to_string()), None, reason);
-    }
-
-    /// Notes that a kind cannot be listed. A cluster that has gone altogether is an error.
-    pub fn of_listing(&mut self, kind: impl ToString, error: ApiError) -> Result<(), ApiError> {
-        match error.cause {
-            Cause::Unusable | Cause::Transient(Transient::Unreachable) => return Err(error),
-            Cause::Forbidden => self.of_kind(kind, "you may not list it"),
-            _ => self.of_kind(kind, &format!("it could not be listed to the end: {error}")),
-        }
-        Ok(())
     }
 
     pub fn into_list(self) -> Vec<Gap> {

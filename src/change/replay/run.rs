@@ -1,0 +1,43 @@
+//! Makes the steps of one sync, and gathers what is wrong after each.
+
+use super::moment::{End, Moment};
+use super::order::Order;
+use super::risk::Risk;
+use super::stalls::Sync;
+use super::{handover, misfit, supports};
+use crate::applier::Ordering;
+use crate::change::revision::Revision;
+use crate::gatekeeper::Class;
+
+pub fn risks(from: &Revision, to: &Revision, order: Order) -> Vec<Risk> {
+    let (sync, ends) = (Sync { order, from, to }, [from, to].map(End::new));
+    let (mut found, mut stored) = (sync.risks(), from.clone());
+    for step in order.steps(from, to) {
+        let before = stored.clone();
+        for id in &step {
+            stored.set(id, to.get(id));
+            if id.class() == Class::Template && to.get(id).is_none() {
+                before.constraints_of(id).for_each(|(orphan, _)| stored.set(orphan, None));
+            }
+        }
+        // Flux tries all of a Kustomization before it applies any of it.
+        let judging =
+            if order.ordering == Ordering::FluxKustomizations { &before } else { &stored };
+        for risk in
+            gaps(&Moment::in_a_sync(&ends, &stored)).into_iter().chain(sync.denials(&step, judging))
+        {
+            if !risk.is_among(&found) {
+                found.push(risk);
+            }
+        }
+    }
+    found
+}
+
+/// Where a state can give a verdict that neither end gives.
+pub(super) fn gaps(moment: &Moment<'_>) -> Vec<Risk> {
+    let misfits = misfit::risks(moment);
+    let handovers =
+        handover::risks(moment, &misfits.iter().flat_map(Risk::involved).collect::<Vec<_>>());
+    [misfits, handovers, supports::risks(moment)].concat()
+}
