@@ -4,8 +4,10 @@
 #[path = "../support/changes.rs"]
 mod changes;
 mod client;
+mod controllers;
 mod fields;
 mod gatekeeper;
+mod gitops;
 mod scenario;
 mod tools;
 mod verdicts;
@@ -54,11 +56,9 @@ fn at_every_write(seeds: Range<u64>, troubles: &[Trouble]) {
     });
 }
 
-/// `play` gives the number of its troubled runs. `MORE=10` takes ten times as many seeds.
+/// `play` gives the number of its troubled runs.
 fn for_each_change(seeds: Range<u64>, play: impl Fn(Scenario<'_>) -> Result<usize, String> + Sync) {
-    let number = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().unwrap());
-    let more = seeds.start..seeds.start + (seeds.end - seeds.start) * number("MORE").unwrap_or(1);
-    let seeds = number("SEED").map_or(more, |seed| seed..seed + 1);
+    let seeds = scenario::seeds(seeds);
     let play = |seed| with_change(seed, &play);
     let (runs, faults): (Vec<_>, Vec<_>) =
         seeds.clone().into_par_iter().map(play).partition(Result::is_ok);

@@ -1,6 +1,7 @@
 //! A package that is live, a second version of it, and what can befall the run between them.
 
 use std::cell::RefCell;
+use std::ops::Range;
 use std::path::Path;
 use std::time::Duration;
 
@@ -83,7 +84,14 @@ pub struct Scenario<'s> {
     start: World,
 }
 
-fn on_a_paused_clock<T>(seed: u64, work: impl Future<Output = T>) -> T {
+/// `SEED=N` takes just that one, and `MORE=10` ten times as many.
+pub fn seeds(usual: Range<u64>) -> Range<u64> {
+    let number = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().unwrap());
+    let more = usual.start..usual.start + (usual.end - usual.start) * number("MORE").unwrap_or(1);
+    number("SEED").map_or(more, |seed| seed..seed + 1)
+}
+
+pub fn on_a_paused_clock<T>(seed: u64, work: impl Future<Output = T>) -> T {
     // It names the runs.
     fastrand::seed(seed);
     tokio::runtime::Builder::new_current_thread()
