@@ -6,8 +6,8 @@ use crate::diff::changes;
 use crate::support::argocd::ArgoCd;
 use crate::support::cluster::Cluster;
 use crate::support::manifests::*;
-use crate::support::policies::Version::Key;
-use crate::support::policies::shop;
+use crate::support::policies::Version::{Key, Renamed};
+use crate::support::policies::{renaming, shop};
 
 fn render(argo: &ArgoCd, objects: &[&str]) {
     argo.write("source/all.yaml", stream(objects));
@@ -158,4 +158,55 @@ fn diff_foretells_what_a_sync_changes_and_prunes() {
     argo.until("the constraint is gone", || argo.constraints() == ["stays", "theirs"]);
     assert_eq!(argo.live("configmaps -n shop"), ["kept", "settings"]);
     argo.run("gatefold diff repo/out --applier argocd").ok().says("no changes");
+}
+
+/// With the policy live, and its output committed.
+fn with_the_policy_live() -> ArgoCd {
+    let argo = ArgoCd::on(Cluster::with_gatekeeper());
+    render(&argo, &[&shop(), &Key.policy()]);
+    let commit = argo.commit();
+    argo.create_application(|_| {});
+    assert_eq!(argo.outcome_of(&commit), "Succeeded");
+    argo.until_synced("Healthy");
+    argo
+}
+
+#[test]
+#[ignore = "needs a network namespace, in which .ci/run runs it"]
+fn a_rename_has_a_gap_in_one_commit_and_none_in_the_three_that_are_printed() {
+    let argo = with_the_policy_live();
+    argo.write("source/all.yaml", stream(&[&shop(), &Renamed.policy()]));
+    let rendering = "gatefold render source -o repo/out --applier argocd";
+    argo.run(rendering).exits(1).says("make it three commits").says("(1) add label to the schema");
+    let followed = argo.probed(|| {
+        for policy in renaming() {
+            render(&argo, &[&shop(), &policy]);
+            argo.run("gatefold check repo/out --applier argocd").ok().says("base: HEAD");
+            assert_eq!(argo.push(), "Succeeded");
+            argo.until_synced("Healthy");
+        }
+    });
+    followed.were_all_right();
+
+    argo.write("source/all.yaml", stream(&[&shop(), &Key.policy()]));
+    argo.run(&format!("{rendering} --base none")).ok();
+    argo.run("gatefold check repo/out --applier argocd").exits(1).says("error[unsafe-change]");
+    assert!(argo.probed(|| assert_eq!(argo.push(), "Succeeded")).bad_admitted > 0);
+}
+
+#[test]
+#[ignore = "needs a network namespace, in which .ci/run runs it"]
+fn a_new_kind_replaces_an_old_one_in_one_commit() {
+    let argo = with_the_policy_live();
+    render(
+        &argo,
+        &[&shop(), &Renamed.policy().replace("NeedLabel", "Other").replace("needlabel", "other")],
+    );
+    argo.run("gatefold check repo/out --applier argocd").ok();
+    let replaced = argo.probed(|| {
+        assert_eq!(argo.push(), "Succeeded");
+        argo.until("the old template is gone", || argo.live("constrainttemplates") == ["other"]);
+    });
+    replaced.were_all_right();
+    argo.until_synced("Healthy");
 }

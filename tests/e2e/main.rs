@@ -8,6 +8,7 @@ mod support;
 mod argocd;
 mod argocd_controller;
 mod autopilot;
+mod base;
 mod ci_example;
 mod connection;
 mod controllers;

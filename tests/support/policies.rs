@@ -50,6 +50,19 @@ impl Version {
     }
 }
 
+/// The three commits that rename `key` to `label`.
+pub fn renaming() -> [String; 3] {
+    let both = "{key: {type: string}, label: {type: string}}";
+    [
+        Version::Key
+            .policy()
+            .replace("{key: {type: string}}", both)
+            .replace("{key: team}", "{key: team, label: team}"),
+        Version::Renamed.policy().replace("{label: {type: string}}", both),
+        Version::Renamed.policy(),
+    ]
+}
+
 const MATCH: &str = "{namespaces: [shop], kinds: [{apiGroups: [''], kinds: [Pod]}]}";
 
 pub const ONLY_VAP: &str = "  enforcementAction: scoped\n  scopedEnforcementActions: [{action: deny, enforcementPoints: [{name: vap.k8s.io}]}]\n";
