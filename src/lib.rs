@@ -41,6 +41,8 @@ mod cluster;
 
 mod deploy;
 
+mod recipe;
+
 mod store;
 mod workspace;
 

@@ -1,7 +1,6 @@
 //! The plan of a deploy, in which every object is sent in a wave or omitted with a reason, and its
 //! run against a cluster. A run reaches that only through `Api`, emits events and prints nothing.
 
-mod by_hand;
 mod diff;
 mod execute;
 mod failure;
@@ -16,13 +15,10 @@ mod plan;
 mod preflight;
 mod proof;
 mod prune;
-mod publishing;
-mod recipe;
 mod recovery;
 mod refusal;
 mod release;
 mod run;
-mod shell;
 mod steps;
 mod substitution;
 mod under_controller;
@@ -34,11 +30,9 @@ pub use failure::Failure;
 pub use omission::Omission;
 pub use owner::release_state;
 pub use plan::{Inventory, Plan};
-pub use recipe::Recipe;
 pub use refusal::Refusal;
-pub use release::{Release, ReleaseState};
+pub use release::{Release, ReleaseState, csv_field};
 pub use run::{deploy, wait_for_templates};
-pub use shell::{Build, Invocation, csv_field};
 pub use steps::{DeployStep, Options, Origin};
 #[cfg(test)]
 pub use {execute::Decide, run::deploy_by};

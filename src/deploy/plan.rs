@@ -113,19 +113,19 @@ impl<'p> Plan<'p> {
             && self.is_below_an_inventory(ix)
     }
 
-    pub(super) fn is_below_an_inventory(&self, ix: ObjectIx) -> bool {
+    pub fn is_below_an_inventory(&self, ix: ObjectIx) -> bool {
         self.layout.file_of(self.graph, ix).is_some_and(|file| {
             self.inventories.iter().any(|found| file.below(found.folder().as_str()).is_some())
         })
     }
 
     /// Whether a plain `kpt live apply` would send it.
-    pub(super) fn is_read_by_kpt(&self, ix: ObjectIx) -> bool {
+    pub fn is_read_by_kpt(&self, ix: ObjectIx) -> bool {
         self.is_below_an_inventory(ix) && self.layout.is_sent_by(self.with, self.graph, ix)
     }
 
     /// Whether a controller gets an object that `gatefold apply` would omit.
-    pub(super) fn is_still_sent(
+    pub fn is_still_sent(
         &self,
         ix: ObjectIx,
         why: Omission,
@@ -138,7 +138,7 @@ impl<'p> Plan<'p> {
             || applier.is_some_and(|it| has_no_file || self.layout.is_sent_by(it, self.graph, ix))
     }
 
-    pub(super) fn is_stand_in(&self, ix: ObjectIx) -> bool {
+    pub fn is_stand_in(&self, ix: ObjectIx) -> bool {
         self.graph.class(ix) == Some(Class::Crd)
             && Generated::of(&self.graph.package[ix]) == Some(Generated::StandInCrd)
     }

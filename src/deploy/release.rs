@@ -2,8 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use super::shell::csv_field;
-
 #[derive(Clone, Debug)]
 pub struct Release {
     pub name: String,
@@ -51,4 +49,13 @@ pub struct ReleaseState {
     pub kube_version: Option<String>,
     /// As `GROUP/VERSION` and as `GROUP/VERSION/KIND`.
     pub api_versions: Vec<String>,
+}
+
+/// kubectl and Helm read the value of a repeatable flag as a row of CSV.
+pub fn csv_field(text: &str) -> String {
+    if text.contains([',', '"']) {
+        format!("\"{}\"", text.replace('"', "\"\""))
+    } else {
+        text.to_owned()
+    }
 }

@@ -8,10 +8,11 @@ use serde_json::{Value, json};
 use super::diagnostic::ObjectRef;
 use super::printable;
 use crate::config::Stage;
-use crate::deploy::{Omission, Options, Plan, Recipe};
+use crate::deploy::{Omission, Options, Plan};
 use crate::finding::counted;
 use crate::graph::Graph;
 use crate::krm::{ObjectIx, RelPath};
+use crate::recipe::Recipe;
 
 pub struct PlanReport<'p> {
     plan: &'p Plan<'p>,

@@ -26,7 +26,7 @@ enum Runs {
     ForItsApplier(Rule),
     /// Where there is a base, which the function never has.
     Comparing(ChangeRule),
-    /// It reads the deploy plan or the cluster, so its code is in `deploy/`.
+    /// It reads the deploy plan or the cluster, so its code is in `recipe/` or `deploy/`.
     AfterPlanning,
     /// It comes before there is a package, so `check` reports it itself.
     WhileReading,

@@ -9,8 +9,8 @@ use strum::IntoEnumIterator;
 
 use super::read::{label, read_file};
 use crate::config::{self, Config, Key, Mode};
-use crate::deploy::Invocation;
 use crate::krm::{Form, Package, Source};
+use crate::recipe::Invocation;
 
 /// `--config` and one flag for each configuration key.
 #[derive(Clone, Default)]

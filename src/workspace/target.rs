@@ -11,8 +11,8 @@ use super::repository::{Member, Repository};
 use super::{Loaded, Settings, chart, krmignore, manifest_file};
 use crate::applier::{Applier, HELM};
 use crate::config::{Config, Key};
-use crate::deploy::Build;
 use crate::krm::{self, Form, Input, Package, RelPath, Source};
+use crate::recipe::Build;
 use crate::store;
 
 pub struct Target {

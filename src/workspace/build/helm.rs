@@ -9,9 +9,10 @@ use super::File;
 use super::chart_origin::ChartOrigin;
 use super::output::{BuildFailure, BuildOutput, traced};
 use crate::cluster::program::{self, Task};
-use crate::deploy::{Build, Release, ReleaseState, csv_field};
+use crate::deploy::{Release, ReleaseState, csv_field};
 use crate::gatekeeper::{CONSTRAINTS, Class, RESOURCES, Template};
 use crate::krm::{Input, Package, helm};
+use crate::recipe::Build;
 use crate::secrets;
 use crate::workspace::read::{label, label_from_here};
 

@@ -9,7 +9,7 @@ use super::OverlayFiles;
 use super::mirror::{Keys, Mirror};
 use super::output::{BuildFailure, BuildOutput, traced};
 use crate::cluster::program::{self, ProgramError, Task};
-use crate::deploy::Build;
+use crate::recipe::Build;
 use crate::workspace::read::label;
 
 /// Whether a build may fetch remote resources.

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use crate::cluster::program::ProgramError;
 use crate::config::Key;
-use crate::deploy::Build;
 use crate::krm::{self, Input, InputError, Object, Provenance, RelPath, Source, Spot, Unbuilt};
+use crate::recipe::Build;
 use crate::secrets;
 use crate::yaml::Path;
 

@@ -6,10 +6,10 @@ use foldhash::HashSet;
 
 use super::changed::{self, Bases};
 use super::order;
-use crate::deploy::Build;
 use crate::finding::{Finding, RuleId, Severity};
 use crate::graph::{Graph, Role};
 use crate::krm::{InputError, RelPath};
+use crate::recipe::Build;
 use crate::rules::{Concern, Context, RuleSet};
 use crate::workspace::base::{BaseChoice, Reach};
 use crate::workspace::build::Job;

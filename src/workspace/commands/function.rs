@@ -10,9 +10,10 @@ use std::path::Path;
 use foldhash::HashSet;
 
 use crate::config::Mode;
-use crate::deploy::{Plan, Recipe};
+use crate::deploy::Plan;
 use crate::finding::{Finding, Findings, Place, Severity};
 use crate::krm::{Package, RelPath, kptfile};
+use crate::recipe::Recipe;
 use crate::rules::RulesOutcome;
 use crate::workspace::{Analysis, Loaded, Settings, Target};
 

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use crate::deploy::{Plan, Recipe};
+use crate::deploy::Plan;
 use crate::krm::{Form, Package};
+use crate::recipe::Recipe;
 use crate::rules::RuleSet;
 use crate::workspace::{Listener, Network, Settings, Target};
 

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use super::refusal::Refusal;
 use super::shell::{RENDERED, word};
-use super::{Build, Invocation, Plan};
+use super::{Build, Invocation};
 use crate::applier::{Controller, Ordering};
 use crate::config::{Key, Stage, Stages};
+use crate::deploy::{Plan, Refusal};
 use crate::finding::{RuleId, counted, listing};
 use crate::gatekeeper::Class;
 use crate::krm::RelPath;

@@ -1,10 +1,10 @@
 //! The shell commands that carry out a plan.
 
+use super::Invocation;
 use super::by_hand::ByHand;
 use super::publishing::Publishing;
-use super::refusal::Refusal;
 use super::shell::word;
-use super::{Invocation, Plan};
+use crate::deploy::{Plan, Refusal};
 use crate::finding::{Finding, Findings, RuleId};
 
 #[derive(Default)]

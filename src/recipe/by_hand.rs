@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 
 use foldhash::HashSet;
 
+use super::Invocation;
 use super::shell::{kubectl_word, word};
-use super::{Invocation, Omission, Plan};
 use crate::applier::{Applier, Delivery, KPT, KUBECTL};
 use crate::config::{Stage, Stages};
+use crate::deploy::{Omission, Plan};
 use crate::gatekeeper::Class;
 use crate::graph::Role;
 use crate::krm::{Form, ObjectIx, RelPath};

@@ -1,6 +1,7 @@
 //! How a printed command names the package and its configuration.
 
 use crate::config::{Config, Key};
+use crate::deploy::csv_field;
 use crate::krm::RelPath;
 
 /// The name of a folder of output, where the user has given none.
@@ -126,13 +127,4 @@ pub(super) fn word(path: &str) -> String {
 /// The same for kubectl's `-f`.
 pub(super) fn kubectl_word(path: &str) -> String {
     word(&csv_field(path))
-}
-
-/// kubectl and Helm read the value of a repeatable flag as a row of CSV.
-pub fn csv_field(text: &str) -> String {
-    if text.contains([',', '"']) {
-        format!("\"{}\"", text.replace('"', "\"\""))
-    } else {
-        text.to_owned()
-    }
 }
