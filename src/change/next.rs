@@ -284,7 +284,10 @@ impl<'s> Standing<'s> {
         let writes = candidates.filter_map(|id| Some((id, write(self, id)?)));
         let mut writes: Vec<_> = writes
             .filter(|(id, write)| {
-                !self.is_denied(&write.id) && needs(id).all(|need| self.is_covered(need))
+                let template = LiveId::template(&write.id.kind.kind);
+                !self.is_denied(&write.id)
+                    && !self.is_denied(&template)
+                    && needs(id).all(|need| self.is_covered(need))
             })
             .collect();
         let first = writes.iter().map(|(id, _)| self.goal.objects[*id].wave).min()?;
@@ -321,7 +324,7 @@ impl<'s> Standing<'s> {
     }
 
     fn wait<'i>(&self, what: Waiting, ids: impl Iterator<Item = &'i LiveId>) -> Option<Next> {
-        let ids: BTreeSet<_> = ids.filter(|id| self.is_live(id)).collect();
+        let ids: BTreeSet<_> = ids.filter(|id| self.is_live(id) && !self.is_denied(id)).collect();
         let is_pending = ids.iter().any(|id| self.is_pending(id));
         is_pending.then(|| Next::Wait(what, ids.into_iter().cloned().collect()))
     }

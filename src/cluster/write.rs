@@ -90,7 +90,13 @@ impl Session<'_> {
         self.update(id, |constraint| Ok(trial::pausing(&constraint).map(Update::Merge))).await
     }
 
-    pub async fn annotate(&self, id: &LiveId, key: &str, value: &str) -> Result<Value, ApiError> {
+    /// `None` removes the annotation.
+    pub async fn annotate(
+        &self,
+        id: &LiveId,
+        key: &str,
+        value: Option<&str>,
+    ) -> Result<Value, ApiError> {
         let patch = json!({"metadata": {"annotations": {key: value}}});
         self.call(id, Request::Merge { patch: &patch, manager: HELPER }, Retry::All).await
     }

@@ -2,9 +2,10 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use serde_json::{Value, json};
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until};
 
 use super::observe::Observer;
 use super::steps::{self, DeployStep, Options};
@@ -12,7 +13,7 @@ use super::{Failure, other_runs, proof};
 use crate::change::trial::{self, HEARTBEAT, RunId};
 use crate::change::{self, Action, Goal, Lag, Next, Phase, Problem, Snapshot, Waiting, Write};
 use crate::cluster::{
-    ApiError, Awaited, Cause, Event, Session, Waiter, Written, concurrently, fields,
+    ApiError, Awaited, Cause, Event, Session, WaitError, Waiter, Written, concurrently, fields,
     under_new_schema,
 };
 use crate::gatekeeper::{self, Class, action};
@@ -21,6 +22,8 @@ use crate::live::{self, LiveId};
 
 /// [`change::next`], unless a test has planted a fault.
 pub type Decide<'d> = &'d dyn Fn(&Snapshot, &Goal) -> Next;
+
+const MOST_TOUCHES: usize = 20;
 
 /// What a run has done and seen. It stays true wherever the run is cut short.
 #[derive(Default)]
@@ -35,6 +38,8 @@ pub struct History {
     pub has_broken: bool,
     pub has_tried: bool,
     pub is_data_confirmed: bool,
+    /// How often a template was touched to have Gatekeeper try again.
+    touches: usize,
     lags_since: BTreeMap<Lag, Instant>,
 }
 
@@ -176,7 +181,9 @@ impl Execution<'_> {
                     change::record(write, answer, &mut self.live, &mut self.goal);
                 }
                 Err(_) if matches!(write.action, Action::Probe(_)) => self.goal.may_probe = false,
-                Err(error) if self.learns_of_a_blocker(write, &error) => {}
+                Err(error)
+                    if error.cause == Cause::Denied
+                        && self.learns_of_a_blocker(&write.id, &error.message) => {}
                 Err(error) => problems.extend(match &write.action {
                     Action::Copy(_, real) => error.problems(real),
                     _ => error.problems(&write.id),
@@ -187,13 +194,33 @@ impl Execution<'_> {
         if problems.is_empty() { Ok(()) } else { Err(Failure::NotApplied(problems)) }
     }
 
-    fn learns_of_a_blocker(&mut self, write: &Write, error: &ApiError) -> bool {
-        let known = self.live.denials.len();
-        if error.cause == Cause::Denied {
-            let blockers = change::denials(&error.message, &self.live, &self.goal);
-            self.live.denials.extend(blockers.into_iter().map(|by| (by, write.id.clone())));
-        }
+    fn learns_of_a_blocker(&mut self, denied: &LiveId, message: &str) -> bool {
+        let (known, blockers) =
+            (self.live.denials.len(), change::denials(message, &self.live, &self.goal));
+        self.live.denials.extend(blockers.into_iter().map(|by| (by, denied.clone())));
         self.live.denials.len() > known
+    }
+
+    /// Gatekeeper's own writes for a template can be denied too, which shows in its status. Once the
+    /// blocker has given way, a touch spares the wait for Gatekeeper's next try, which can take minutes.
+    async fn outlasts(&mut self, id: &LiveId, refusal: &str) -> Result<bool, ApiError> {
+        if self.learns_of_a_blocker(id, refusal) {
+            return Ok(true);
+        }
+        let was_denied = self.live.denials.iter().any(|(_, denied)| denied == id);
+        if !was_denied || self.history.touches >= MOST_TOUCHES {
+            return Ok(false);
+        }
+        self.history.touches += 1;
+        self.session.annotate(id, HEARTBEAT, Some(&timestamp(self.session))).await?;
+        self.session.annotate(id, HEARTBEAT, None).await?;
+        sleep(Duration::from_secs(1)).await;
+        // What is known of it still holds the refusal.
+        self.live
+            .objects
+            .entry(id.clone())
+            .and_modify(|it| live::remove(&mut it.object, &["status"]));
+        Ok(true)
     }
 
     /// A mutating webhook, or a field that nobody owns, can leave another action than was sent.
@@ -318,10 +345,23 @@ impl Execution<'_> {
         let objects: Vec<_> = ids.iter().filter_map(|id| self.live.get(id)).collect();
         let seen = tokio::select! {
             biased;
-            seen = self.waiter.wait(what, &awaited) => seen?,
+            seen = self.waiter.wait(what, &awaited) => seen,
             failure = proof::binding_is_taken(self.session, &objects) => return Err(failure),
         };
-        for (id, object) in ids.iter().zip(seen) {
+        if let Err(WaitError::Refused(problems)) = &seen {
+            let mut goes_on = true;
+            for problem in problems {
+                let refused = awaited.iter().find(|it| it.name == problem.subject);
+                goes_on &= match refused.filter(|it| it.id.class() == Class::Template) {
+                    Some(refused) => self.outlasts(&refused.id, &problem.text).await?,
+                    None => false,
+                };
+            }
+            if goes_on {
+                return Ok(());
+            }
+        }
+        for (id, object) in ids.iter().zip(seen?) {
             if let Some(stored) = self.live.objects.get_mut(id) {
                 stored.is_in_force = true;
                 if !object.is_null() {

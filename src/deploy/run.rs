@@ -104,8 +104,11 @@ async fn keep_alive(session: &Session<'_>, pulse: &RefCell<Option<LiveId>>) -> I
         sleep(HEARTBEAT_INTERVAL).await;
         let Some(id) = pulse.borrow().clone() else { continue };
         // One that is missed is followed by the next.
-        let _ = timeout(HEARTBEAT_INTERVAL, session.annotate(&id, HEARTBEAT, &timestamp(session)))
-            .await;
+        let _ = timeout(
+            HEARTBEAT_INTERVAL,
+            session.annotate(&id, HEARTBEAT, Some(&timestamp(session))),
+        )
+        .await;
     }
 }
 

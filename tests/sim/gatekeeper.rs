@@ -132,6 +132,13 @@ impl Gatekeeper {
         }
     }
 
+    /// It tries a template again whenever that is written.
+    pub fn has_refused(object: &Value) -> bool {
+        live::items(&object["status"]["byPod"])
+            .iter()
+            .any(|it| it["errors"][0]["code"] == "create_error")
+    }
+
     /// Does the next thing that is due by `now`. `false` if there is none.
     pub fn step(&mut self, objects: &mut Objects, now: Duration) -> bool {
         let Some(next) = self.agenda.first_entry().filter(|next| next.key().0 <= now) else {
@@ -171,6 +178,8 @@ impl Gatekeeper {
             let made = self.crds.get(&id.kind.kind).map(|crd| crd.made + FIRST_BINDING);
             self.schedule(made.unwrap_or(now).max(now), Due::Bind(id.clone()));
         }
+        let crd = json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": id.name}});
+        let denials = if class == Class::Template { self.objections(&crd) } else { Vec::new() };
         let Some(object) = objects.get_mut(id) else {
             return self.forget(pod, id, objects, data, now);
         };
@@ -181,6 +190,15 @@ impl Gatekeeper {
                     object,
                     pod,
                     json!({"errors": [{"code": "ingest_error", "message": "rego_parse_error"}]}),
+                );
+            }
+            Class::Template if !denials.is_empty() => {
+                let message =
+                    format!("admission webhook \"v\" denied the request: {}", denials.join("\n"));
+                return report(
+                    object,
+                    pod,
+                    json!({"errors": [{"code": "create_error", "message": message}]}),
                 );
             }
             Class::Template => {

@@ -192,9 +192,14 @@ fn a_policy_that_denies_its_own_rollback_is_rolled_back() {
         json!([{"apiGroups": ["constraints.gatekeeper.sh", "templates.gatekeeper.sh"], "kinds": ["*"]}]),
     );
     let only_pods = constraint(json!([{"apiGroups": [""], "kinds": ["Pod"]}]));
-    let bad = [template.clone(), everything];
+    // This one lets the deploy's writes through, and denies those that Gatekeeper then makes.
+    let crds = constraint(json!([{"apiGroups": ["apiextensions.k8s.io"], "kinds": ["*"]}]));
+    let goods = [vec![template.clone()], vec![template.clone(), only_pods]];
     // The constraint goes, or it changes; and other policy comes back too, which it denies.
-    for good in [vec![template.clone()], vec![template.clone(), only_pods]] {
+    for (bad, good) in
+        [everything, crds].into_iter().flat_map(|bad| goods.clone().map(|it| (bad.clone(), it)))
+    {
+        let bad = [template.clone(), bad];
         let good = [good, generated(1)].concat();
         let played =
             with_pair(&bad, &good, Owner::Set, |it| it.promising_nothing().play(None, false));

@@ -243,7 +243,7 @@ impl World {
             new["metadata"]["uid"] = self.version.to_string().into();
         }
         self.objects.insert(id.clone(), new.clone());
-        if has_new_spec {
+        if has_new_spec || Gatekeeper::has_refused(&new) {
             self.changed(id);
         }
         Ok(new)
