@@ -18,9 +18,6 @@ const REAL_PODS: [(&str, &[&str]); 2] = [
     ("gatekeeper-0", &["webhook", "mutation-webhook"]),
 ];
 
-/// In seconds. Gatekeeper's own default is 30.
-const BINDING_DELAY: u8 = 8;
-
 impl Cluster {
     pub fn with_gatekeeper() -> Self {
         let Some(program) = real_gatekeeper() else { return Self::with_stand_in("") };
@@ -63,6 +60,7 @@ impl Cluster {
         }
     }
 
+    /// Its 30 s before a binding stay: an API server that does not know the kind yet denies everything.
     fn start_real(&mut self, program: &str, pods: &[(&str, &[&str])], port: u16) {
         for (pod, operations) in pods {
             let operations: String =
@@ -70,7 +68,7 @@ impl Cluster {
             let (health, metrics) = (free_port(), free_port());
             self.start(pod, &format!(
                 "env KUBECONFIG=kubeconfig POD_NAME={pod} POD_NAMESPACE=gatekeeper-system '{program}'{operations} \
-                 --audit-interval 0 --default-wait-for-vapb-generation {BINDING_DELAY} --cert-dir certs --disable-cert-rotation --host 127.0.0.1 --port {port} \
+                 --audit-interval 0 --cert-dir certs --disable-cert-rotation --host 127.0.0.1 --port {port} \
                  --health-addr 127.0.0.1:{health} --prometheus-port {metrics}"
             ));
             let ready = format!("kubectl --server http://127.0.0.1:{health} get --raw /readyz");
