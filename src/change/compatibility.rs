@@ -143,6 +143,11 @@ pub(super) fn fits(template: &Value, constraint: &Value) -> bool {
     !harms(template, template, constraint).is_some_and(|all| all.iter().any(is_invalid))
 }
 
+/// Whether the template's schema has, and takes, each of the constraint's parameters.
+pub(super) fn is_taken_by(template: &Value, constraint: &Value) -> bool {
+    harms(template, template, constraint).is_some_and(|all| all.is_empty())
+}
+
 /// What a schema does to a parameter that was written for another.
 pub(super) enum Harm {
     Lost(Path),

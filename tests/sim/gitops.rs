@@ -21,6 +21,9 @@ const A_MOMENT: Duration = Duration::from_millis(2500);
 /// Synced data takes twelve seconds at most.
 const UNTIL_AT_REST: Duration = Duration::from_secs(15);
 
+/// A constraint that only warns and needs a bridge, a copy in a late wave, and an edge to what goes.
+const RARE: [u64; 4] = [5399, 5681, 6028, 7097];
+
 const MODELS: [Model; 5] = [
     Model::Flux,
     Model::ArgoCd { prunes_last: true, is_server_side: false },
@@ -147,7 +150,7 @@ fn under_each_controller_what_passes_has_no_gap_and_neither_have_the_commits_for
         })
     };
     let (outcomes, faults): (Vec<_>, Vec<_>) =
-        seeds(5000..5300).into_par_iter().map(named).partition(Result::is_ok);
+        seeds(5000..5300).into_par_iter().chain(RARE).map(named).partition(Result::is_ok);
     let faults: Vec<_> = faults.into_iter().filter_map(Result::err).collect();
     let titles: Vec<_> = faults.iter().filter_map(|fault| fault.lines().next()).collect();
     assert!(faults.is_empty(), "{}\n\n{}", faults[0], titles.join("\n"));
@@ -159,5 +162,8 @@ fn under_each_controller_what_passes_has_no_gap_and_neither_have_the_commits_for
         "{passed} passed, {with_gap} stopped with a gap, {without} stopped with none that a probe shows, {invalid} invalid"
     );
     // The models do show gaps, and the rule does not get by with stopping everything.
-    assert!(outcomes.len() == 1 || (with_gap > without && passed > with_gap && invalid < passed));
+    assert!(
+        outcomes.len() == RARE.len() + 1
+            || (with_gap > without && passed > with_gap && invalid < passed)
+    );
 }

@@ -9,13 +9,16 @@ use super::moment::{End, Moment};
 use super::order::Order;
 use super::risk::Risk;
 use super::run::{gaps, risks};
-use crate::change::revision::Revision;
+use crate::change::compatibility::is_taken_by;
+use crate::change::revision::{Declared, Revision};
 use crate::finding::listing;
-use crate::live::{LiveId, same};
+use crate::gatekeeper::Class;
+use crate::krm::annotations::DEPENDS_ON;
+use crate::krm::depends_on;
+use crate::live::{self, LiveId, same};
 
 pub struct Commit {
     /// The package after it.
-    #[cfg_attr(not(test), expect(dead_code, reason = "the simulator syncs it"))]
     pub revision: Revision,
     pub edits: Vec<String>,
 }
@@ -38,7 +41,7 @@ pub fn fewest_commits(
                 revision: pair[1].clone(),
                 edits: edits(pair[0], pair[1], &ladder),
             };
-            best = Some(way.windows(2).map(commit).collect());
+            best = Some(way.windows(2).map(|pair| loosened(commit(pair), [from, to])).collect());
         }
         if best.as_ref().is_some_and(|best| best.len() <= 2) {
             break;
@@ -56,7 +59,7 @@ fn shortest_way<'l>(
     let mut ways = vec![vec![first]];
     for (at, rung) in rest.iter().enumerate() {
         let is_last = at + 1 == rest.len();
-        if is_last || gaps(&Moment::at_rest(ends, rung)).is_empty() {
+        if is_last || (is_valid(rung, ends) && gaps(&Moment::at_rest(ends, rung)).is_empty()) {
             let is_safe = |way: &&Vec<&Revision>| {
                 way.last().is_some_and(|last| is_safe_stride(last, rung, order))
             };
@@ -69,6 +72,42 @@ fn shortest_way<'l>(
         }
     }
     None
+}
+
+/// Whether each template takes its constraints, as far as it does at either end.
+fn is_valid(rung: &Revision, ends: &[End<'_>; 2]) -> bool {
+    rung.of_class(Class::Constraint).all(|(id, constraint)| {
+        let Some(template) = rung.template_of(id) else { return true };
+        let has_both = |end: &End<'_>| {
+            end.revision.get(id).is_some_and(|it| it.is_same(constraint))
+                && end.revision.template_of(id).is_some_and(|it| it.is_same(template))
+        };
+        ends.iter().any(has_both) || is_taken_by(&template.object, &constraint.object)
+    })
+}
+
+/// Takes out of `commit` each depends-on entry that names what only the ends have.
+fn loosened(mut commit: Commit, ends: [&Revision; 2]) -> Commit {
+    let rung = commit.revision.clone();
+    let has = |revision: &Revision, entry| {
+        revision.iter().any(|(id, _)| Some(id.identity()) == depends_on::parse(entry))
+    };
+    for (id, version) in rung.iter() {
+        let entries =
+            depends_on::entries(live::annotation(&version.object, DEPENDS_ON).unwrap_or_default());
+        let (absent, kept): (Vec<_>, Vec<_>) =
+            entries.partition(|entry| !has(&rung, entry) && ends.iter().any(|end| has(end, entry)));
+        if !absent.is_empty() {
+            let mut object = version.object.clone();
+            live::set(&mut object, &["metadata", "annotations", DEPENDS_ON], kept.join(","));
+            commit.revision.set(id, Some(&Rc::new(Declared::new(object, version.turn))));
+            commit.edits.push(format!(
+                "for now, leave {} out of the depends-on of {id}",
+                listing(absent, "and")
+            ));
+        }
+    }
+    commit
 }
 
 fn is_safe_stride(from: &Revision, to: &Revision, order: Order) -> bool {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::risk::{Cause, Risk};
 use super::scaffold::{Bridge, Draft};
+use crate::change::compatibility::is_taken_by;
 use crate::change::revision::Revision;
 use crate::gatekeeper::Class;
 use crate::live::{self, LiveId};
@@ -37,7 +38,14 @@ impl Ladder {
         let involved: BTreeSet<_> = risks.iter().flat_map(Risk::involved).collect();
         let misfits =
             risks.iter().filter(|risk| risk.cause == Cause::Misfit).flat_map(Risk::involved);
-        let broken: BTreeSet<_> = misfits.filter(|id| id.class() == Class::Template).collect();
+        // A constraint that only warns opens no gap, but no commit may hold it beside a schema that refuses it.
+        let refusing = to.of_class(Class::Template).filter(|(id, new)| {
+            let is_changed = from.get(id).is_some_and(|old| !old.is_same(new));
+            is_changed
+                && from.constraints_of(id).any(|(_, it)| !is_taken_by(&new.object, &it.object))
+        });
+        let templates = misfits.chain(refusing.map(|(id, _)| id));
+        let broken: BTreeSet<_> = templates.filter(|id| id.class() == Class::Template).collect();
         let bridged = broken.iter().filter(|_| means == Means::Bridges);
         let bridges: BTreeMap<_, _> =
             bridged.filter_map(|id| Some((*id, Bridge::new(id, from, to)?))).collect();

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use serde_json::{Value, json};
 
-use crate::change::compatibility::harms;
+use crate::change::compatibility::is_taken_by;
 use crate::change::revision::{Declared, Revision};
 use crate::change::settings::{has_same_effect, widened};
 use crate::finding::listing;
@@ -63,7 +63,9 @@ impl Draft {
         live::remove(&mut object, &["metadata", "annotations", annotations::DEPENDS_ON]);
         let copy = kind_of_copy.named(None, &name);
         let how = format!("add a copy of the new {id} as {copy}");
-        Self::new(copy, object, new, how)
+        // Nothing depends on it, so it is synced as late as its like.
+        let alike = taken.iter().flat_map(|side| side.of_class(id.class())).map(|(_, it)| it);
+        Self::new(copy, object, alike.max_by_key(|it| it.turn).map_or(new, |it| it), how)
     }
 
     pub fn template_copy(id: &LiveId, new: &Declared, taken: [&Revision; 2]) -> Self {
@@ -130,11 +132,7 @@ impl Bridge {
             add_values(&mut parameters, &next.spec()["parameters"], "", &mut added);
             let mut object = was.object.clone();
             live::set(&mut object, &["spec", "parameters"], parameters);
-            let fits = |template: &Draft| {
-                let template = &template.version.object;
-                harms(template, template, &object).is_some_and(|all| all.is_empty())
-            };
-            if !fits(&first) || !fits(&second) {
+            if ![&first, &second].iter().all(|it| is_taken_by(&it.version.object, &object)) {
                 return None;
             }
             let how = format!(
