@@ -49,7 +49,9 @@ pub fn print(
         CheckFormat::Github => github::annotations(diagnostics),
         CheckFormat::Sarif => sarif::log(diagnostics),
     };
-    console::log(&base);
+    if !bases.is_empty() {
+        console::log(&base);
+    }
     console::print_escaped(report.as_bytes())
 }
 

@@ -52,7 +52,8 @@ fn an_exemption_is_enforced_before_the_object_that_needs_it() {
                 && spec(&scratch, "out", "post")["wait"].is_null()
         );
         let mut flux = synced(&scratch, "out");
-        assert!(!render(&scratch, &format!("{next} -o out")).contains("warning["));
+        let said = render(&scratch, &format!("{next} -o out"));
+        assert!(said.matches("warning[").count() == 1 && said.contains("[weaker-enforcement]"));
         flux.sync(&scratch, "out");
         assert_eq!(
             (flux.owned_by("post"), flux.owned_by("governed")),
@@ -81,7 +82,7 @@ fn the_health_checks_of_one_revision_fit_the_next() {
     let (before, pre) = (scratch.read("out/flux.yaml"), spec(&scratch, "out", "pre"));
     assert!(pre["wait"] == true && pre["healthChecks"].is_null());
     assert_eq!(kinds(&pre), ["ConstraintTemplate"]);
-    render(&scratch, "v2 -o out");
+    render(&scratch, "v2 -o out --base none");
     assert_eq!(scratch.read("out/flux.yaml"), before);
 }
 

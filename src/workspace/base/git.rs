@@ -99,7 +99,7 @@ impl Git {
         let remotes = self.repository.remote_names();
         let tracked = name
             .split_once('/')
-            .filter(|(remote, _)| remotes.iter().any(|it| it.to_string() == *remote));
+            .filter(|(remote, _)| remotes.iter().any(|it| it[..] == *remote.as_bytes()));
         let is_id = name.len() == 40 && name.bytes().all(|digit| digit.is_ascii_hexdigit());
         let is_short_id = name.len() >= 7 && name.bytes().all(|digit| digit.is_ascii_hexdigit());
         let (remote, wanted) = match tracked {
