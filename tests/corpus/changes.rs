@@ -122,7 +122,7 @@ fn each_case_that_must_stop_or_recover_does() {
         cluster.write("template.yaml", objects(&cluster.read("v1/policy.yaml"))[0].to_string());
         let script = format!(
             "gatefold apply v2 2> log & until grep -q '{words}' log; do sleep 0.01; done
-             kubectl apply --server-side --force-conflicts --field-manager other -f {file}; wait $! || echo failed >> log"
+             kubectl apply --server-side --force-conflicts --field-manager other -f {file} || true; wait $! || echo failed >> log"
         );
         cluster
             .probed_with(&named("good"), &named("bad"), || drop(cluster.shell(&script)))
