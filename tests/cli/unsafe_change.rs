@@ -112,6 +112,29 @@ fn a_parameter_that_is_retyped_removed_or_newly_needed_is_stopped() {
 }
 
 #[test]
+fn a_constraint_that_is_left_behind_by_its_template_is_stopped() {
+    let open = |policy: &str| {
+        policy.replace("templates.gatekeeper.sh/v1\n", "templates.gatekeeper.sh/v1beta1\n")
+    };
+    let (old, constraint) = (open(&Key.policy()), Key.constraint("team"));
+    let keeps_the_field = renaming()[1].replace("{label: team}", "{key: team}");
+    for applier in CONTROLLERS {
+        stops(
+            applier,
+            &[&old],
+            &[&open(&Renamed.template()), &constraint],
+            &["stays as it is", "lose spec.parameters.key"],
+        );
+        stops(
+            applier,
+            &[&Key.policy()],
+            &[&keeps_the_field],
+            &["stays as it is", "lack spec.parameters.label"],
+        );
+    }
+}
+
+#[test]
 fn everyday_changes_get_no_finding() {
     let (old, other) = (Key.policy(), as_kind(&Key.policy(), "Other"));
     let changes = [

@@ -1,5 +1,6 @@
 //! Each risk of a change, with what to do instead.
 
+use std::cell::OnceCell;
 use std::fmt;
 
 use super::commits::fewest_commits;
@@ -10,6 +11,10 @@ use crate::change::revision::Revision;
 use crate::finding::RuleId;
 use crate::krm::argocd::{PRUNE_IN_BACKGROUND, PRUNE_LAST};
 
+const CANNOT: &str = "cannot make this change in one sync";
+const KEEP_THE_TEMPLATE: &str = "keep the template, or delete its constraints first; if it moves to another package, first commit the mark that keeps it from being pruned";
+const CHANGE_BOTH: &str = "keep the parameter as it was, or change the constraint too; the commits for that are then listed";
+
 pub struct Unsafe {
     pub risk: Risk,
     pub message: String,
@@ -18,7 +23,7 @@ pub struct Unsafe {
     pub is_certain: bool,
 }
 
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Advice {
     pub words: String,
     /// What each of the commits that `words` announces does.
@@ -38,34 +43,29 @@ fn words(words: &str) -> Advice {
 
 /// Without those that an annotation accepts.
 pub fn unsafe_changes(from: &Revision, to: &Revision, order: Order) -> Vec<Unsafe> {
-    let (found, name) = (risks(from, to, order), order.controller.name());
-    let mut advised = Vec::new();
-    if !found.is_empty() {
-        let help = help(from, to, order, &found);
-        advised.extend(found.iter().map(|risk| Unsafe {
-            message: match risk.cause {
- Cause::Misfit => format!("{name} runs no trial, and cannot make this change in one sync: {}", risk.text),
- _ => format!("{name} cannot make this change in one sync: {}", risk.text),
-},
-            advice: match risk.cause {
-                Cause::Orphan => words("keep the template, or delete its constraints first; if it moves to another package, first commit the mark that keeps it from being pruned"),
-                _ => help.clone(),
-            },
-            risk: risk.clone(),
-            is_certain: true,
-        }));
-    } else if let Some(plain) = order.at_worst() {
-        let found = risks(from, to, plain);
-        let help = if found.is_empty() { Advice::default() } else { help(from, to, plain, &found) };
-        advised.extend(found.into_iter().map(|risk| Unsafe {
-            message: format!("unless its Application prunes last, {name} cannot make this change in one sync: {}", risk.text),
-            advice: help.clone(),
-            risk,
-            is_certain: false,
-        }));
-    }
-    advised.retain(|it| !it.risk.involved().any(|id| to.accepts(from, id, RuleId::UnsafeChange)));
-    advised
+    let certain = risks(from, to, order);
+    let (found, order, is_certain) = match order.at_worst().filter(|_| certain.is_empty()) {
+        Some(plain) => (risks(from, to, plain), plain, false),
+        None => (certain, order, true),
+    };
+    let (for_all, name) = (OnceCell::new(), order.controller.name());
+    let is_open =
+        |risk: &&Risk| !risk.involved().any(|id| to.accepts(from, id, RuleId::UnsafeChange));
+    let advised = found.iter().filter(is_open).map(|risk| {
+        let lead = match risk.cause {
+            _ if !is_certain => format!("unless its Application prunes last, {name} {CANNOT}"),
+            Cause::Misfit => format!("{name} runs no trial, and {CANNOT}"),
+            cause if cause.is_final() => format!("once {name} has synced this, a check is off"),
+            _ => format!("{name} {CANNOT}"),
+        };
+        let advice = match risk.cause {
+            Cause::Orphan => words(KEEP_THE_TEMPLATE),
+            Cause::Stranded => words(CHANGE_BOTH),
+            _ => for_all.get_or_init(|| help(from, to, order, &found)).clone(),
+        };
+        Unsafe { message: format!("{lead}: {}", risk.text), advice, risk: risk.clone(), is_certain }
+    });
+    advised.collect()
 }
 
 fn help(from: &Revision, to: &Revision, order: Order, found: &[Risk]) -> Advice {

@@ -18,6 +18,8 @@ pub struct Check<'r> {
     pub criteria: Criteria<'r>,
     /// Without those that the code has no word for.
     parameters: Value,
+    /// Those in `parameters`.
+    pub values: BTreeSet<String>,
 }
 
 pub type Checks<'r> = BTreeMap<&'r LiveId, Check<'r>>;
@@ -43,6 +45,7 @@ pub fn checks(revision: &Revision) -> Checks<'_> {
                 constraint,
                 template,
                 criteria: Criteria::of(&constraint.object),
+                values: values_in(&parameters),
                 parameters,
             },
         )
@@ -71,10 +74,6 @@ impl Check<'_> {
     pub fn asks_the_same(&self, other: &Check<'_>) -> bool {
         (self.id.kind.kind == other.id.kind.kind || self.has_code_of(other))
             && same(&self.parameters, &other.parameters)
-    }
-
-    pub fn values(&self) -> BTreeSet<String> {
-        values_in(&self.parameters)
     }
 }
 

@@ -111,7 +111,10 @@ fn loosened(mut commit: Commit, ends: [&Revision; 2]) -> Commit {
 }
 
 fn is_safe_stride(from: &Revision, to: &Revision, order: Order) -> bool {
-    [order].into_iter().chain(order.at_worst()).all(|it| risks(from, to, it).is_empty())
+    [order]
+        .into_iter()
+        .chain(order.at_worst())
+        .all(|it| risks(from, to, it).iter().all(|risk| risk.cause.is_final()))
 }
 
 fn edits(before: &Revision, after: &Revision, ladder: &Ladder) -> Vec<String> {

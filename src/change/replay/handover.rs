@@ -13,7 +13,10 @@ use crate::live::LiveId;
 /// `misfits` are reported already.
 pub fn risks(moment: &Moment<'_>, misfits: &[&LiveId]) -> Vec<Risk> {
     let mut ended = not_in_force(moment.old, moment);
-    ended.retain(|old| !misfits.contains(&old.id));
+    let goes_on = |old: &Check<'_>| {
+        moment.checks.get(old.id).is_some_and(|it| it.has_spec_of(old) && it.asks_the_same(old))
+    };
+    ended.retain(|old| !misfits.contains(&old.id) && !goes_on(old));
     let risks = not_in_force(moment.new, moment).into_iter().filter_map(|new| {
         let open: Vec<_> = ended.iter().filter_map(|old| Some((old, open_spot([old, new], moment)?))).collect();
         let Spot { kind, namespace } = open.first()?.1;
@@ -43,11 +46,10 @@ fn not_in_force<'r>(end: &'r End<'r>, moment: &Moment<'_>) -> Vec<&'r Check<'r>>
 fn open_spot<'r>(pair: [&Check<'r>; 2], moment: &'r Moment<'r>) -> Option<Spot<'r>> {
     let both = pair.map(|it| &it.criteria);
     // A constraint whose parameters change is taken to go on, but for the values that it hands over.
-    let handed_over: BTreeSet<_> = &pair[0].values() & &pair[1].values();
+    let handed_over: BTreeSet<_> = &pair[0].values & &pair[1].values;
     let stands_in = |check: &&Check<'_>| {
         pair.iter().any(|it| {
-            check.asks_the_same(it)
-                || (check.id == it.id && check.values().is_superset(&handed_over))
+            check.asks_the_same(it) || (check.id == it.id && check.values.is_superset(&handed_over))
         })
     };
     let others: Vec<&Criteria<'_>> =

@@ -9,7 +9,7 @@ use super::moment::{End, Moment};
 use super::risk::{Cause, Risk};
 use crate::change::compatibility::{Harm, harms, unread};
 use crate::change::revision::Declared;
-use crate::change::spec::{code_of, has_cel};
+use crate::change::spec::{code_of, has_cel, mentions};
 use crate::engine::{Reads, Root, Step};
 use crate::finding::listing;
 use crate::gatekeeper::Template;
@@ -39,6 +39,37 @@ pub fn risks(moment: &Moment<'_>) -> Vec<Risk> {
     }
     by_template.retain(|_, all| !all.is_empty());
     by_template.iter().map(|(template, all)| risk(template, all, moment)).collect()
+}
+
+/// The constraints that stay as they are, under a template that no longer reads them as it did.
+pub fn lasting([old, new]: &[End<'_>; 2]) -> Vec<Risk> {
+    let risks = new.checks.values().filter_map(|check| {
+        let before = old.checks.get(check.id).filter(|it| it.has_spec_of(check))?.template?;
+        let after = check.template.filter(|it| !same(it.spec(), before.spec()))?;
+        let constraint = &check.constraint.object;
+        let mut all = harms(&before.object, &after.object, constraint)?.into_iter();
+        let was_read =
+            |harm: &Harm| harm.field().last_key().is_none_or(|key| mentions(&before.object, key));
+        let (how, field, is_by_engine) = match all.find(was_read) {
+            Some(harm) => (harm.to_string(), harm.field().clone(), false),
+            None => {
+                let reads = [before.reads()?, after.reads()?];
+                let name =
+                    lacking(&constraint["spec"]["parameters"], [before, after], reads, None)?;
+                (lack_of(&name), Path::of(&["spec", "parameters"]), true)
+            }
+        };
+        let text =
+            format!("{} stays as it is, and under the new template it would {how}", check.id);
+        let risk =
+            Risk::new(Cause::Stranded, check.id, vec![LiveId::template(&check.id.kind.kind)], text);
+        Some(Risk { is_by_engine, ..risk.at(field) })
+    });
+    risks.collect()
+}
+
+fn lack_of(name: &str) -> String {
+    format!("lack spec.parameters.{name}, which the new code needs")
 }
 
 fn risk(template: &LiveId, all: &[(LiveId, Misfit)], moment: &Moment<'_>) -> Risk {
@@ -92,7 +123,7 @@ fn misfit(check: &Check<'_>, [old, new]: [&Declared; 2], next: Option<&Value>) -
         );
     }
     let name = lacking(given, [old, new], reads, next)?;
-    by_engine(format!("lack spec.parameters.{name}, which the new code needs"), Some(name))
+    by_engine(lack_of(&name), Some(name))
 }
 
 fn parameter_of(field: &Path) -> Option<String> {
@@ -153,6 +184,8 @@ fn lacking(
         let ways = reads[at].ways.iter();
         ways.filter(|way| !way.parameters.iter().any(|name| is_unset(name, templates[at]))).count()
     });
+    // Rules also get fewer by being merged, so it takes one more sign.
+    let is_less = is_open < was_open && (is_open == 0 || next.is_some());
     let mut needed = reads[1].ways.iter().flat_map(|way| &way.parameters).map(String::as_str);
-    needed.find(is_awaited).filter(|_| is_open < was_open).map(str::to_owned)
+    needed.find(is_awaited).filter(|_| is_less).map(str::to_owned)
 }

@@ -15,6 +15,15 @@ pub enum Cause {
     Stall,
     /// The package itself keeps a constraint and drops its template.
     Orphan,
+    /// The package itself keeps a constraint as it is, and changes its template under it.
+    Stranded,
+}
+
+impl Cause {
+    /// Whether it is a fault of the new revision, which no order of commits avoids.
+    pub fn is_final(self) -> bool {
+        matches!(self, Self::Orphan | Self::Stranded)
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -11,7 +11,7 @@ use crate::gatekeeper::Class;
 
 pub fn risks(from: &Revision, to: &Revision, order: Order) -> Vec<Risk> {
     let (sync, ends) = (Sync { order, from, to }, [from, to].map(End::new));
-    let (mut found, mut stored) = (sync.risks(), from.clone());
+    let (mut found, mut stored) = ([sync.risks(), misfit::lasting(&ends)].concat(), from.clone());
     for step in order.steps(from, to) {
         let before = stored.clone();
         for id in &step {

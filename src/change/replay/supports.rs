@@ -133,13 +133,13 @@ fn without_mutator<'r>(
         let location = live::text(&mutator.spec()["location"]);
         let path: Location = location.parse().ok()?;
         let field = (0..path.0.len()).rev().find_map(|at| path.field(at))?;
-        let values = check.values();
+        let values = &check.values;
         if !values.contains(field) && !check.template.is_some_and(|it| mentions(&it.object, field)) {
             return None;
         }
         // Another value will do, unless the constraint asks for this one.
         let assigned = |it: &Declared| values_in(&it.spec()["parameters"]);
-        let asked = &assigned(mutator) & &values;
+        let asked = &assigned(mutator) & values;
         let others = moment.stored.of_class(Class::Mutator).map(|(_, it)| it);
         let others = others.filter(|it| it.spec()["location"] == location && assigned(it).is_superset(&asked));
         let (others, wanted): (Vec<_>, _) = (others.map(|it| reach(it)).collect(), reach(mutator));
