@@ -1,4 +1,4 @@
-//! The checks behind the targets in `fuzz/`. Compiled only by `cargo fuzz`; a panic is a finding.
+//! The checks behind the targets in `fuzz/`. A panic is a finding.
 #![allow(clippy::expect_used, reason = "a panic is how a fault is reported")]
 
 use crate::cli::{Verdict, function};

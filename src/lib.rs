@@ -58,7 +58,7 @@ mod cli;
 #[path = "../tests/sim/mod.rs"]
 mod sim;
 
-#[cfg(fuzzing)]
+#[cfg(feature = "fuzzing")]
 pub mod fuzzing;
 
 /// Runs the `gatefold` program with the arguments and standard streams of this process.

@@ -18,5 +18,5 @@ pub use fault::{CodeFault, Spot, Verdict};
 pub use obstacle::Obstacle;
 pub use reads::{Compiled, Read, Reads, Root, Step};
 pub use rego::compile_rego;
-#[cfg(fuzzing)]
+#[cfg(feature = "fuzzing")]
 pub use rego::evaluate::RegoProgram;

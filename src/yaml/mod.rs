@@ -11,7 +11,7 @@ mod lenient;
 mod lines;
 mod merges;
 mod node;
-#[cfg(any(test, fuzzing))]
+#[cfg(any(test, feature = "fuzzing"))]
 pub mod oracle;
 mod parse;
 mod patch;
