@@ -128,7 +128,7 @@ fn policy_that_leaves_for_a_later_stage_is_warned_of_also_with_an_output_folder(
     let mutator = mutator("m", "", "Pod");
     let (scratch, _) = live_in_two_stages(&[("policy.yaml", &policy()), ("m.yaml", &mutator)]);
     scratch.write("source/m.yaml", annotated(&mutator, "gatefold/stage: post"));
-    assert!(render(&scratch, "source -o out --base none").contains("this object leaves pre"));
+    assert!(render(&scratch, "--base none source -o out").contains("this object leaves pre"));
     scratch.write("source/m.yaml", mutator);
     assert!(!render(&scratch, "source -o out").contains("flux-move"));
 }

@@ -82,7 +82,7 @@ fn the_health_checks_of_one_revision_fit_the_next() {
     let (before, pre) = (scratch.read("out/flux.yaml"), spec(&scratch, "out", "pre"));
     assert!(pre["wait"] == true && pre["healthChecks"].is_null());
     assert_eq!(kinds(&pre), ["ConstraintTemplate"]);
-    render(&scratch, "v2 -o out --base none");
+    render(&scratch, "--base none v2 -o out");
     assert_eq!(scratch.read("out/flux.yaml"), before);
 }
 
