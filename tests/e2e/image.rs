@@ -17,13 +17,14 @@ pub fn scratch() -> Scratch {
 }
 
 #[test]
-fn it_is_small_and_runs_as_nobody() {
+fn it_holds_little_but_the_binary_and_runs_as_nobody() {
     let facts = scratch()
         .run(&format!("podman image inspect {IMAGE} --format '{{{{.Size}}}} {{{{.Config.User}}}}'"))
         .ok()
         .stdout;
     let (size, user) = facts.trim().split_once(' ').unwrap();
-    assert!(size.parse::<u64>().unwrap() < 25_000_000, "{size} bytes");
+    let binary = repository().join("dist/gatefold").metadata().unwrap().len();
+    assert!(size.parse::<u64>().unwrap() < binary + 1_000_000, "{size} bytes");
     assert_eq!(user, "nobody");
 }
 
