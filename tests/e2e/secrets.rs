@@ -14,7 +14,7 @@ fn quoting_policy(condition: &str, actions: &str) -> String {
     let policy = object(version, "ValidatingAdmissionPolicy", "quote")
         + &format!(
             "spec:
-  matchConstraints: {{resourceRules: [{{apiGroups: [''], apiVersions: [v1], operations: ['*'], resources: [secrets]}}]}}
+  matchConstraints: {{resourceRules: [{{apiGroups: [''], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [secrets]}}]}}
   validations:
   - expression: \"!('pw' in object.data) || {condition}\"
     messageExpression: \"'is ' + object.data.pw + ' ' + object.data.pw.lowerAscii()\"\n"
