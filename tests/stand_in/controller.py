@@ -37,6 +37,7 @@ class Kind:
     crd_version: tuple[str, int] | None = None
     first_seen: float = field(default_factory=time.monotonic)
     busy_until: float = 0.0
+    looked_at: float = 0.0
     bound: set[str] = field(default_factory=set)
     schema: Json | None = None
     old_schema: Json | None = None
@@ -108,7 +109,9 @@ class Controller:
         for name, item in live.items():
             kind = self.kinds.setdefault(name, Kind())
             self.reconcile_template(kind, item)
-            if time.monotonic() < kind.busy_until:
+            # Once more after that time, which one round over many kinds can outlast.
+            if kind.looked_at < kind.busy_until:
+                kind.looked_at = time.monotonic()
                 self.reconcile_constraints(kind, item)
         mutators, expansions = self.api.by_name(MUTATORS), self.api.by_name(EXPANSIONS)
         for name, item in mutators.items():
