@@ -170,6 +170,8 @@ fn what_cannot_be_read_is_named_and_never_taken_for_a_removal() {
         let run = scratch.run(&format!("gatefold diff {arguments}"));
         run.exits(code).says("new/a/p.yaml").never_says("prune N").never_says("create N");
     }
+    scratch.write("new/a/p.yaml", "kind: [");
+    scratch.run("gatefold diff new --base old").exits(2).never_says("prune N");
     scratch.run("gatefold lint old --base new").ok().says("is not judged");
     scratch.run("gatefold diff new --base missing").exits(2).says("is no folder");
     scratch.run("gatefold diff new --objects old").exits(2).says("--base");

@@ -7,13 +7,12 @@ use std::path::{Path, PathBuf};
 use super::loose;
 use super::references::is_untouched;
 use crate::finding::Severity;
-use crate::krm::{InputError, kptfile, kustomization};
-use crate::workspace::build::BuildOptions;
+use crate::gatekeeper::Class;
+use crate::krm::{Object, kptfile, kustomization};
+use crate::workspace::build::{BuildOptions, File};
 use crate::workspace::building::Sender;
 use crate::workspace::find::Deployable;
-use crate::workspace::{
-    Member, Repository, Scan, Settings, Shape, Target, chart, label, take_unreadable,
-};
+use crate::workspace::{Member, Repository, Scan, Settings, Shape, Target, chart, label};
 
 /// How much below a path counts.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -85,13 +84,15 @@ pub fn find(
                 .filter(|it| it.shape == Shape::KptPackage)
                 .map(|it| it.place.clone())
                 .collect();
-            for (error, _) in
-                scan.unreadable.iter().filter(|(_, severity)| *severity == Severity::Error)
-            {
+            for (error, severity) in &scan.unreadable {
                 let place =
                     Path::new(&error.label).strip_prefix(label(root)).unwrap_or(root).to_owned();
+                // What is left of it may show no sign of the policy that it holds on the other side.
+                let is_policy =
+                    *severity == Severity::Error || holds_policy(&roots[1 - at].join(&place));
                 parts[at].extend(
-                    is_unlisted(&place).then(|| Part { place, target: Err(error.to_string()) }),
+                    (is_policy && is_unlisted(&place))
+                        .then(|| Part { place, target: Err(error.to_string()) }),
                 );
             }
             for unit in scan.units.into_iter().filter(|unit| is_unlisted(&inside(&unit.place))) {
@@ -124,6 +125,10 @@ pub fn below(root: &Path, place: &Path) -> PathBuf {
     if place.as_os_str().is_empty() { root.to_owned() } else { root.join(place) }
 }
 
+fn holds_policy(file: &Path) -> bool {
+    File::read(file).roots().any(|root| Class::of(&Object::detached(root)).is_gatekeepers())
+}
+
 fn has_kustomization(folder: &Path) -> bool {
     kustomization::FILE_NAMES.iter().any(|name| folder.join(name).is_file())
 }
@@ -147,13 +152,7 @@ fn settings_of(path: &Path) -> Option<Vec<Vec<Vec<u8>>>> {
 
 pub fn whole(member: Member, settings: &Settings) -> Result<Target, String> {
     let read = || {
-        let mut target = Target::read_leniently(member, None)?;
-        // What is surely no policy cannot make policy seem to have gone.
-        let is_policy = |error: &InputError| {
-            fs::read_to_string(&error.label).is_ok_and(|text| text.contains(".gatekeeper.sh/"))
-        };
-        let unreadable = take_unreadable(&mut target.input);
-        target.input.unreadable = unreadable.into_iter().filter(is_policy).collect();
+        let target = Target::read_leniently(member, None)?;
         match target.deployable(settings, Sender::Applier, BuildOptions::OFFLINE)? {
             Deployable::Whole(target) => Ok(target),
             Deployable::Unbuilt(_, failure) => anyhow::bail!("it cannot be built: {failure}"),
