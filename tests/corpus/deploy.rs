@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use serde_json::json;
+
 use crate::shared;
 use crate::support::cluster::Cluster;
 use crate::support::gatekeeper::real_gatekeeper;
@@ -9,6 +11,14 @@ use crate::support::gatekeeper::real_gatekeeper;
 fn cluster_with(package: &str) -> Cluster {
     let cluster = Cluster::with_gatekeeper();
     cluster.copy_in(&shared(&format!("corpus/{package}")), ".");
+    // As in Gatekeeper's own install, which real packages are written for: all kinds, and kube-system too.
+    let rule = json!({"apiGroups": ["*"], "apiVersions": ["*"], "operations": ["CREATE"], "resources": ["*"]});
+    let patch = json!([
+        {"op": "add", "path": "/webhooks/0/rules/-", "value": rule},
+        {"op": "remove", "path": "/webhooks/0/namespaceSelector/matchExpressions/0/values/1"},
+    ]);
+    let hook = "validatingwebhookconfiguration validation";
+    cluster.run(&format!("kubectl patch {hook} --type json -p '{patch}'")).ok();
     cluster
 }
 

@@ -45,7 +45,7 @@ impl Run {
     pub fn exits(self, code: i32) -> Self {
         assert_eq!(
             self.code, code,
-            "\n--- stdout\n{:.3000}\n--- stderr\n{:.3000}",
+            "\n--- stdout\n{:.3000}\n--- stderr\n{:.30000}",
             self.stdout, self.stderr
         );
         self
