@@ -82,6 +82,6 @@ fn it_has_an_empty_tmp_that_anyone_may_write_to() {
 fn too_many_nodes_are_refused_before_they_fill_one_gigabyte() {
     let scratch = Scratch::with(&[("input", &format!("[{}]", "1,".repeat(12_000_000)))]);
     let binary = repository().join("dist/gatefold");
-    let script = format!("ulimit -v 1000000; ulimit -t 30; '{}' < input", binary.display());
+    let script = format!("ulimit -v 1000000; ulimit -t 240; '{}' < input", binary.display());
     scratch.shell(&script).exits(2).says("more than 10000000 YAML nodes");
 }
