@@ -21,7 +21,7 @@ def collection(item: Json) -> str:
 
 def is_ready(item: Json, pods: int) -> bool:
     status = item.get("status", {})
-    return bool(status.get("created", True)) and len(status.get("byPod", [])) >= pods
+    return bool(status.get("created", True)) and len(status.get("byPod") or []) >= pods
 
 
 def main() -> None:
