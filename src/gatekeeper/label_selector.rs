@@ -1,5 +1,7 @@
 //! Kubernetes' label selectors: what one takes in, and whether it is valid.
 
+use std::fmt;
+
 use foldhash::HashMap;
 use strum::{Display, EnumString, VariantNames};
 
@@ -60,6 +62,21 @@ impl<'a> Requirement<'a> {
         let listed = self.values.iter().chain(&other.values).copied();
         let mut values = listed.chain([UNLISTED]).map(Some).chain([None]);
         self.key == other.key && values.all(|value| !self.allows(value) || other.allows(value))
+    }
+}
+
+/// As `kubectl --selector` takes it.
+impl fmt::Display for Requirement<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let key = self.key;
+        match (self.operator, &self.values[..]) {
+            (Operator::In, [value]) => write!(out, "{key}={value}"),
+            (Operator::NotIn, [value]) => write!(out, "{key}!={value}"),
+            (Operator::In, values) => write!(out, "{key} in ({})", values.join(",")),
+            (Operator::NotIn, values) => write!(out, "{key} notin ({})", values.join(",")),
+            (Operator::Exists, _) => write!(out, "{key}"),
+            (Operator::DoesNotExist, _) => write!(out, "!{key}"),
+        }
     }
 }
 

@@ -20,8 +20,8 @@ mod template;
 pub mod webhook;
 pub mod workload;
 
-pub use criteria::Criteria;
-pub use exemptions::{Exclusions, Exemptions, Process};
+pub use criteria::{Criteria, MatchField};
+pub use exemptions::{Exclusions, Exemption, Exemptions, Process};
 pub use gvk::Gvk;
 pub use selection::{Selector, match_kinds, selectors};
 pub use subject::{Home, Source, Subject, Unknown};

@@ -34,7 +34,12 @@ impl<'v> Subject<'v> {
     }
 
     pub fn is_selected_by(self, selector: &[Requirement<'_>]) -> bool {
-        selector.iter().all(|each| each.allows(self.0["metadata"]["labels"][each.key].as_str()))
+        self.unmet(selector).is_none()
+    }
+
+    /// The first requirement that its labels do not meet.
+    pub fn unmet<'s, 'a>(self, selector: &'s [Requirement<'a>]) -> Option<&'s Requirement<'a>> {
+        selector.iter().find(|each| !each.allows(self.0["metadata"]["labels"][each.key].as_str()))
     }
 }
 
@@ -87,6 +92,11 @@ impl<'h> Home<'h> {
     /// Whether `subject`, which is here, is a namespaced object. A Namespace is not.
     pub(super) fn is_namespaced(self, subject: Subject<'_>) -> bool {
         !subject.is_namespace() && !matches!(self, Self::Cluster)
+    }
+
+    /// The first requirement that its labels are known not to meet.
+    pub fn unmet<'s, 'a>(self, selector: &'s [Requirement<'a>]) -> Option<&'s Requirement<'a>> {
+        selector.iter().find(|each| self.is_selected_by(std::slice::from_ref(each)) == Ok(false))
     }
 
     pub fn is_selected_by(self, selector: &[Requirement<'_>]) -> Result<bool, Unknown> {

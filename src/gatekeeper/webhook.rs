@@ -160,9 +160,19 @@ pub fn lists(names: &[impl AsRef<str>], wanted: Option<&str>) -> bool {
     wanted.is_none_or(|wanted| names.iter().any(|name| ["*", wanted].contains(&name.as_ref())))
 }
 
+/// The part of a webhook that keeps a request from it, with the requirement that is not met.
+#[derive(Clone)]
+pub enum WebhookFilter<'a> {
+    Rules,
+    NamespaceSelector(Requirement<'a>),
+    ObjectSelector(Requirement<'a>),
+}
+
 /// What decides whether a webhook is called. Its `matchConditions` are taken to hold.
 #[derive(Clone)]
 pub struct Webhook<'a> {
+    /// `None` for the one that is assumed.
+    pub name: Option<&'a str>,
     pub rules: Vec<AdmissionRule<'a>>,
     /// Whether a rule takes only the version and the group that it names, and not the same
     /// resource under another.
@@ -174,6 +184,7 @@ pub struct Webhook<'a> {
 impl<'a> Webhook<'a> {
     pub fn read(webhook: impl View<'a>) -> Self {
         Self {
+            name: Some(webhook.text_at(&["name"]).unwrap_or_default()),
             rules: webhook.items_at(&["rules"]).map(AdmissionRule::read).collect(),
             is_exact: webhook.text_at(&["matchPolicy"]) == Some("Exact"),
             namespace_labels: Requirement::all_of(webhook.get("namespaceSelector")),
@@ -205,7 +216,13 @@ impl<'a> Webhook<'a> {
                 values: Vec::from_iter(own_namespace),
             },
         ];
-        Self { rules: vec![rule], is_exact: true, namespace_labels, object_labels: Vec::new() }
+        Self {
+            name: None,
+            rules: vec![rule],
+            is_exact: true,
+            namespace_labels,
+            object_labels: Vec::new(),
+        }
     }
 
     /// Goes by its rules alone.
@@ -248,8 +265,23 @@ impl<'a> Webhook<'a> {
 
     /// Whether it is called when `subject` is created. In doubt it is.
     pub fn is_sent(&self, subject: Subject<'_>, home: Home<'_>) -> bool {
-        self.takes(Request::to_create(subject, home))
-            && self.may_see_into(home.of(subject))
-            && subject.is_selected_by(&self.object_labels)
+        self.keeps_out("CREATE", subject, home).is_none()
+    }
+
+    /// Why it is not called for this operation on `subject`.
+    pub fn keeps_out(
+        &self,
+        operation: &str,
+        subject: Subject<'_>,
+        home: Home<'_>,
+    ) -> Option<WebhookFilter<'a>> {
+        if !self.takes(Request { operation: Some(operation), ..Request::to_create(subject, home) })
+        {
+            return Some(WebhookFilter::Rules);
+        }
+        let by_namespace = home.of(subject).unmet(&self.namespace_labels).cloned();
+        let by_object = || subject.unmet(&self.object_labels).cloned();
+        (by_namespace.map(WebhookFilter::NamespaceSelector))
+            .or_else(|| by_object().map(WebhookFilter::ObjectSelector))
     }
 }

@@ -17,6 +17,7 @@ pub struct Install<'a> {
     pub namespace: &'a str,
     /// Its validating webhooks, if the package holds them.
     pub webhooks: Vec<Hook<'a>>,
+    mutating: Vec<Hook<'a>>,
     /// The arguments of its containers, as flag and value.
     arguments: Vec<(&'a str, &'a str)>,
     /// The Config that it reads.
@@ -25,8 +26,8 @@ pub struct Install<'a> {
 
 impl<'a> Install<'a> {
     pub fn new(graph: &Graph<'a>) -> Self {
-        let mut webhooks = admission::hooks(graph);
-        webhooks.retain(|hook| hook.serves_gatekeeper() && !hook.mutates);
+        let hooks = admission::hooks(graph).into_iter().filter(Hook::serves_gatekeeper);
+        let (mutating, webhooks): (Vec<_>, Vec<_>) = hooks.partition(|hook| hook.mutates);
         let parts = graph.of_class(Class::Install).map(|(_, object)| object);
         let deployments = parts.filter(|object| object.kind() == "Deployment");
         let served = webhooks
@@ -47,7 +48,7 @@ impl<'a> Install<'a> {
             Some((flag.trim_start_matches('-'), value))
         });
         let mut install =
-            Self { namespace, arguments: arguments.collect(), webhooks, config: None };
+            Self { namespace, arguments: arguments.collect(), webhooks, mutating, config: None };
         let mut settings = graph.of_class(Class::Setting).map(|(_, object)| object);
         install.config = settings.find(|object| {
             object.group_kind == gatekeeper::CONFIG
@@ -58,9 +59,11 @@ impl<'a> Install<'a> {
     }
 
     pub fn exemptions(&self) -> Exemptions<'a> {
+        let read = |hooks: &[Hook<'a>]| hooks.iter().map(|hook| Webhook::read(hook.node)).collect();
         Exemptions {
             config: self.config.map(|config| Exclusions::of(config.node)),
-            webhooks: self.webhooks.iter().map(|hook| Webhook::read(hook.node)).collect(),
+            webhooks: read(&self.webhooks),
+            mutating: (!self.mutating.is_empty()).then(|| read(&self.mutating)),
             own_namespace: Some(self.namespace),
         }
     }

@@ -55,6 +55,9 @@ impl<'a> Manifests<'a> {
             all.config = all.config.take().or(exemptions.config);
             all.own_namespace = all.own_namespace.or(exemptions.own_namespace);
             all.webhooks.extend(exemptions.webhooks);
+            if let Some(mutating) = exemptions.mutating {
+                all.mutating.get_or_insert_default().extend(mutating);
+            }
         }
 
         let (mut objects, mut sources, mut passed_over) = (Vec::new(), Vec::new(), 0);

@@ -77,7 +77,8 @@ impl<'a> Side<'a> {
         policies.synced = (venue == Venue::Cluster).then(|| synced.collect());
         let config = config.map(|config| Exclusions::of(config.node));
         let webhooks = webhooks.into_iter().map(Webhook::read).collect();
-        policies.exemptions = Exemptions { config, webhooks, own_namespace: Some(namespace) };
+        policies.exemptions =
+            Exemptions { config, webhooks, mutating: None, own_namespace: Some(namespace) };
         Self { objects, policies, surroundings: Surroundings::default() }
     }
 

@@ -158,7 +158,9 @@ impl<'p> Proof<'p> {
         let mutators: Vec<_> = mutators.into_iter().filter(is_live).collect();
         let exemptions = Exemptions {
             config: self.around.config.as_ref().map(Exclusions::of),
-            webhooks: hooks.iter().map(|hook| Webhook::read(*hook)).collect(),
+            webhooks: Vec::new(),
+            mutating: (!hooks.is_empty())
+                .then(|| hooks.iter().map(|hook| Webhook::read(*hook)).collect()),
             own_namespace: Some(self.plan.gatekeeper_namespace()),
         };
         let patience = if is_same_server { Duration::ZERO } else { self.claim.patience };

@@ -29,6 +29,8 @@ pub struct Constraint<'a> {
     /// `None` if it does nothing at the venue.
     pub action: Option<Action>,
     pub program: Option<Arc<TemplateProgram<'a>>>,
+    /// Whether it is from a file, where the rest of the policy is live.
+    pub is_laid_over: bool,
     venue: Venue,
     parameters: OnceLock<Result<Parameters, Obstacle>>,
     runaways: AtomicU8,
@@ -52,6 +54,7 @@ impl<'a> Constraint<'a> {
             criteria: Criteria::of(object.node),
             action: action::strongest(object.node, &venue.points(has_cel)),
             program,
+            is_laid_over: false,
             venue,
             parameters: OnceLock::new(),
             runaways: AtomicU8::new(0),
@@ -83,9 +86,13 @@ impl<'a> Constraint<'a> {
         parameters.as_ref().map_err(Obstacle::clone)
     }
 
+    fn has_placeholders(&self) -> bool {
+        self.is_laid_over || self.venue.has_placeholders()
+    }
+
     /// Whether what it selects is yet to be filled in.
     pub(super) fn has_open_match(&self) -> bool {
-        self.venue.has_placeholders()
+        self.has_placeholders()
             && self.object.node.dig(&["spec", "match"]).is_some_and(placeholder::is_in)
     }
 
@@ -104,7 +111,7 @@ impl<'a> Constraint<'a> {
         }
         contained(|| match &compiled.code {
             Code::Cel(code) => {
-                code.run(review.for_cel(self.venue == Venue::Suite), &parameters.for_cel)
+                code.run(review.for_cel(!self.venue.has_requests()), &parameters.for_cel)
             }
             Code::Rego(code) => {
                 let input =
@@ -125,7 +132,7 @@ impl<'a> Constraint<'a> {
 
     fn read_parameters(&self, template: &Object<'a>) -> Result<Parameters, Obstacle> {
         // What is live has been taken.
-        if self.venue != Venue::Cluster
+        if (self.is_laid_over || !self.venue.has_live_policy())
             && let Some(refusal) = refusal(self.object, template)
         {
             return Err(Obstacle::Unusable(refusal.reason));
@@ -135,7 +142,7 @@ impl<'a> Constraint<'a> {
         let given = given.or_else(|| schema.as_ref()?.default);
         let mut values = given.map(|given| stored(given, schema.as_ref()));
         if let Some((given, values)) =
-            given.zip(values.as_mut()).filter(|_| self.venue.has_placeholders())
+            given.zip(values.as_mut()).filter(|_| self.has_placeholders())
         {
             let open =
                 || Obstacle::Unsupported("a parameter is a placeholder with no default".into());

@@ -1,5 +1,6 @@
 //! What the policies make of one object.
 
+use super::trace::{Step, Trace};
 use crate::engine::obstacle::Obstacle;
 use crate::gatekeeper::action::Action;
 use crate::krm::Object;
@@ -12,6 +13,9 @@ pub struct Judgement<'a> {
     pub unjudged: Vec<(&'a Object<'a>, Obstacle)>,
     /// Whether Gatekeeper's webhook or its Config keeps it from every policy.
     pub is_exempt: bool,
+    /// The constraints whose `match` took in the object, or one that it generates.
+    pub matched: Vec<&'a Object<'a>>,
+    pub trace: Trace<'a>,
 }
 
 pub struct Violation<'a> {
@@ -20,7 +24,12 @@ pub struct Violation<'a> {
     pub message: Message,
 }
 
-impl Judgement<'_> {
+impl<'a> Judgement<'a> {
+    pub(super) fn leave_unjudged(&mut self, policy: &'a Object<'a>, obstacle: Obstacle) {
+        self.trace.note(|| Step::Unjudged(policy, obstacle.clone()));
+        self.unjudged.push((policy, obstacle));
+    }
+
     /// Makes denials that are in doubt unjudged.
     pub fn withdraw(&mut self, is_in_doubt: impl Fn(&Object<'_>) -> bool, why: &str) {
         let is_withdrawn =

@@ -10,6 +10,7 @@ mod policy_set;
 mod program;
 mod review;
 mod surroundings;
+mod trace;
 mod validity;
 mod venue;
 
@@ -20,5 +21,6 @@ pub use policy_set::{ADMISSION_REVIEW, PolicySet};
 pub use program::{Lookups, TemplateProgram};
 pub use review::placed;
 pub use surroundings::Surroundings;
+pub use trace::{Skip, Step};
 pub use validity::refusal;
 pub use venue::Venue;

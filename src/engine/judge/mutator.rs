@@ -3,7 +3,9 @@
 use serde_json::{Map, Value, json};
 
 use super::review::unmatchable;
+use super::trace::{Skip, Step, Trace};
 use crate::engine::obstacle::Obstacle;
+use crate::finding::listing;
 use crate::gatekeeper::image::{ImagePart, with_parts};
 use crate::gatekeeper::location::{KeyValue, Location, Segment};
 use crate::gatekeeper::mutator::MutatorKind;
@@ -76,10 +78,24 @@ impl<'a> Mutator<'a> {
         })
     }
 
+    fn applies_to(&self, subject: Subject<'_>) -> bool {
+        self.applies_to.as_ref().is_none_or(|all| all.contains(&subject.gvk()))
+    }
+
+    /// Why it has left the object as it was.
+    fn skip(&self, subject: Subject<'_>, home: Home<'_>, source: Source) -> Skip {
+        match self.criteria.passes_over(subject, home, source) {
+            _ if !self.applies_to(subject) => {
+                Skip::ApplyTo(listing(self.applies_to.iter().flatten(), "and"))
+            }
+            Ok(Some(field)) => Skip::Match(field, self.criteria.asks_for(field, subject, home)),
+            _ => Skip::NoChange,
+        }
+    }
+
     fn mutate(&self, object: &mut Value, home: Home<'_>, source: Source) -> Result<bool, Obstacle> {
         let subject = Subject(object);
-        let applies = self.applies_to.as_ref().is_none_or(|all| all.contains(&subject.gvk()));
-        if !applies
+        if !self.applies_to(subject)
             || !self
                 .criteria
                 .matches(subject, home, source)
@@ -218,16 +234,33 @@ pub fn settle<'a>(
     object: &mut Value,
     home: Home<'_>,
     source: Source,
+    trace: &mut Trace<'a>,
 ) -> Result<(), (&'a Object<'a>, Obstacle)> {
     let Some(mut last) = mutators.first() else { return Ok(()) };
+    let start = trace.steps().len();
     for _ in 0..=mutators.len() {
-        let before = object.clone();
+        let (before, round) = (object.clone(), trace.steps().len());
+        let mut seen = trace.is_on().then(|| object.clone());
         for mutator in mutators {
             if mutator.mutate(object, home, source).map_err(|why| (mutator.object, why))? {
                 last = mutator;
+                if let Some(seen) = seen.as_mut().filter(|seen| *seen != object) {
+                    let (before, after) = (std::mem::replace(seen, object.clone()), object.clone());
+                    trace.note(|| Step::Mutated { mutator: mutator.object, before, after });
+                }
             }
         }
         if *object == before {
+            // What this round did, it also undid.
+            trace.rewind(round);
+            for each in if trace.is_on() { mutators } else { &[] } {
+                let is_its = |step: &Step<'_>| matches!(step, Step::Mutated { mutator, .. } if std::ptr::eq(*mutator, each.object));
+                if !trace.steps()[start..].iter().any(is_its) {
+                    trace.note(|| {
+                        Step::Skipped(each.object, each.skip(Subject(object), home, source))
+                    });
+                }
+            }
             return Ok(());
         }
     }

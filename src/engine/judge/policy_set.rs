@@ -12,15 +12,19 @@ use super::mutator::{Mutator, settle};
 use super::program::TemplateProgram;
 use super::review::{Review, placed, unmatchable};
 use super::surroundings::Surroundings;
+use super::trace::{Skip, Step, Trace};
 use super::venue::Venue;
 use crate::engine::obstacle::Obstacle;
+use crate::gatekeeper::action::Action;
 use crate::gatekeeper::code::Engine;
 use crate::gatekeeper::labels::NAME_LABEL;
 use crate::gatekeeper::{
-    self, Class, Exemptions, Gvk, Home, Process, Source, Subject, Template, Unknown, known_resource,
+    self, Class, Exemptions, Gvk, Home, MatchField, Process, Source, Subject, Template, Unknown,
+    known_resource,
 };
 use crate::krm::builtin::{Resource, Scope};
 use crate::krm::{GroupKind, Object};
+use crate::live::LiveId;
 use crate::secrets::Message;
 
 pub const ADMISSION_REVIEW: GroupKind<'static> =
@@ -31,13 +35,17 @@ const MOST_GENERATED: usize = 30;
 pub struct PolicySet<'a> {
     pub constraints: Vec<Constraint<'a>>,
     /// In the order of applying.
-    mutators: Vec<Mutator<'a>>,
+    pub(super) mutators: Vec<Mutator<'a>>,
+    /// The mutators and expansion templates that Gatekeeper does not run.
+    idle: Vec<(&'a Object<'a>, Skip)>,
     pub expansions: Vec<Expansion<'a>>,
     pub exemptions: Exemptions<'a>,
     /// The kinds that `data.inventory` holds. `None` for all that are at hand.
     pub synced: Option<HashSet<Gvk<'a>>>,
     /// The custom kinds that are known to have no namespace.
-    cluster_kinds: Vec<Resource<'a>>,
+    pub cluster_kinds: Vec<GroupKind<'a>>,
+    /// Whether each judgement comes with its trace.
+    pub explains: bool,
     venue: Venue,
 }
 
@@ -70,15 +78,23 @@ impl<'a> PolicySet<'a> {
             gatekeeper::mutator::conflicts(mutators.iter().map(|mutator| mutator.object.node));
         let stopped: HashSet<_> =
             conflicts.iter().flat_map(|each| [each.earlier, each.later]).collect();
+        let in_conflict = mutators.iter().enumerate().filter(|(at, _)| stopped.contains(at));
+        let invalid = (of_class(Class::Mutator).filter(|each| Mutator::new(each).is_none()))
+            .chain(of_class(Class::Expansion).filter(|each| Expansion::new(each).is_none()));
+        let idle = (in_conflict.map(|(_, each)| (each.object, Skip::Conflict)))
+            .chain(invalid.map(|each| (each, Skip::Invalid)))
+            .collect();
         let working = mutators.into_iter().enumerate().filter(|(at, _)| !stopped.contains(at));
 
         let mut policies = Self {
             constraints: constraints.collect(),
             mutators: working.map(|(_, mutator)| mutator).collect(),
+            idle,
             expansions: of_class(Class::Expansion).filter_map(Expansion::new).collect(),
             exemptions: Exemptions::default(),
             synced: None,
             cluster_kinds: Vec::new(),
+            explains: false,
             venue,
         };
         policies.learn_kinds(objects);
@@ -88,7 +104,8 @@ impl<'a> PolicySet<'a> {
     /// Takes note of the CRDs among `objects`.
     pub fn learn_kinds(&mut self, objects: &[&'a Object<'a>]) {
         let defined = objects.iter().filter_map(|object| Resource::defined_by(object));
-        self.cluster_kinds.extend(defined.filter(|kind| kind.scope == Scope::Cluster));
+        let cluster_wide = defined.filter(|kind| kind.scope == Scope::Cluster);
+        self.cluster_kinds.extend(cluster_wide.map(|kind| kind.group_kind));
     }
 
     pub fn find(&self, constraint: &Object<'_>) -> Option<&Constraint<'a>> {
@@ -101,7 +118,7 @@ impl<'a> PolicySet<'a> {
         let kind = gvk.group_kind();
         !gatekeeper::is_cluster_scoped(kind)
             && known_resource(kind).is_none_or(|known| known.scope == Scope::Namespaced)
-            && self.cluster_kinds.iter().all(|custom| custom.group_kind != kind)
+            && !self.cluster_kinds.contains(&kind)
     }
 
     /// A kind, and all that expansion templates make of it.
@@ -124,25 +141,39 @@ impl<'a> PolicySet<'a> {
     }
 
     pub fn judge(&self, mut object: Value, surroundings: &Surroundings<'_>) -> Judgement<'a> {
-        let mut judgement = Judgement::default();
+        let mut judgement = self.start();
         let namespace = Subject(&object).namespace().to_owned();
         let home = self.home(Subject(&object), &namespace, surroundings);
-        let review = if self.venue == Venue::Suite {
-            Review::of_object(object, Source::Original)
-        } else {
+        let mut mutation = Ok(());
+        if self.venue.has_requests() {
             label_namespace(&mut object);
-            if !self.exemptions.is_reviewed(Subject(&object), home) {
-                return Judgement { is_exempt: true, ..judgement };
-            }
-            if !self.exemptions.excludes(Process::MutationWebhook, Subject(&object))
-                && let Err(unjudged) = settle(&self.mutators, &mut object, home, Source::Original)
+            mutation = self.mutate(&mut object, "CREATE", home, &mut judgement.trace);
+        }
+        // The validating webhook's selectors see the labels that the mutators have added.
+        let process = if self.venue == Venue::Audit { Process::Audit } else { Process::Webhook };
+        let exemption = (self.venue != Venue::Suite)
+            .then(|| self.exemptions.keeping_from(process, "CREATE", Subject(&object), home));
+        if let Some(exemption) = exemption.flatten() {
+            judgement.is_exempt = true;
+            judgement.trace.note(|| Step::Exempt(process, exemption));
+        }
+        if let Err((mutator, obstacle)) = mutation {
+            let gvk = Subject(&object).gvk();
+            let is_concerned = self.constraints.iter().any(|each| self.concerns(each, gvk));
+            if (self.explains && self.constraints.is_empty())
+                || (is_concerned && !judgement.is_exempt)
             {
-                let gvk = Subject(&object).gvk();
-                let matters = self.constraints.iter().any(|each| self.concerns(each, gvk));
-                judgement.unjudged.extend(matters.then_some(unjudged));
-                return judgement;
+                judgement.leave_unjudged(mutator, obstacle);
+            } else {
+                judgement.trace.note(|| Step::Unjudged(mutator, obstacle));
             }
-            Review::of_creation(object)
+            return judgement;
+        } else if judgement.is_exempt {
+            return judgement;
+        }
+        let review = match self.venue.has_requests() {
+            true => Review::of_creation(object),
+            false => Review::of_object(object, Source::Original),
         };
         self.review(&review, surroundings, None, &mut judgement);
         let mut parents = vec![review];
@@ -154,12 +185,12 @@ impl<'a> PolicySet<'a> {
             for expansion in
                 self.expansions.iter().filter(|each| each.applies_to.contains(&parent.gvk()))
             {
-                match self.generate(expansion, parent, home, parents.len()) {
+                match self.generate(expansion, parent, home, parents.len(), &mut judgement.trace) {
                     Ok(child) => {
                         self.review(&child, surroundings, Some(expansion), &mut judgement);
                         children.push(child);
                     }
-                    Err(unjudged) => judgement.unjudged.push(unjudged),
+                    Err((policy, obstacle)) => judgement.leave_unjudged(policy, obstacle),
                 }
             }
             parents.extend(children);
@@ -172,10 +203,35 @@ impl<'a> PolicySet<'a> {
         let (subject, surroundings) = (Subject(object), Surroundings::default());
         let (home, mut mutated) =
             (self.home(subject, subject.namespace(), &surroundings), object.clone());
-        self.exemptions.is_sent(subject, home)
-            && !self.exemptions.excludes(Process::MutationWebhook, subject)
-            && settle(&self.mutators, &mut mutated, home, Source::Original).is_ok()
+        self.mutate(&mut mutated, "CREATE", home, &mut Trace::default()).is_ok()
             && mutated != *object
+    }
+
+    fn start(&self) -> Judgement<'a> {
+        let mut trace = Trace::new(self.explains);
+        for (policy, why) in &self.idle {
+            trace.note(|| Step::Skipped(policy, why.clone()));
+        }
+        Judgement { trace, ..Judgement::default() }
+    }
+
+    /// What the mutating webhook does to the object of a request.
+    pub(super) fn mutate(
+        &self,
+        object: &mut Value,
+        operation: &str,
+        home: Home<'_>,
+        trace: &mut Trace<'a>,
+    ) -> Result<(), (&'a Object<'a>, Obstacle)> {
+        let process = Process::MutationWebhook;
+        if self.mutators.is_empty() {
+            return Ok(());
+        }
+        match self.exemptions.keeping_from(process, operation, Subject(object), home) {
+            Some(exemption) => trace.note(|| Step::Exempt(process, exemption)),
+            None => settle(&self.mutators, object, home, Source::Original, trace)?,
+        }
+        Ok(())
     }
 
     /// Judges a manifest that goes to `namespace`, or the request in an AdmissionReview as it is.
@@ -188,7 +244,7 @@ impl<'a> PolicySet<'a> {
         if object.group_kind != ADMISSION_REVIEW {
             return Ok(self.judge(placed(object, namespace), surroundings));
         }
-        let mut judgement = Judgement::default();
+        let mut judgement = self.start();
         self.review(&Review::of_admission_review(object.node)?, surroundings, None, &mut judgement);
         Ok(judgement)
     }
@@ -199,16 +255,22 @@ impl<'a> PolicySet<'a> {
         parent: Subject<'_>,
         home: Home<'_>,
         so_far: usize,
+        trace: &mut Trace<'a>,
     ) -> Result<Review, (&'a Object<'a>, Obstacle)> {
         if so_far > MOST_GENERATED {
             return Err((expansion.object, Obstacle::Unusable("the expansion never ends".into())));
         }
         let mut child = expansion.generate(parent).map_err(|why| (expansion.object, why))?;
-        settle(&self.mutators, &mut child, home, Source::Generated)?;
+        trace.note(|| Step::Generated {
+            expansion: expansion.object,
+            parent: LiveId::of(parent.0),
+            object: child.clone(),
+        });
+        settle(&self.mutators, &mut child, home, Source::Generated, trace)?;
         Ok(Review::of_object(child, Source::Generated))
     }
 
-    fn home<'h>(
+    pub(super) fn home<'h>(
         &self,
         subject: Subject<'_>,
         name: &'h str,
@@ -237,10 +299,39 @@ impl<'a> PolicySet<'a> {
         });
         let subjects: Vec<_> = homes.collect();
         for constraint in &self.constraints {
-            let Some(own_action) = constraint.action else { continue };
+            let (policy, trace) = (constraint.object, &mut judgement.trace);
+            let Some(own_action) = constraint.action else {
+                trace.note(|| Step::Skipped(policy, Skip::EnforcementPoint));
+                continue;
+            };
             let action = expansion.and_then(|expansion| expansion.action).unwrap_or(own_action);
-            let said = self.messages(constraint, review, &subjects, surroundings);
+            let is_synced =
+                |gvk: Gvk<'_>| self.synced.as_ref().is_none_or(|all| all.contains(&gvk));
+            let evaluate = |review: &Review| constraint.evaluate(review, surroundings, &is_synced);
+            let said = match self.reach(constraint, review, &subjects) {
+                Reach::PassedOver(field, subject, home) => {
+                    let asked = || constraint.criteria.asks_for(field, subject, home);
+                    trace.note(|| Step::Skipped(policy, Skip::Match(field, asked())));
+                    continue;
+                }
+                Reach::OtherOperation => {
+                    trace.note(|| Step::Skipped(policy, Skip::Operation));
+                    continue;
+                }
+                Reach::Unknown(obstacle) => {
+                    judgement.leave_unjudged(policy, obstacle);
+                    continue;
+                }
+                Reach::Refused(text) => {
+                    let message = Message::new(implied(expansion, text), false);
+                    judgement.violations.push(Violation { constraint: policy, action, message });
+                    continue;
+                }
+                Reach::Matched => evaluate(review),
+            };
+            judgement.matched.push(policy);
             if said.as_ref().is_ok_and(Vec::is_empty) {
+                trace.note(|| Step::Evaluated { constraint: policy, action, messages: Vec::new() });
                 continue;
             }
             // What it also says without a Secret's values cannot have come from them.
@@ -249,66 +340,94 @@ impl<'a> PolicySet<'a> {
             {
                 Some(Ok(Vec::new()))
             } else {
-                let blank = review.without_secret_values();
-                blank.map(|blank| self.messages(constraint, &blank, &subjects, surroundings))
+                review.without_secret_values().map(|blank| evaluate(&blank))
             };
             match said {
-                Ok(messages) => judgement.violations.extend(messages.into_iter().map(|text| {
-                    let may_quote = (safe.as_ref())
-                        .is_some_and(|safe| !safe.iter().flatten().any(|safe| *safe == text));
-                    let text = match expansion {
-                        Some(expansion) => format!("[Implied by {}] {text}", expansion.object.name),
-                        None => text,
-                    };
-                    let message = Message::new(text, may_quote);
-                    Violation { constraint: constraint.object, action, message }
-                })),
+                Ok(_)
+                    if self.venue == Venue::Live
+                        && action == Action::Deny
+                        && constraint.reads_user() =>
+                {
+                    let why = Obstacle::Unsupported("its verdict depends on who asks".into());
+                    judgement.leave_unjudged(policy, why);
+                }
+                Ok(texts) => {
+                    let messages = texts.into_iter().map(|text| {
+                        let may_quote = (safe.as_ref())
+                            .is_some_and(|safe| !safe.iter().flatten().any(|safe| *safe == text));
+                        Message::new(implied(expansion, text), may_quote)
+                    });
+                    let messages: Vec<_> = messages.collect();
+                    trace.note(|| Step::Evaluated {
+                        constraint: policy,
+                        action,
+                        messages: messages.clone(),
+                    });
+                    let violation = |message| Violation { constraint: policy, action, message };
+                    judgement.violations.extend(messages.into_iter().map(violation));
+                }
                 Err(obstacle) => {
                     let may_quote = safe.is_some_and(|safe| safe.as_ref() != Err(&obstacle));
-                    judgement.unjudged.push((constraint.object, obstacle.withheld_if(may_quote)));
+                    judgement.leave_unjudged(policy, obstacle.withheld_if(may_quote));
                 }
             }
         }
     }
 
-    fn messages(
+    fn reach<'r>(
         &self,
         constraint: &Constraint<'a>,
         review: &Review,
-        subjects: &[(Subject<'_>, Home<'_>)],
-        surroundings: &Surroundings<'_>,
-    ) -> Result<Vec<String>, Obstacle> {
+        subjects: &[(Subject<'r>, Home<'r>)],
+    ) -> Reach<'r> {
+        let mut reach = Reach::OtherOperation;
         for &(subject, home) in subjects {
             if !constraint.criteria.selects_kind(subject.gvk().group_kind()) {
+                reach = Reach::PassedOver(MatchField::Kinds, subject, home);
                 continue;
             }
             if constraint.has_open_match() {
-                return Err(Obstacle::Unsupported("its match holds a placeholder".into()));
+                return Reach::Unknown(Obstacle::Unsupported(
+                    "its match holds a placeholder".into(),
+                ));
             }
-            let is_run = self.venue == Venue::Suite
+            let is_run = !self.venue.has_requests()
                 || constraint
                     .program
                     .as_ref()
                     .is_none_or(|program| program.is_for(review.operation()));
-            match constraint.criteria.matches(subject, home, review.source) {
-                _ if !is_run => {}
-                Ok(false) => {}
-                Ok(true) => {
-                    let is_synced =
-                        |gvk: Gvk<'_>| self.synced.as_ref().is_none_or(|all| all.contains(&gvk));
-                    return constraint.evaluate(review, surroundings, &is_synced);
-                }
+            match constraint.criteria.passes_over(subject, home, review.source) {
+                _ if !is_run => return Reach::OtherOperation,
+                Ok(Some(field)) => reach = Reach::PassedOver(field, subject, home),
+                Ok(None) => return Reach::Matched,
                 // A suite may well assert on what gator makes of this.
                 Err(Unknown::Labels) if self.venue == Venue::Suite => {
-                    return Ok(vec![format!(
+                    return Reach::Refused(format!(
                         "unable to match constraints: error matching the requested object: {} :failed to run Match criteria: namespace selector for namespace-scoped object but missing Namespace",
                         subject.name()
-                    )]);
+                    ));
                 }
-                Err(unknown) => return Err(unmatchable(unknown, subject)),
+                Err(unknown) => return Reach::Unknown(unmatchable(unknown, subject)),
             }
         }
-        Ok(Vec::new())
+        reach
+    }
+}
+
+/// Whether a request comes before a constraint's code.
+enum Reach<'r> {
+    Matched,
+    PassedOver(MatchField, Subject<'r>, Home<'r>),
+    OtherOperation,
+    /// With the violation that stands for a failure to match.
+    Refused(String),
+    Unknown(Obstacle),
+}
+
+fn implied(expansion: Option<&Expansion<'_>>, message: String) -> String {
+    match expansion {
+        Some(expansion) => format!("[Implied by {}] {message}", expansion.object.name),
+        None => message,
     }
 }
 

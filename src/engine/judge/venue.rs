@@ -12,6 +12,10 @@ pub enum Venue {
     Package,
     /// Live objects, as if each were created again.
     Cluster,
+    /// Manifests that someone means to create in a cluster, by that cluster's policy.
+    Live,
+    /// Live objects as they are, with no request around them.
+    Audit,
 }
 
 impl Venue {
@@ -19,11 +23,22 @@ impl Venue {
     pub(super) fn points(self, has_cel: bool) -> Vec<Point> {
         let mut points = match self {
             Self::Suite => return vec![Point::Gator],
+            Self::Audit => return vec![Point::Audit],
             Self::Manifests => vec![Point::Webhook, Point::Gator],
-            Self::Package | Self::Cluster => vec![Point::Webhook],
+            Self::Package | Self::Cluster | Self::Live => vec![Point::Webhook],
         };
         points.extend(has_cel.then_some(Point::Vap));
         points
+    }
+
+    /// Whether objects come in requests, which mutators and a template's `operations` go by.
+    pub(super) fn has_requests(self) -> bool {
+        !matches!(self, Self::Suite | Self::Audit)
+    }
+
+    /// Whether the policy is what a cluster has taken.
+    pub fn has_live_policy(self) -> bool {
+        matches!(self, Self::Cluster | Self::Live | Self::Audit)
     }
 
     /// Whether `${NAME}` in a policy is yet to be filled in.

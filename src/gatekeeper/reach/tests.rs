@@ -267,7 +267,7 @@ fn verdicts<'a, V: View<'a>>(
 ) -> Vec<(bool, bool)> {
     let webhooks = [first, second].into_iter().flat_map(Webhook::all_in).collect();
     let exemptions =
-        Exemptions { config: Some(Exclusions::of(config)), webhooks, own_namespace: None };
+        Exemptions { config: Some(Exclusions::of(config)), webhooks, ..Exemptions::default() };
     let criteria = Criteria::of(policy);
     let verdicts = universe.iter().map(|(object, labels)| {
         let subject = Subject(object);

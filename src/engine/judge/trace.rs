@@ -1,0 +1,82 @@
+//! The record of one judging, step by step.
+
+use serde_json::Value;
+
+use crate::engine::obstacle::Obstacle;
+use crate::gatekeeper::action::Action;
+use crate::gatekeeper::{Exemption, MatchField, Process};
+use crate::krm::Object;
+use crate::live::LiveId;
+use crate::secrets::Message;
+
+/// One that is off builds no step.
+#[derive(Default)]
+pub struct Trace<'a>(Option<Vec<Step<'a>>>);
+
+pub enum Step<'a> {
+    Exempt(Process, Exemption<'a>),
+    /// The steps that follow are about `object`.
+    Generated {
+        expansion: &'a Object<'a>,
+        parent: LiveId,
+        object: Value,
+    },
+    Mutated {
+        mutator: &'a Object<'a>,
+        before: Value,
+        after: Value,
+    },
+    /// A policy has done nothing.
+    Skipped(&'a Object<'a>, Skip),
+    /// A constraint's code has run. With no messages, the object has passed.
+    Evaluated {
+        constraint: &'a Object<'a>,
+        action: Action,
+        messages: Vec<Message>,
+    },
+    Unjudged(&'a Object<'a>, Obstacle),
+}
+
+/// Why a policy does nothing to an object.
+#[derive(Clone)]
+pub enum Skip {
+    /// With what that field asks for.
+    Match(MatchField, String),
+    /// With the kinds that it lists.
+    ApplyTo(String),
+    /// Its template is for other operations.
+    Operation,
+    /// Its scoped actions are all for other enforcement points.
+    EnforcementPoint,
+    /// A mutator takes in the object, and has nothing to change.
+    NoChange,
+    /// A mutator disagrees with another about the shape of a path, which stops both.
+    Conflict,
+    /// Gatekeeper refuses the mutator or the expansion template.
+    Invalid,
+}
+
+impl<'a> Trace<'a> {
+    pub fn new(is_on: bool) -> Self {
+        Self(is_on.then(Vec::new))
+    }
+
+    pub fn is_on(&self) -> bool {
+        self.0.is_some()
+    }
+
+    pub fn steps(&self) -> &[Step<'a>] {
+        self.0.as_deref().unwrap_or_default()
+    }
+
+    pub(super) fn note(&mut self, step: impl FnOnce() -> Step<'a>) {
+        if let Some(steps) = &mut self.0 {
+            steps.push(step());
+        }
+    }
+
+    /// Forgets all but the first `count` steps.
+    pub(super) fn rewind(&mut self, count: usize) {
+        self.0.iter_mut().for_each(|steps| steps.truncate(count));
+    }
+}
