@@ -60,7 +60,9 @@ class Controller:
 
     def admit(self, request: Json) -> Json:
         if request["kind"]["group"] == GROUP:
-            return self.admit_constraint(request["kind"]["kind"].lower())
+            verdict = self.admit_constraint(request["kind"]["kind"].lower())
+            # The real webhook is sent no deletion, so it refuses none.
+            return {"allowed": True} if request["operation"] == "DELETE" else verdict
         if request["kind"]["kind"] == "ConstraintTemplate":
             kind_name = request["object"]["spec"]["crd"]["spec"]["names"]["kind"]
             status: Json = {"code": 422, "message": "the name is not the kind in lower case"}
