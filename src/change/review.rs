@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::effect::{Effect, Sample};
-use super::replay::{Order, Unsafe, unsafe_changes};
+use super::effect::{Effect, Gap, Sample};
+use super::replay::{Order, Undecided, Unsafe, moving_checks, unsafe_changes};
 use super::revision::{Declared, Revision};
 use super::weakening::{Weakening, weakenings};
 use crate::finding::RuleId;
@@ -18,6 +18,7 @@ pub struct Review<'r> {
     pub weakenings: Vec<Weakening>,
     pub effect: Effect,
     pub unsafe_changes: Vec<Unsafe>,
+    pub undecided: Vec<Undecided>,
 }
 
 impl<'r> Review<'r> {
@@ -41,8 +42,15 @@ impl<'r> Review<'r> {
         effect.unknown.retain(|(id, _)| is_own(id));
         let mut weakenings = weakenings(&changes);
         weakenings.retain(|it| is_own(&it.object));
-        let unsafe_changes = order.map(|order| unsafe_changes(from, to, order)).unwrap_or_default();
-        Self { from, to, weakenings, effect, unsafe_changes }
+        let replayed = order.map(|order| {
+            let mut found = unsafe_changes(from, to, order);
+            let (shown, undecided) = moving_checks([from, to], order, &effect.shifts, &found);
+            found.extend(shown);
+            (found, undecided)
+        });
+        let (unsafe_changes, undecided) = replayed.unwrap_or_default();
+        effect.gaps.extend(undecided.iter().map(|it| Gap::of_policy(&it.constraint, &it.reason)));
+        Self { from, to, weakenings, effect, unsafe_changes, undecided }
     }
 
     /// Judges a template's change by a constraint that only a suite has.

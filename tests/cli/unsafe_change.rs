@@ -191,6 +191,37 @@ fn a_check_that_goes_to_a_new_kind_must_not_end_first() {
 }
 
 #[test]
+fn a_check_that_leaves_changed_code_is_stopped_where_an_object_shows_it_and_is_else_unjudged() {
+    let old = Key.policy();
+    let relaxed = old.replace("labels[key] }", "labels[key]; false }");
+    let other = as_kind(&old, "Other");
+    let suite = object("test.gatekeeper.sh/v1alpha1", "Suite", "s")
+        + "tests: [{name: t, template: ../p.yaml, constraint: ../p.yaml, cases: [{name: c, object: pod.yaml, assertions: [{violations: yes}]}]}]\n";
+    for applier in CONTROLLERS {
+        let scratch =
+            Scratch::with(&[("old/p.yaml", &old), ("new/p.yaml", &stream(&[&relaxed, &other]))]);
+        let flags = format!("--applier {applier} --flux-path p");
+        let run = |command: &str| scratch.run(&format!("gatefold {command} {flags}"));
+        run("lint new --base old")
+            .ok()
+            .says("not judged: whether it takes over a check from NeedLabel/team");
+        run("lint new --base old --fail-on unjudged").exits(1);
+        run("diff new --base old").exits(1).says("whether it takes over a check");
+
+        scratch.write("old/tests/suite.yaml", &suite);
+        scratch.write("old/tests/pod.yaml", pod("bad"));
+        run("lint new --base old")
+            .exits(1)
+            .says("NeedLabel/team stops denying Pod")
+            .says("(1) bring Other/team and its template");
+        scratch.write("between/p.yaml", stream(&[&old, &other]));
+        for command in ["lint between --base old", "lint new --base between"] {
+            assert!(!run(command).ok().all().contains("takes over"));
+        }
+    }
+}
+
+#[test]
 fn flux_alone_cannot_prune_a_template_with_its_constraints() {
     let (going, staying) = (Key.policy(), as_kind(&Key.policy(), "Other"));
     stops(

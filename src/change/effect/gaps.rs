@@ -15,6 +15,13 @@ pub struct Gap {
     pub reason: String,
 }
 
+impl Gap {
+    pub fn of_policy(policy: &LiveId, reason: &str) -> Self {
+        let (policy, reason) = (Some(policy.clone()), reason.to_owned());
+        Self { policy, kind: None, example: None, objects: 0, reason }
+    }
+}
+
 #[derive(Default)]
 pub struct Gaps(IndexMap<(Option<LiveId>, Option<String>, bool), Gap>);
 

@@ -11,7 +11,7 @@ use crate::change::revision::Revision;
 use crate::finding::RuleId;
 use crate::krm::argocd::{PRUNE_IN_BACKGROUND, PRUNE_LAST};
 
-const CANNOT: &str = "cannot make this change in one sync";
+pub(super) const CANNOT: &str = "cannot make this change in one sync";
 const KEEP_THE_TEMPLATE: &str = "keep the template, or delete its constraints first; if it moves to another package, first commit the mark that keeps it from being pruned";
 const CHANGE_BOTH: &str = "keep the parameter as it was, or change the constraint too; the commits for that are then listed";
 

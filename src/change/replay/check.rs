@@ -69,6 +69,13 @@ impl Check<'_> {
         self.has_spec_of(other) && self.has_code_of(other)
     }
 
+    /// Whether it has the code, the `match` and the values of `other`.
+    pub fn covers(&self, other: &Check<'_>) -> bool {
+        self.has_code_of(other)
+            && same(&self.constraint.spec()["match"], &other.constraint.spec()["match"])
+            && self.values == other.values
+    }
+
     /// Whether it asks the same of an object, whichever objects it selects. A template's new code is
     /// taken to do the work of its old.
     pub fn asks_the_same(&self, other: &Check<'_>) -> bool {

@@ -36,6 +36,29 @@ pub fn risks(moment: &Moment<'_>, misfits: &[&LiveId]) -> Vec<Risk> {
     risks.collect()
 }
 
+/// A constraint's code or parameters have changed before another kind is in force on the same objects.
+/// Only an object can show whether a check goes from the one to the other.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Doubt {
+    pub altered: LiveId,
+    pub later: LiveId,
+}
+
+pub fn doubts(moment: &Moment<'_>) -> Vec<Doubt> {
+    let is_altered = |old: &&Check<'_>| {
+        moment.checks.get(old.id).is_some_and(|it| !it.has_code_of(old) || !it.asks_the_same(old))
+    };
+    let altered: Vec<_> = moment.old.checks.values().filter(is_altered).collect();
+    let mut awaited = not_in_force(moment.new, moment);
+    awaited.retain(|new| !moment.checks.get(new.id).is_some_and(|it| it.covers(new)));
+    let pairs = awaited.iter().flat_map(|new| altered.iter().map(move |old| (old, new)));
+    let overlapping = pairs.filter(|(old, new)| {
+        old.id.kind.kind != new.id.kind.kind
+            && !overlap::shared([&old.criteria, &new.criteria], &[], &[]).is_empty()
+    });
+    overlapping.map(|(old, new)| Doubt { altered: old.id.clone(), later: new.id.clone() }).collect()
+}
+
 fn not_in_force<'r>(end: &'r End<'r>, moment: &Moment<'_>) -> Vec<&'r Check<'r>> {
     let is_in_force =
         |check: &Check<'_>| moment.checks.get(check.id).is_some_and(|it| it.is_same(check));

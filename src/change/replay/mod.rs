@@ -6,6 +6,7 @@
 mod advice;
 mod check;
 mod commits;
+mod doubts;
 mod handover;
 mod ladder;
 mod misfit;
@@ -19,6 +20,7 @@ mod stalls;
 mod supports;
 
 pub use advice::{Unsafe, unsafe_changes};
+pub use doubts::{Undecided, moving_checks};
 pub use order::Order;
 #[cfg(test)]
 pub use {commits::fewest_commits, run::risks};
