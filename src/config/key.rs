@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use strum::{Display, EnumIter, EnumString, IntoEnumIterator, IntoStaticStr};
 
+use super::marks::Move;
 use super::{ApplierName, Inventory, Mode, Stage, Webhooks};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, EnumString, IntoStaticStr)]
@@ -29,6 +30,7 @@ pub enum Key {
     FluxSource,
     FluxPath,
     FluxNamespace,
+    FluxMove,
 }
 
 impl Key {
@@ -78,6 +80,7 @@ impl Key {
             Self::Ignore | Self::FailOn => "RULE,...".into(),
             Self::FluxSource => "KIND/NAME".into(),
             Self::FluxPath => "PATH".into(),
+            Self::FluxMove => choices::<Move>("|"),
             Self::FluxNamespace | Self::GatekeeperNamespace => "NAME".into(),
         }
     }
@@ -119,6 +122,9 @@ impl Key {
             }
             Self::FluxPath => "The package's path in that source; the applier flux needs it",
             Self::FluxNamespace => "Where the Flux objects live [default: flux-system]",
+            Self::FluxMove => {
+                "With -o and an empty folder: synced lets Namespaces and workloads go to governed/ [default: waiting, for a source that is committed]"
+            }
         }
     }
 }

@@ -1,7 +1,7 @@
 //! gatefold's own annotations.
 
 use serde_json::{Value, json};
-use strum::{Display, EnumString, IntoStaticStr};
+use strum::{Display, EnumIter, EnumString, IntoStaticStr};
 
 use super::Stage;
 use crate::krm::{Object, annotations, flux};
@@ -63,7 +63,7 @@ impl Generated {
 }
 
 /// How far a move to a later Flux Kustomization has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, EnumString)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Move {
     Waiting,

@@ -43,6 +43,7 @@ pub struct Config {
     pub flux_source: Option<(FluxSourceKind, String)>,
     pub flux_path: Option<RelPath>,
     pub flux_namespace: Option<String>,
+    pub flux_move: Option<marks::Move>,
     /// Each key that was set and its text, to repeat it in a command.
     pub given: Vec<(Key, String)>,
 }

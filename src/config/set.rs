@@ -62,6 +62,7 @@ impl Config {
                         refusal(text, "a path inside the source, such as ./policy")
                     })?);
             }
+            Key::FluxMove => self.flux_move = Some(choice(text)?),
             Key::FluxNamespace => self.flux_namespace = Some(namespace(text)?),
         }
         Ok(())

@@ -28,8 +28,8 @@ use crate::gatekeeper::{self, Class, Template};
 use crate::krm::builtin::Resource;
 use crate::krm::kustomization::Kustomizations;
 use crate::krm::{
-    GroupKind, Object, ObjectId, ObjectIx, Package, RelPath, TypeFault, annotations, depends_on,
-    kptfile,
+    GroupKind, Object, ObjectId, ObjectIx, Package, RelPath, Replaced, TypeFault, annotations,
+    depends_on, kptfile,
 };
 use crate::near_miss::NearMisses;
 use crate::schema::placeholder;
@@ -99,7 +99,10 @@ impl<'a> Graph<'a> {
         };
         graph.needs = package.objects().map(|(ix, _)| graph.find_needs(ix)).collect();
         graph.placement = Placement::new(&graph);
-        if graph.placement.stages.contains(&Stage::Governed) {
+        // An unseen output may have the third stage, whose deletion would take its objects along.
+        let may_be_live =
+            matches!(package.input.replaces, Replaced::Unseen) && !graph.waiting().is_empty();
+        if graph.placement.stages.contains(&Stage::Governed) || may_be_live {
             graph.stages = Stages::Three;
         }
         graph

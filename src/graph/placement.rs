@@ -10,14 +10,24 @@ use crate::config::marks::{self, Move};
 use crate::config::{Inventory, Stage, Stages};
 use crate::finding::RuleId;
 use crate::gatekeeper::Class;
-use crate::krm::{ObjectIx, flux};
+use crate::krm::{ObjectIx, Replaced, flux};
 
 impl Placement {
     pub(super) fn new(graph: &Graph<'_>) -> Self {
         if !has_room_for_governed(graph) {
             return Self { stages: two_stages(graph, &[]), ..Self::default() };
         }
-        let applied = applied::of(graph.package);
+        let post = graph.flux_kustomization(Stage::Post);
+        let said = post.map_or(graph.config.flux_move, |(_, post)| Move::of(post));
+        let has_synced = said == Some(Move::Synced);
+        let applied = match &graph.package.input.replaces {
+            Replaced::Itself => applied::in_place(graph.package),
+            Replaced::Nothing => vec![None; graph.package.len()],
+            Replaced::Output(earlier) => applied::in_output(graph.package, earlier),
+            Replaced::Unseen => {
+                applied::in_unseen_output(graph.package, &two_stages(graph, &[]), has_synced)
+            }
+        };
         let applied: Vec<_> =
             graph.deployed().filter_map(|(ix, _)| Some((ix, applied[ix.index()]?))).collect();
         let (can_wait, others): (Vec<_>, Vec<_>) = (applied.iter().copied())
@@ -29,8 +39,6 @@ impl Placement {
 
         let own = three_stages(graph, &kept);
         let leaving = can_wait.iter().filter(|(ix, it)| it.stage < own[ix.index()]);
-        let post = graph.flux_kustomization(Stage::Post);
-        let has_synced = post.is_some_and(|(_, post)| Move::of(post) == Some(Move::Synced));
         let stages = if leaving.clone().all(|(_, it)| has_synced && it.is_protected) {
             own.clone()
         } else {

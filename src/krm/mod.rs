@@ -34,5 +34,5 @@ pub use origin::{Origin, Provenance, Spot};
 pub use package::Package;
 pub use path::{FileNames, RelPath};
 pub use quantity_fields::{QuantityField, quantity_fields};
-pub use source::{Form, Input, InputError, Source, Unbuilt, Visibility};
+pub use source::{Form, Input, InputError, Replaced, Source, Unbuilt, Visibility};
 pub use type_keys::TypeFault;

@@ -148,12 +148,21 @@ pub struct Input {
     pub unbuilt: Vec<Unbuilt>,
     /// Whether it is, or is about to be, a copy that `-o` keeps in step with its source.
     pub is_output: bool,
-    /// The files that its output takes the place of, where those are not its own.
-    pub replaces: Option<Box<Input>>,
+    pub replaces: Replaced,
     /// Files that look like manifests and cannot be parsed.
     pub unreadable: Vec<InputError>,
     /// The folder as messages name it; empty for the working directory.
     pub label_prefix: String,
+}
+
+/// The files that an input's output takes the place of.
+#[derive(Clone, Debug)]
+pub enum Replaced {
+    Itself,
+    Nothing,
+    Output(Box<Input>),
+    /// An output that may be live, and that was not kept.
+    Unseen,
 }
 
 impl Input {
@@ -167,7 +176,7 @@ impl Input {
             charts: Vec::new(),
             unbuilt: Vec::new(),
             is_output: false,
-            replaces: None,
+            replaces: Replaced::Itself,
             unreadable: Vec::new(),
             label_prefix: String::new(),
         }

@@ -1,7 +1,9 @@
 //! Bases in repositories that the real git has made, with the real kustomize and helm to build them.
 
+use crate::support::flux::Flux;
 use crate::support::manifests::*;
 use crate::support::policies::Version::{Key, Renamed};
+use crate::support::policies::shop;
 use crate::support::{GATEFOLD, Run, Scratch};
 
 const GIT: &str = "export GIT_AUTHOR_NAME=a GIT_AUTHOR_EMAIL=a@example.com GIT_COMMITTER_NAME=a GIT_COMMITTER_EMAIL=a@example.com
@@ -139,6 +141,31 @@ fn links_and_submodules_are_read_as_the_commit_had_them() {
     git(&scratch, "cd repo/vendor; commit; cd ..; commit; gatefold diff prod --base HEAD^")
         .exits(1)
         .says("no longer selects");
+}
+
+#[test]
+fn a_pipeline_that_renders_into_an_empty_folder_gets_its_third_stage_with_nothing_pruned() {
+    let sealed = object("v1", "Secret", "sealed") + "sops: {mac: x}\n";
+    let all = stream(&[&Key.policy(), &shop(), &config_map("notes"), &sealed]);
+    let ways = [("source", true), ("source --base none", false), ("- < source/all.yaml", false)];
+    for (source, is_committed) in ways {
+        let (scratch, mut flux) = (Scratch::with(&[("source/all.yaml", &all)]), Flux::default());
+        git(&scratch, "git init -q; commit").ok();
+        let mut deploy = |flags: &str| {
+            let render = format!("gatefold render {source} -o out --applier flux --flux-path p");
+            let commit = if is_committed { "commit" } else { "" };
+            let run = git(&scratch, &format!("rm -rf out; {render} {flags}; {commit}"));
+            flux.sync(&scratch, "out");
+            assert_eq!(flux.pruned, [""; 0], "{source} {flags}");
+            (run.ok().all(), flux.owned_by("governed").join(" "))
+        };
+        // With an inventory for each stage there is no third, as in released output.
+        deploy("--inventory per-stage");
+        let (said, governed) = deploy("");
+        assert!(said.contains("set `fluxMove: synced`") && governed.is_empty(), "{said}");
+        assert_eq!(deploy("--flux-move synced").1, "ConfigMap/notes Namespace/shop");
+        deploy("");
+    }
 }
 
 #[test]

@@ -9,7 +9,7 @@ use super::outcome::{self, Addition, ObjectOutcome, WriteError};
 use super::section::{Joiner, Section, sections};
 use crate::krm::list::list_items;
 use crate::krm::object::Address;
-use crate::krm::{Change, Form, Input, InputError, ObjectIx, Package, RelPath, Source};
+use crate::krm::{Change, Form, Input, InputError, ObjectIx, Package, RelPath, Replaced, Source};
 use crate::yaml::{self, Edit, Encoding, Patch, Path, Style, Tree};
 
 #[derive(Debug)]
@@ -49,7 +49,7 @@ impl Files {
 
     /// The package as it would be read after writing.
     pub fn applied_to(&self, input: &Input) -> Result<Input, InputError> {
-        let mut output = Input { replaces: None, ..input.clone() };
+        let mut output = Input { replaces: Replaced::Itself, ..input.clone() };
         let is_kept = |path| !self.replaced.contains(path) && !self.written.contains_key(path);
         output.sources = (input.sources.iter())
             .filter(|source| source.path.as_ref().is_none_or(is_kept))

@@ -6,11 +6,11 @@ use std::collections::BTreeSet;
 use foldhash::HashSet;
 
 use crate::config::marks::{self, MOVE, MOVING_TO, Move};
-use crate::config::{Stage, Stages};
+use crate::config::{Key, Stage, Stages};
 use crate::finding::{Findings, Place, counted, listing};
 use crate::graph::Role;
 use crate::krm::flux::{self, DISABLED, PRUNE};
-use crate::krm::{Change, RelPath, annotations};
+use crate::krm::{Change, RelPath, Replaced, annotations};
 use crate::rules::Context;
 use crate::yaml::Edit;
 
@@ -22,7 +22,8 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
         let help = "first commit `prune: false` on the Kustomization that applies it now, and let that sync; \
                     then commit the split; turn pruning back on once every stage is ready";
         let onto = "; if an earlier output is live, render onto that instead, or Flux prunes what is now in governed/";
-        let is_anew = cx.package.input.is_output && cx.graph.stages == Stages::Three;
+        let is_anew = matches!(cx.package.input.replaces, Replaced::Nothing)
+            && cx.graph.stages == Stages::Three;
         out.warning(
             Place::File(file.clone()),
             message,
@@ -63,12 +64,18 @@ fn protect(cx: &Context<'_>, file: &RelPath, out: &mut Findings) {
         "{objects} cannot move to {} yet, since Flux would prune what it has applied in an earlier stage",
         listing(stages.iter().map(|stage| format!("{stage}/")), "and")
     );
+    let (waiting, synced) = (Move::Waiting, Move::Synced);
+    let anew = match post {
+        None => format!(
+            ". If each render starts from an empty folder, set `{}: {synced}` instead. If nothing is live yet, take that step now",
+            Key::FluxMove
+        ),
+        Some(_) => String::new(),
+    };
     let help = format!(
         "commit the rendered package, and wait until its Kustomizations are ready at that commit in every cluster; \
-         then change `{MOVE}: {}` to `{}` in {file}, render again and commit. Until then, Flux does not prune one \
-         of these that you delete",
-        Move::Waiting,
-        Move::Synced
+         then change `{MOVE}: {waiting}` to `{synced}` in {file}, render again and commit. Until then, Flux does not \
+         prune one of these that you delete{anew}"
     );
     out.warning(first, message, help);
 }

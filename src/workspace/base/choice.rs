@@ -72,6 +72,13 @@ impl Base {
         }
     }
 
+    /// The last commit of the repository that `path` is in, if there is one.
+    pub fn at_head(path: &Path) -> anyhow::Result<Option<Self>> {
+        let git = Git::around(path).transpose()?;
+        let head = git.and_then(|git| Some((git.named("HEAD").ok()?, git)));
+        head.map(|(commit, git)| Self::of_commit(git, commit)).transpose()
+    }
+
     fn named(name: &str, path: &Path) -> anyhow::Result<Self> {
         let (git, folder) = (Git::around(path), Path::new(name));
         let missing = || {

@@ -8,7 +8,7 @@ use super::join;
 use crate::applier::Ordering;
 use crate::finding::{Findings, RuleId};
 use crate::graph::Role;
-use crate::krm::{Package, RelPath, kptfile, write};
+use crate::krm::{Package, RelPath, Replaced, kptfile, write};
 use crate::layout::join::Purpose;
 use crate::rules::RuleSet;
 use crate::store::{Lock, Transaction, WorkingCopy};
@@ -118,7 +118,7 @@ impl Update<'_> {
         };
         let news = self.follow_up(&before, &updated, &followed, listener)?;
         let mut updated = self.read()?;
-        updated.input.replaces = Some(Box::new(split.input));
+        updated.input.replaces = Replaced::Output(Box::new(split.input));
         let loaded = updated.load(self.settings)?.under(RuleSet::Fixing);
         let mut analysis = loaded.analyse();
         // Whoever runs this knows that `kpt pkg update` is not enough.
