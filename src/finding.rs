@@ -49,6 +49,7 @@ pub enum RuleId {
     InvalidExpansion,
     ExpansionSource,
     InvalidProvider,
+    GatekeeperVersion,
     UnreadConfig,
     IgnoreLabel,
     InventorySync,

@@ -10,6 +10,7 @@ use crate::engine::{self, Compiled, Reads, Root};
 use crate::finding::listing;
 use crate::gatekeeper::code::{Engine, Target};
 use crate::gatekeeper::mutator::conflicts;
+use crate::gatekeeper::versions::Feature;
 use crate::gatekeeper::{Class, Template};
 use crate::krm::Object;
 use crate::live::{self, LiveId, same};
@@ -232,6 +233,7 @@ fn lost(
 fn conflicts_with_wanted<'s>(
     now: &Standing<'s>,
     earlier: impl Iterator<Item = &'s LiveId>,
+    in_doubt_knows_operations: bool,
 ) -> Vec<(&'s LiveId, &'s LiveId, String)> {
     if now.wanted(Class::Mutator).all(|id| now.is_real(id)) {
         return Vec::new();
@@ -242,7 +244,10 @@ fn conflicts_with_wanted<'s>(
     all.extend(
         now.wanted(Class::Mutator).filter_map(|id| parsed(id, &now.goal.objects[id].object)),
     );
-    let found = conflicts(all.iter().map(|(_, tree)| tree.document(0).root())).into_iter();
+    let knows_operations =
+        now.goal.versions.has(Feature::MutatorOperations).unwrap_or(in_doubt_knows_operations);
+    let mutators = all.iter().map(|(_, tree)| tree.document(0).root());
+    let found = conflicts(mutators, knows_operations).into_iter();
     let found = found.filter(|conflict| conflict.later >= first_wanted);
     found.map(|each| (all[each.earlier].0, all[each.later].0, each.reason)).collect()
 }
@@ -251,17 +256,19 @@ fn conflicts_with_wanted<'s>(
 fn mutator_conflicts(now: &Standing<'_>) -> Vec<Problem> {
     let live = now.live.of_class(Class::Mutator).map(|(id, _)| id);
     let staying = live.filter(|id| !now.goal.concerns(id) && !now.is_going(id));
-    let problems = conflicts_with_wanted(now, staying).into_iter().map(|(other, ours, reason)| {
-        let text = format!("it conflicts with {other}, and both would stop: {reason}");
-        Problem::new(ours, text, "make the two locations agree, or delete one of the mutators")
-    });
+    let problems =
+        conflicts_with_wanted(now, staying, true).into_iter().map(|(other, ours, reason)| {
+            let text = format!("it conflicts with {other}, and both would stop: {reason}");
+            Problem::new(ours, text, "make the two locations agree, or delete one of the mutators")
+        });
     problems.collect()
 }
 
 /// The mutators that the change ends and that cannot work beside the new ones.
 pub(super) fn conflicting_old_mutators<'s>(now: &Standing<'s>) -> Vec<&'s LiveId> {
     let mut old = now.old(Class::Mutator).peekable();
-    let found = if old.peek().is_some() { conflicts_with_wanted(now, old) } else { Vec::new() };
+    let found =
+        if old.peek().is_some() { conflicts_with_wanted(now, old, false) } else { Vec::new() };
     let mut old: Vec<_> = found.into_iter().map(|(old, ..)| old).collect();
     old.retain(|id| now.is_old(id));
     old.sort();

@@ -8,6 +8,7 @@ use super::snapshot::Snapshot;
 use super::spec;
 use super::trial::{self, RunId};
 use crate::gatekeeper::Class;
+use crate::gatekeeper::versions::Versions;
 use crate::live::{self, LiveId};
 
 #[derive(Clone)]
@@ -26,6 +27,7 @@ pub struct Goal {
     pub is_direct: bool,
     /// Whether a temporary template may ask Gatekeeper what it has synced.
     pub may_probe: bool,
+    pub versions: Versions,
 }
 
 #[derive(Clone)]
@@ -129,6 +131,7 @@ impl Goal {
             known_runs: self.known_runs.iter().chain([&self.run]).cloned().collect(),
             is_direct: self.is_direct,
             may_probe: self.may_probe,
+            versions: self.versions,
         }
     }
 }

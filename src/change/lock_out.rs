@@ -18,7 +18,7 @@ pub fn deniers(message: &str, live: &Snapshot, is_old: impl Fn(&LiveId) -> bool)
     let mut found = Vec::new();
     for (name, is_binding) in named_in(message) {
         let is_it = |id: &&LiveId| {
-            // From Gatekeeper 3.22, a binding's name holds the kind too.
+            // From Gatekeeper 3.22.1, a binding's name holds the kind too.
             id.name == name
                 || (is_binding && name == format!("{}-{}", id.kind.kind.to_lowercase(), id.name))
         };

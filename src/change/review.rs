@@ -59,6 +59,7 @@ impl<'r> Review<'r> {
         let template = LiveId::template(&id.kind.kind);
         let [from, to] = [self.from, self.to].map(|whole| {
             let mut alone = Revision::default();
+            alone.versions = whole.versions;
             alone.set(&template, whole.get(&template));
             alone.set(&id, Some(&constraint));
             alone

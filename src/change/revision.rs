@@ -14,6 +14,7 @@ use crate::engine::Reads;
 use crate::engine::judge::placed;
 use crate::finding::RuleId;
 use crate::gatekeeper::Class;
+use crate::gatekeeper::versions::Versions;
 use crate::graph::{Graph, SyncWaves};
 use crate::krm::{ObjectIx, RelPath};
 use crate::live::{self, ApiKind, LiveId, same};
@@ -26,6 +27,7 @@ pub struct Revision {
     objects: BTreeMap<LiveId, Rc<Declared>>,
     /// Gatekeeper's.
     pub namespace: String,
+    pub versions: Versions,
     /// The turns whose Flux Kustomization does not prune.
     pub(super) sparing_turns: BTreeSet<i64>,
 }
@@ -103,9 +105,11 @@ impl Revision {
                 .and_then(|(_, it)| it.node.dig(&["spec", "prune"]));
             prune.and_then(Node::as_bool) == Some(false)
         });
+        let install = Install::new(graph);
         Self {
             objects: objects.collect(),
-            namespace: Install::new(graph).namespace.to_owned(),
+            namespace: install.namespace.to_owned(),
+            versions: install.versions,
             sparing_turns: stages.map(|stage| stage as i64).collect(),
         }
     }

@@ -40,7 +40,7 @@ fn named(paths: &[PathBuf]) -> String {
 }
 
 fn suites(arguments: &Test, engine: Engine) -> anyhow::Result<Outcome> {
-    let suites = Suites::find(&arguments.paths)?;
+    let suites = Suites::find(&arguments.paths, &arguments.settings)?;
     let cases = run_suites(&suites, engine);
     if cases.is_empty() {
         bail!(

@@ -4,12 +4,25 @@ use serde_json::Value;
 
 use super::{Selection, Session};
 use crate::gatekeeper::status::{Duties, Pod, PodState};
+use crate::gatekeeper::versions::Versions;
 use crate::live::{self, ApiKind, items, text};
 
 const INSTALL_LABEL: &str = "gatekeeper.sh/system";
 
 /// The pods with the install's label anywhere, and all those in `namespace`. `None` without the right.
 pub async fn read(session: &Session<'_>, namespace: &str) -> Option<Vec<Pod>> {
+    Some(list(session, namespace).await?.iter().map(pod).collect())
+}
+
+/// What Gatekeeper's pods show of its version and its flags. Without the right, nothing.
+pub async fn versions(session: &Session<'_>, namespace: &str) -> Versions {
+    let all = list(session, namespace).await.unwrap_or_default();
+    let is_at_work =
+        |Pod { state, duties, .. }| state != PodState::Ended && duties != Duties::default();
+    Versions::of_pods(all.iter().filter(|it| is_at_work(pod(it))).map(|it| &it["spec"]))
+}
+
+async fn list(session: &Session<'_>, namespace: &str) -> Option<Vec<Value>> {
     let (kind, labels) = (ApiKind::new("v1", "Pod"), format!("{INSTALL_LABEL}=yes"));
     session.served(&kind).await.ok()??;
     let (labelled, neighbours) = futures::join!(
@@ -18,7 +31,7 @@ pub async fn read(session: &Session<'_>, namespace: &str) -> Option<Vec<Pod>> {
     );
     let is_listed = labelled.is_ok() || neighbours.is_ok();
     let all = labelled.into_iter().chain(neighbours).flatten();
-    is_listed.then(|| all.map(|object| pod(&object)).collect())
+    is_listed.then(|| all.collect())
 }
 
 fn pod(object: &Value) -> Pod {

@@ -27,6 +27,7 @@ pub enum Key {
     Ignore,
     FailOn,
     GatekeeperNamespace,
+    GatekeeperVersion,
     FluxSource,
     FluxPath,
     FluxNamespace,
@@ -79,6 +80,7 @@ impl Key {
             Self::ForbidKinds => "KIND[.GROUP],...".into(),
             Self::Ignore | Self::FailOn => "RULE,...".into(),
             Self::FluxSource => "KIND/NAME".into(),
+            Self::GatekeeperVersion => "VERSION".into(),
             Self::FluxPath => "PATH".into(),
             Self::FluxMove => choices::<Move>("|"),
             Self::FluxNamespace | Self::GatekeeperNamespace => "NAME".into(),
@@ -116,6 +118,9 @@ impl Key {
             Self::FailOn => "Rules whose warnings are errors; `warnings` stands for all",
             Self::GatekeeperNamespace => {
                 "Where Gatekeeper runs [default: as in the package, else gatekeeper-system]"
+            }
+            Self::GatekeeperVersion => {
+                "Such as 3.21 [default: the cluster's, else that of an install in the package]"
             }
             Self::FluxSource => {
                 "The Flux source of the package [default: GitRepository/flux-system]"

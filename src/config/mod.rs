@@ -6,6 +6,7 @@ mod read;
 mod set;
 mod stage;
 mod values;
+mod version;
 
 pub use key::{Key, choices};
 pub use read::{API_VERSION, FUNCTION_NAME, KIND, is_own_step, own_step};
@@ -13,6 +14,7 @@ pub use stage::{Stage, Stages};
 pub use values::{
     ApplierName, FailOn, FluxSourceKind, GroupResource, Inventory, KindPattern, Mode, Webhooks,
 };
+pub use version::Version;
 
 use crate::finding::{Finding, RuleId, Severity};
 use crate::krm::RelPath;
@@ -40,6 +42,7 @@ pub struct Config {
     pub ignore: Vec<RuleId>,
     fail_on: Vec<FailOn>,
     pub gatekeeper_namespace: Option<String>,
+    pub gatekeeper_version: Option<Version>,
     pub flux_source: Option<(FluxSourceKind, String)>,
     pub flux_path: Option<RelPath>,
     pub flux_namespace: Option<String>,

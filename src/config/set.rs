@@ -54,6 +54,10 @@ impl Config {
             Key::Ignore => self.ignore = list(text, choice)?,
             Key::FailOn => self.fail_on = list(text, fail_on)?,
             Key::GatekeeperNamespace => self.gatekeeper_namespace = Some(namespace(text)?),
+            Key::GatekeeperVersion => {
+                let refused = |()| refusal(text, "a version of Gatekeeper, such as 3.21");
+                self.gatekeeper_version = Some(text.parse().map_err(refused)?);
+            }
             Key::FluxSource => self.flux_source = Some(flux_source(text)?),
             Key::FluxPath => {
                 let path = RelPath::new(text).filter(|_| !text.is_empty());

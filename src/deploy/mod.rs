@@ -22,6 +22,7 @@ mod run;
 mod steps;
 mod substitution;
 mod under_controller;
+mod versions;
 mod waves;
 mod workloads;
 
@@ -34,5 +35,6 @@ pub use refusal::Refusal;
 pub use release::{Release, ReleaseState, csv_field};
 pub use run::{deploy, wait_for_templates};
 pub use steps::{DeployStep, Options, Origin};
+pub use versions::Gatekeepers;
 #[cfg(test)]
 pub use {execute::Decide, run::deploy_by};

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::contain::EngineFailure;
+use crate::gatekeeper::versions::{Feature, SET_THE_KEY};
 use crate::secrets::Message;
 
 /// Its text completes "not judged, because ...".
@@ -16,12 +17,17 @@ pub enum Obstacle {
     Unsupported(String),
     /// The code or the object is at fault, in words that may quote the object.
     Failed(String),
+    /// Gatekeeper's versions disagree, and it is not known which one runs.
+    Version(Feature),
 }
 
 impl fmt::Display for Obstacle {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Runaway(what) => write!(out, "it takes too much {what}"),
+            Self::Version(feature) => {
+                write!(out, "{feature}, and the version is not known; {SET_THE_KEY}")
+            }
             Self::Unusable(why) | Self::Unsupported(why) | Self::Failed(why) => out.write_str(why),
         }
     }

@@ -2,6 +2,7 @@
 
 use super::contain::contained;
 use super::fault::{CodeFault, Spot};
+use crate::gatekeeper::versions::Feature;
 use crate::yaml::Path;
 
 pub struct Compiled {
@@ -65,6 +66,8 @@ pub struct Reads {
     pub operations: Vec<(String, Spot)>,
     /// One for each rule of `violation`.
     pub ways: Vec<Way>,
+    /// Each call of a function that not every Gatekeeper has.
+    pub needs: Vec<(Feature, Spot)>,
 }
 
 /// What one way to a violation cannot do without.

@@ -6,7 +6,7 @@ use super::{policies, replayed};
 use crate::change::effect::{Gaps, Parsed, Scope, Shift, Side};
 use crate::change::weakenings;
 use crate::cluster::Session;
-use crate::deploy::{Failure, Options, Plan, diff};
+use crate::deploy::{Failure, Gatekeepers, Options, Plan, diff};
 use crate::engine::judge::Venue;
 
 /// `on_shift` hears of each verdict that changes, so that none has to be kept.
@@ -30,6 +30,8 @@ pub async fn from_cluster(
         let mut sides = objects
             .each_ref()
             .map(|objects| Side::new(objects, plan.gatekeeper_namespace(), Venue::Cluster));
+        let Gatekeepers { before, after, .. } = Gatekeepers::read(session, plan).await;
+        (sides[0].policies.versions, sides[1].policies.versions) = (before, after);
         let scope = Scope::new(changes, &mut sides);
         judged = Impact { session, changes, gaps: &mut gaps, on_shift }
             .judge(&scope, &mut sides)

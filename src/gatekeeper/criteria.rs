@@ -24,6 +24,7 @@ pub enum MatchField {
     Source,
 }
 
+#[derive(Clone)]
 pub struct Criteria<'a> {
     /// None means every kind.
     pub kinds: Vec<Selector<'a>>,
@@ -105,6 +106,21 @@ impl<'a> Criteria<'a> {
             _ if home.is_selected_by(&self.namespace_labels)? => None,
             _ => Some(MatchField::NamespaceSelector),
         })
+    }
+
+    /// Whether an admission policy reads it as Gatekeeper does.
+    pub fn is_read_alike_for(&self, subject: Subject<'_>) -> bool {
+        self.is_namespaced.is_none() && self.source.is_none() && !subject.is_namespace()
+    }
+
+    /// As the admission policy of a CEL template reads it: that knows no `scope` and no `source`,
+    /// and holds no Namespace to the lists of names.
+    pub fn for_admission_policy(&self, subject: Subject<'_>) -> Self {
+        let mut read = Self { is_namespaced: None, source: None, ..self.clone() };
+        if subject.is_namespace() {
+            (read.namespaces, read.excluded_namespaces) = (Vec::new(), Vec::new());
+        }
+        read
     }
 
     pub fn matches(

@@ -83,7 +83,7 @@ pub struct Exemptions<'a> {
 }
 
 impl<'a> Exemptions<'a> {
-    fn webhooks_or_default(&self) -> Cow<'_, [Webhook<'a>]> {
+    pub(super) fn webhooks_or_default(&self) -> Cow<'_, [Webhook<'a>]> {
         self.or_default(Some(&self.webhooks[..]).filter(|all| !all.is_empty()))
     }
 
@@ -100,6 +100,12 @@ impl<'a> Exemptions<'a> {
     /// Whether the creation of `subject` comes before the constraints. In doubt it does.
     pub fn is_reviewed(&self, subject: Subject<'_>, home: Home<'_>) -> bool {
         self.keeping_from(Process::Webhook, "CREATE", subject, home).is_none()
+    }
+
+    /// The same for an admission policy into which Gatekeeper has copied all this.
+    pub fn is_in_policy_scope(&self, subject: Subject<'_>, home: Home<'_>) -> bool {
+        self.webhooks_or_default().iter().any(|webhook| webhook.selects(subject, home))
+            && !self.excludes(Process::Webhook, subject)
     }
 
     /// Why `subject` does not come before `process`. Only a webhook heeds the operation.

@@ -1,6 +1,7 @@
 //! Gatekeeper's kinds, and what each object of those kinds says.
 
 pub mod action;
+pub mod admission_policy;
 pub mod code;
 mod criteria;
 mod exemptions;
@@ -9,6 +10,7 @@ pub mod image;
 pub mod label_selector;
 pub mod labels;
 pub mod location;
+pub mod misfit;
 pub mod mutator;
 pub mod reach;
 pub mod schemas;
@@ -17,6 +19,7 @@ pub mod status;
 mod subject;
 pub mod suite;
 mod template;
+pub mod versions;
 pub mod webhook;
 pub mod workload;
 

@@ -18,6 +18,40 @@ pub enum MutatorKind {
     ModifySet,
 }
 
+/// The operations for which an entry of `applyTo` has its mutator run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Operations {
+    create: bool,
+    update: bool,
+}
+
+impl Operations {
+    pub const BOTH: Self = Self { create: true, update: true };
+
+    pub fn of(entry: Node<'_>) -> Self {
+        let listed = entry.texts_at(&["operations"]);
+        let has = |name| listed.is_empty() || listed.contains(&"*") || listed.contains(&name);
+        Self { create: has("CREATE"), update: has("UPDATE") }
+    }
+
+    /// What is generated has no operation, and meets only the mutators that are for both.
+    pub fn include(self, operation: Option<&str>) -> bool {
+        operation.map_or(self == Self::BOTH, |wanted| self.names().any(|name| name == wanted))
+    }
+
+    fn names(self) -> impl Iterator<Item = &'static str> {
+        self.create.then_some("CREATE").into_iter().chain(self.update.then_some("UPDATE"))
+    }
+}
+
+/// Each kind that a mutator applies to, and for which operations.
+pub fn applications<'a>(mutator: Node<'a>) -> impl Iterator<Item = (Gvk<'a>, Operations)> {
+    mutator.items_at(&["spec", "applyTo"]).flat_map(|entry| {
+        let operations = Operations::of(entry);
+        Gvk::product(entry).into_iter().map(move |gvk| (gvk, operations))
+    })
+}
+
 /// Two mutators that disagree about the shape of a field. Gatekeeper then stops both.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Conflict {
@@ -69,14 +103,22 @@ struct Claim {
 
 /// Each mutator that conflicts with one before it, with the first such one. `mutators` are whole
 /// objects; JSON from a cluster parses as YAML. Any that is not a valid mutator is passed over.
-pub fn conflicts<'a>(mutators: impl IntoIterator<Item = Node<'a>>) -> Vec<Conflict> {
-    // A tree of fields under each kind: the number of a subtree and a name lead to a field.
-    let mut claims: HashMap<(Gvk<'a>, usize, String), Vec<Claim>> = HashMap::default();
+/// A Gatekeeper that `knows_operations` holds only those of one operation against each other.
+pub fn conflicts<'a>(
+    mutators: impl IntoIterator<Item = Node<'a>>,
+    knows_operations: bool,
+) -> Vec<Conflict> {
+    // A tree of fields under each kind and operation: the number of a subtree and a name lead to a field.
+    let mut claims: HashMap<(Gvk<'a>, &str, usize, String), Vec<Claim>> = HashMap::default();
     let (mut found, mut subtrees) = (Vec::new(), 0);
     for (later, mutator) in mutators.into_iter().enumerate() {
         let Some((location, last)) = claim_of(mutator) else { continue };
         let mut conflict = None;
-        for gvk in Gvk::applied_by(mutator) {
+        let trees = applications(mutator).flat_map(|(gvk, operations)| {
+            let counted = if knows_operations { operations } else { Operations::BOTH };
+            counted.names().map(move |operation| (gvk, operation))
+        });
+        for (gvk, operation) in trees {
             let mut parent = 0;
             for (at, name) in (0..location.0.len()).filter_map(|at| Some((at, location.field(at)?)))
             {
@@ -86,7 +128,7 @@ pub fn conflicts<'a>(mutators: impl IntoIterator<Item = Node<'a>>) -> Vec<Confli
                     (None, Some(last)) => last.clone(),
                     (None, None) => break,
                 };
-                let claimed = claims.entry((gvk, parent, name.to_owned())).or_default();
+                let claimed = claims.entry((gvk, operation, parent, name.to_owned())).or_default();
                 if let Some(Claim { shape: other, mutator: earlier, .. }) =
                     claimed.iter().find(|claim| !claim.shape.agrees_with(&shape))
                 {
@@ -136,7 +178,7 @@ mod tests {
             )
         });
         let tree = Tree::parse(documents.collect()).unwrap();
-        let found = conflicts(tree.documents().map(|document| document.root()));
+        let found = conflicts(tree.documents().map(|document| document.root()), true);
         found.iter().map(|conflict| (conflict.earlier, conflict.later)).collect()
     }
 

@@ -5,6 +5,7 @@ use crate::krm::GroupKind;
 use crate::yaml::{Path, View};
 
 /// Every one of `kinds` in every one of `groups`. An empty list means any.
+#[derive(Clone)]
 pub struct Selector<'a> {
     pub field: Path,
     pub groups: Vec<&'a str>,

@@ -227,8 +227,11 @@ impl<'a> Webhook<'a> {
 
     /// Goes by its rules alone.
     pub fn takes(&self, request: Request<'_>) -> bool {
+        request.group != Some(ADMISSION_GROUP) && self.has_rule_for(request)
+    }
+
+    fn has_rule_for(&self, request: Request<'_>) -> bool {
         let request = match (request.group, request.plural) {
-            (Some(ADMISSION_GROUP), _) => return false,
             _ if self.is_exact => request,
             // Events are the one resource that two groups still serve.
             (Some("" | "events.k8s.io"), Some("events")) => {
@@ -283,5 +286,12 @@ impl<'a> Webhook<'a> {
         let by_object = || subject.unmet(&self.object_labels).cloned();
         (by_namespace.map(WebhookFilter::NamespaceSelector))
             .or_else(|| by_object().map(WebhookFilter::ObjectSelector))
+    }
+
+    /// Whether an admission policy that has its rules and its selectors judges the creation of `subject`.
+    pub(super) fn selects(&self, subject: Subject<'_>, home: Home<'_>) -> bool {
+        self.has_rule_for(Request::to_create(subject, home))
+            && self.may_see_into(home.of(subject))
+            && subject.is_selected_by(&self.object_labels)
     }
 }

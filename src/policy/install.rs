@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::admission::{self, Hook};
+use crate::gatekeeper::versions::Versions;
 use crate::gatekeeper::webhook::Webhook;
 use crate::gatekeeper::{self, Class, Exclusions, Exemptions};
 use crate::graph::Graph;
@@ -20,6 +21,8 @@ pub struct Install<'a> {
     mutating: Vec<Hook<'a>>,
     /// The arguments of its containers, as flag and value.
     arguments: Vec<(&'a str, &'a str)>,
+    /// By the key `gatekeeperVersion`, or else by its Deployments.
+    pub versions: Versions,
     /// The Config that it reads.
     pub config: Option<&'a Object<'a>>,
 }
@@ -38,6 +41,8 @@ impl<'a> Install<'a> {
         let namespace =
             named.find(|name| !name.is_empty()).unwrap_or(gatekeeper::DEFAULT_NAMESPACE);
 
+        let specs = deployments.clone().filter_map(|it| it.node.dig(&["spec", "template", "spec"]));
+        let versions = Versions::of_pods(specs).under_key(graph.config.gatekeeper_version);
         let containers = deployments
             .flat_map(|object| object.node.items_at(&["spec", "template", "spec", "containers"]));
         let words: Vec<_> =
@@ -47,8 +52,14 @@ impl<'a> Install<'a> {
                 word.split_once('=').or_else(|| Some((word, words.get(at + 1)?)))?;
             Some((flag.trim_start_matches('-'), value))
         });
-        let mut install =
-            Self { namespace, arguments: arguments.collect(), webhooks, mutating, config: None };
+        let mut install = Self {
+            namespace,
+            arguments: arguments.collect(),
+            webhooks,
+            mutating,
+            versions,
+            config: None,
+        };
         let mut settings = graph.of_class(Class::Setting).map(|(_, object)| object);
         install.config = settings.find(|object| {
             object.group_kind == gatekeeper::CONFIG

@@ -6,6 +6,7 @@ mod conformance;
 mod install;
 mod own_objects;
 mod spelling;
+mod versions;
 
 use std::cell::OnceCell;
 
@@ -14,6 +15,7 @@ pub use conformance::{Breach, Conformance, Standard, served_versions};
 pub use install::{CONFIG_NAME, Install, namespace_labels};
 pub use own_objects::{OwnObjects, OwnVerdict};
 pub use spelling::{Speller, matched_resources};
+pub use versions::{binding_of, misfits};
 
 use crate::gatekeeper::Exemptions;
 use crate::graph::Graph;

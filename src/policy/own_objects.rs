@@ -42,6 +42,7 @@ impl<'a> OwnObjects<'a> {
             .constraints
             .retain(|each| each.action == Some(Action::Deny) || !policies.expansions.is_empty());
         policies.exemptions = install.exemptions();
+        policies.versions = install.versions;
         let has_own_pods = subjects.iter().any(|(_, object)| Class::of(object) == Class::Install);
         if has_own_pods {
             // The package brings its own Gatekeeper, so only what it says is an exemption.

@@ -3,10 +3,11 @@
 use crate::admission::Rewrites;
 use crate::config::Config;
 use crate::gatekeeper::Exemptions;
+use crate::gatekeeper::action::Action;
 use crate::graph::Graph;
-use crate::krm::Package;
+use crate::krm::{ObjectIx, Package};
 use crate::layout::Layout;
-use crate::policy::{Code, Conformance, Install, OwnObjects, Policies};
+use crate::policy::{Code, Conformance, Install, OwnObjects, Policies, binding_of};
 
 pub struct Context<'a> {
     pub package: &'a Package<'a>,
@@ -40,6 +41,13 @@ impl<'a> Context<'a> {
 
     pub(super) fn exemptions(&self) -> &Exemptions<'a> {
         self.policies.exemptions(&self.graph)
+    }
+
+    /// Whether a constraint denies even where Gatekeeper's Config or webhook exempts. `None` if
+    /// that depends on the version.
+    pub(super) fn denies_despite_exemptions(&self, constraint: ObjectIx) -> Option<bool> {
+        let binding = binding_of(&self.graph, constraint).filter(|it| it.action == Action::Deny);
+        binding.map_or(Some(false), |it| it.ignores_exemptions(self.install().versions))
     }
 
     pub(super) fn install(&self) -> &Install<'a> {

@@ -71,6 +71,7 @@ impl RuleId {
             Self::InvalidExpansion => (Always(mutator::invalid_expansion::run), "An expansion template is incomplete or forms a cycle"),
             Self::ExpansionSource => (Always(mutator::expansion_source::run), "An expansion template's source is not in the kinds that it expands"),
             Self::InvalidProvider => (Always(install::invalid_provider::run), "An external data provider has no HTTPS URL or no certificate"),
+            Self::GatekeeperVersion => (Always(install::gatekeeper_version::run), "A policy does not work on this version of Gatekeeper"),
             Self::UnreadConfig => (Always(install::unread_config::run), "Gatekeeper does not read a Config, or a part of it"),
             Self::IgnoreLabel => (Always(install::ignore_label::run), "A Namespace that is not exempt has the ignore label"),
             Self::InventorySync => (Checking(install::inventory_sync::run), "Nothing syncs a kind that a template looks up"),

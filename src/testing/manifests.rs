@@ -50,8 +50,9 @@ impl<'a> Manifests<'a> {
         }
         let own: Vec<_> = own.into_values().collect();
         let mut policies = PolicySet::new(&own, Venue::Manifests, engine);
-        for exemptions in packages.iter().map(|graph| Install::new(graph).exemptions()) {
-            let all = &mut policies.exemptions;
+        for install in packages.iter().map(Install::new) {
+            policies.versions = policies.versions.or(install.versions);
+            let (all, exemptions) = (&mut policies.exemptions, install.exemptions());
             all.config = all.config.take().or(exemptions.config);
             all.own_namespace = all.own_namespace.or(exemptions.own_namespace);
             all.webhooks.extend(exemptions.webhooks);

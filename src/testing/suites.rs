@@ -15,6 +15,7 @@ use crate::engine::judge::{
 use crate::gatekeeper::Class;
 use crate::gatekeeper::code::Engine;
 use crate::gatekeeper::suite::SUITE;
+use crate::gatekeeper::versions::Versions;
 use crate::krm::{Object, Source};
 use crate::workspace::suites::{Suites, objects_of, places};
 use crate::yaml::{self, Node};
@@ -81,6 +82,7 @@ struct Test<'s> {
     folder: &'s Path,
     node: Node<'s>,
     is_skipped: bool,
+    versions: Versions,
 }
 
 /// The objects of each file, and the code of each template among them.
@@ -96,7 +98,7 @@ pub fn run_suites(suites: &Suites, engine: Engine) -> Vec<Case<'_>> {
         for suite in objects_of(source).filter(|object| object.group_kind == SUITE) {
             tests.extend(suite.node.items_at(&["tests"]).map(|node| {
                 let is_skipped = is_set(suite.node, "skip") || is_set(node, "skip");
-                Test { suite: index, folder, node, is_skipped }
+                Test { suite: index, folder, node, is_skipped, versions: suites.versions[index] }
             }));
         }
     }
@@ -232,7 +234,8 @@ impl<'s> Library<'s> {
         if test.node.text_at(&["expansion"]).is_some_and(|name| !name.is_empty()) {
             objects.extend(self.policy(test, "expansion", Class::Expansion)?.1);
         }
-        let policies = PolicySet::with_programs([Arc::clone(program)], &objects, Venue::Suite);
+        let mut policies = PolicySet::with_programs([Arc::clone(program)], &objects, Venue::Suite);
+        policies.versions = test.versions;
         if policies.expansions.len() < objects.len() - 1 {
             return failed(
                 "expansion",

@@ -112,6 +112,7 @@ fn keys(table: &DeTable<'_>, own: [&str; 2]) -> Result<Vec<(Key, String)>, TomlF
         let text = match value.get_ref() {
             DeValue::String(text) => text.to_string(),
             DeValue::Boolean(flag) => flag.to_string(),
+            DeValue::Float(number) if key == Key::GatekeeperVersion => number.as_str().to_owned(),
             DeValue::Array(_) if key.is_list() => {
                 strings(value)?.into_iter().map(Spanned::into_inner).collect::<Vec<_>>().join(",")
             }

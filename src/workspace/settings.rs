@@ -8,7 +8,8 @@ use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches};
 use strum::IntoEnumIterator;
 
 use super::read::{label, read_file};
-use crate::config::{self, Config, Key, Mode};
+use super::repository::Repository;
+use crate::config::{self, Config, Key, Mode, Version};
 use crate::krm::{Form, Package, Source};
 use crate::recipe::Invocation;
 
@@ -42,6 +43,18 @@ impl Settings {
             None => anyhow!(message),
         })?;
         Ok(config)
+    }
+
+    /// The `gatekeeperVersion` for a suite in `folder`, which is in no package.
+    pub fn version_for_suite(&self, folder: &Path) -> anyhow::Result<Option<Version>> {
+        let mut config =
+            self.file.as_ref().map(|file| self.read(file)).transpose()?.unwrap_or_default();
+        self.override_in(&mut config)?;
+        let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
+        for member in Repository::around(folder)?.members_at(folder)? {
+            config.fall_back_on(&member.keys).map_err(anyhow::Error::msg)?;
+        }
+        Ok(config.gatekeeper_version)
     }
 
     /// How a later command reaches `package` at `root`, and the same configuration.

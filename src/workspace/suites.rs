@@ -9,21 +9,26 @@ use ignore::WalkBuilder;
 
 use crate::config::Stage;
 use crate::gatekeeper::suite::{self, SUITE};
+use crate::gatekeeper::versions::Versions;
 use crate::krm::{Object, Source, TypeFault};
-use crate::workspace::{Repository, label, read_file};
+use crate::workspace::{Repository, Settings, label, read_file};
 
 pub struct Suites {
     /// Each file that holds one, and its folder.
     pub suites: Vec<(Source, PathBuf)>,
+    /// The version of gator that each of them is for, in the same order.
+    pub versions: Vec<Versions>,
     /// What they name, or why it cannot be read.
     pub files: HashMap<PathBuf, Result<Source, String>>,
 }
 
 impl Suites {
     /// A `.krmignore` hides none of them: it is there to keep them from being applied.
-    pub fn find(paths: &[PathBuf]) -> anyhow::Result<Self> {
-        let (mut found, mut seen) =
-            (Self { suites: Vec::new(), files: HashMap::default() }, HashSet::default());
+    pub fn find(paths: &[PathBuf], settings: &Settings) -> anyhow::Result<Self> {
+        let (mut found, mut seen) = (
+            Self { suites: Vec::new(), versions: Vec::new(), files: HashMap::default() },
+            HashSet::default(),
+        );
         for path in paths {
             // gator's way to say "and below".
             let path = if path.ends_with("...") { path.with_file_name(".") } else { path.clone() };
@@ -49,6 +54,9 @@ impl Suites {
                     found.add(&file)?;
                 }
             }
+        }
+        for (_, folder) in &found.suites {
+            found.versions.push(Versions::default().under_key(settings.version_for_suite(folder)?));
         }
         Ok(found)
     }

@@ -40,5 +40,6 @@ mod self_denial;
 mod split;
 mod suites;
 mod unsafe_change;
+mod versions;
 mod writes;
 mod yaml;

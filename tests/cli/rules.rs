@@ -62,6 +62,13 @@ fn templates() {
 }
 
 #[test]
+fn versions() {
+    let on_updates =
+        policies::assign("a", "spec.a").replace("[Pod]", "[Pod], operations: [UPDATE]");
+    one("gatekeeper-version", "--gatekeeper-version 3.22", &[&on_updates]);
+}
+
+#[test]
 fn constraints() {
     let (template, constraint) = (template("Labels"), constraint("Labels", "c"));
     let versions = [

@@ -58,6 +58,8 @@ impl Effect {
         let objects = parsed.objects();
         let mut sides = [0, 1].map(|at| {
             let mut side = Side::new(&objects[at], &revisions[at].namespace, Venue::Package);
+            // A version that only one revision gives is that of the cluster for both.
+            side.policies.versions = revisions[at].versions.or(revisions[1 - at].versions);
             let others = samples.iter().filter(|it| it.inventory.is_none()).map(|it| &it.object);
             // A Namespace of the package has the labels of this side.
             let own = revisions[at].of_class(Class::Namespace).map(|(_, it)| &it.object);

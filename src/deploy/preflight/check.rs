@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::dry_run::{DryRuns, Purpose};
-use super::permissions;
+use super::{permissions, version};
 use crate::change::trial::{self, RunId};
 use crate::change::{
     self, Action, Goal, Problem, Snapshot, Standing, Stored, Write, compatibility,
@@ -183,6 +183,9 @@ pub async fn check<'c>(
         DryRuns { session, plan, options, owner: &*owner, live: &live, has_old_policy, purpose };
     let deferred = dry_runs.check(&mut items, &mut problems).await?;
 
+    let fit = version::check(session, plan).await;
+    problems.extend(fit.problems);
+
     let first = owner.first(session, &items, &leftovers.ids()).await?;
     let forced = first.iter().map(LiveId::of).collect();
     let mut goal = Goal {
@@ -193,6 +196,7 @@ pub async fn check<'c>(
         known_runs: live.iter().filter_map(|(_, object)| RunId::of(object)).collect(),
         is_direct: options.is_direct,
         may_probe: !options.is_direct,
+        versions: fit.versions,
     };
     goal.ended_runs = other_runs::take_over(session, &live, &goal, &leftovers.ids());
     for item in items.values().filter(|it| !it.class.is_gatekeepers() && goal.concerns(&it.id)) {
@@ -208,6 +212,7 @@ pub async fn check<'c>(
     let namespaces = namespaces.filter_map(|item| Some((item.live.as_ref()?, &item.desired)));
     let mut warnings = change::hazards(&live, &goal, namespaces);
     warnings.extend(items.values().filter_map(|it| Some((it.id.clone(), it.narrowing.clone()?))));
+    warnings.extend(fit.warnings);
     problems.extend(compatibility::problems(&now));
     for (id, text) in compatibility::unread_parameters(&now) {
         match options.force_conflicts {

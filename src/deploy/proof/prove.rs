@@ -1,6 +1,6 @@
 //! Gatekeeper is alive, each webhook that the policy needs answers, and each policy is sent something.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde_json::Value;
@@ -10,14 +10,17 @@ use super::surroundings::Surroundings;
 use super::{bindings, mutation, validation};
 use crate::change::{Problem, spec};
 use crate::cluster::{ApiError, Session, pods};
-use crate::deploy::Plan;
-use crate::finding::listing;
+use crate::deploy::{Gatekeepers, Plan};
+use crate::finding::{counted, listing};
 use crate::gatekeeper::action::{self, Action, Point};
+use crate::gatekeeper::admission_policy::Binding;
 use crate::gatekeeper::reach::{Admission, Exempter};
 use crate::gatekeeper::status::{PodState, has_binding};
+use crate::gatekeeper::versions::{Feature, SET_THE_KEY, Versions};
 use crate::gatekeeper::webhook::{MUTATING, VALIDATING, Webhook};
 use crate::gatekeeper::{Class, Criteria, Exclusions, Exemptions, Source};
 use crate::live::{LiveId, text};
+use crate::yaml::Tree;
 
 const CHECK_THE_WEBHOOK: &str = "check Gatekeeper's pods, its webhook configuration and its certificate; where it only audits, give --ignore not-enforced";
 
@@ -31,11 +34,15 @@ pub async fn prove(
     }
     let around = Surroundings::read(session, claim, plan.gatekeeper_namespace()).await?;
     let mut proof = Proof { session, plan, claim, around: &around, verdict: Verdict::default() };
+    let versions = match proof.bindings().next() {
+        Some(_) => Gatekeepers::read(session, plan).await.after,
+        None => Versions::default(),
+    };
     if !around.hidden.is_empty() {
         let kinds = listing(around.hidden.iter().map(|kind| kind.kind), "or");
         proof.unconfirmed(format!("that requests reach the policy: you may not list {kinds}"));
     }
-    proof.check_reach();
+    proof.check_reach(versions);
     // Webhooks that are yet to be deployed cannot be asked.
     if !claim.changes.iter().any(|it| [VALIDATING, MUTATING].contains(&it.id.kind.group_kind())) {
         let is_answered = proof.check_validation().await?;
@@ -73,7 +80,21 @@ impl<'p> Proof<'p> {
         })
     }
 
-    fn check_reach(&mut self) {
+    /// The constraints that Gatekeeper may bind to an admission policy that denies.
+    fn bindings(&self) -> impl Iterator<Item = (&'p LiveId, &'p Value, Binding)> + use<'p> {
+        let claim = self.claim;
+        claim.of_class(Class::Constraint).filter_map(move |(id, constraint)| {
+            let own = claim.policy.get(&LiveId::template(&id.kind.kind));
+            let template = Tree::of_json(own.or_else(|| claim.live.template_of(id))?).ok()?;
+            let binding = Binding::of(
+                Tree::of_json(constraint).ok()?.document(0).root(),
+                template.document(0).root(),
+            )?;
+            (binding.action == Action::Deny).then_some((id, constraint, binding))
+        })
+    }
+
+    fn check_reach(&mut self, versions: Versions) {
         let (around, served) =
             (self.around, |kind: crate::krm::GroupKind<'_>| self.around.served(kind));
         let admission = Admission {
@@ -86,9 +107,25 @@ impl<'p> Proof<'p> {
         let config = around.config.as_ref().map(LiveId::of);
         let config = config.filter(|id| self.plan.graph.find(id.identity()).is_none());
         let (mut problems, mut exempt) = (Vec::new(), BTreeSet::new());
-        for (id, policy) in
-            self.at_the_webhook(&[Action::Deny]).chain(self.claim.of_class(Class::Mutator))
-        {
+        let mut scoped: BTreeMap<_, _> = self.at_the_webhook(&[Action::Deny]).collect();
+        let mut unexempt = Vec::new();
+        for (id, constraint, binding) in self.bindings() {
+            match binding.ignores_exemptions(versions) {
+                // With no webhook to copy from, its admission policy takes everything.
+                Some(false) if around.hooks(VALIDATING).next().is_none() => {}
+                Some(false) => _ = scoped.insert(id, constraint),
+                is_known => {
+                    if is_known.is_some() {
+                        scoped.remove(id);
+                    }
+                    let found = admission.exempted(constraint).into_iter();
+                    let found = found.filter(|it| it.by == Exempter::Config);
+                    unexempt.extend(found.map(|it| (id, it.namespace, is_known.is_some())));
+                }
+            }
+        }
+        self.verdict.warnings.extend(ignored_exemptions(&unexempt));
+        for (id, policy) in scoped.into_iter().chain(self.claim.of_class(Class::Mutator)) {
             let is_mutator = id.class() == Class::Mutator;
             if around.hidden.iter().any(|kind| *kind != MUTATING || is_mutator) {
                 continue;
@@ -202,6 +239,27 @@ impl<'p> Proof<'p> {
             self.unconfirmed(format!("that the synced data for {readers} has arrived: no status shows it, and this run has not probed for it"));
         }
     }
+}
+
+/// One warning for all. Each entry has a constraint, a namespace, and whether the version is known.
+fn ignored_exemptions(all: &[(&LiveId, String, bool)]) -> Option<(LiveId, String)> {
+    let (first, _, is_known) = all.first()?;
+    let others: BTreeSet<_> = all.iter().map(|it| it.0).filter(|id| id != first).collect();
+    let like = match others.len() {
+        0 => String::new(),
+        more => format!(", like {},", counted(more, "other")),
+    };
+    let places = listing(all.iter().map(|it| &it.1).collect::<BTreeSet<_>>(), "and");
+    let (verb, advice) = if *is_known {
+        ("denies", String::new())
+    } else {
+        ("may deny", format!("{SET_THE_KEY}, or "))
+    };
+    let text = format!(
+        "it{like} {verb} in {places} although the Config exempts that: {}; {advice}use the constraint's excludedNamespaces",
+        Feature::PolicyScope
+    );
+    Some(((*first).clone(), text))
 }
 
 /// Where a webhook is sent, but for the path, and whom it trusts.

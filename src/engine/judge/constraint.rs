@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::program::{Code, Lookups, TemplateProgram};
 use super::review::Review;
+use super::route::{Actions, Route};
 use super::surroundings::Surroundings;
 use super::validity::refusal;
 use super::venue::Venue;
@@ -31,6 +32,7 @@ pub struct Constraint<'a> {
     pub program: Option<Arc<TemplateProgram<'a>>>,
     /// Whether it is from a file, where the rest of the policy is live.
     pub is_laid_over: bool,
+    pub(super) actions: Actions,
     venue: Venue,
     parameters: OnceLock<Result<Parameters, Obstacle>>,
     runaways: AtomicU8,
@@ -53,6 +55,7 @@ impl<'a> Constraint<'a> {
             object,
             criteria: Criteria::of(object.node),
             action: action::strongest(object.node, &venue.points(has_cel)),
+            actions: Actions::of(object, program.as_deref(), venue),
             program,
             is_laid_over: false,
             venue,
@@ -90,6 +93,23 @@ impl<'a> Constraint<'a> {
         self.is_laid_over || self.venue.has_placeholders()
     }
 
+    /// What it does about a violation in this review. `None` if it has no part in it.
+    pub(super) fn action_in(&self, review: &Review) -> Option<Action> {
+        match review.route {
+            Route::Direct => self.action,
+            Route::Webhook => self.actions.at_webhook,
+            Route::ApiServer { is_reviewed, is_in_scope } => {
+                let (subject, assumption) = (review.subjects().next()?, &review.assumption);
+                self.actions.at_api_server(
+                    &self.criteria,
+                    subject,
+                    [is_reviewed, is_in_scope],
+                    assumption,
+                )
+            }
+        }
+    }
+
     /// Whether what it selects is yet to be filled in.
     pub(super) fn has_open_match(&self) -> bool {
         self.has_placeholders()
@@ -106,13 +126,17 @@ impl<'a> Constraint<'a> {
         let missing = || Obstacle::Unusable(format!("no template defines {}", self.object.kind()));
         let program = self.program.as_ref().ok_or_else(missing)?;
         let (compiled, parameters) = (program.compiled()?, self.parameters(program)?);
+        if let Some(lacking) = compiled.needs.iter().find(|it| !review.assumption.has(**it)) {
+            return Err(Obstacle::Unusable(format!("its Rego does not compile: {lacking}")));
+        }
+        if self.actions.reads_namespace && matches!(compiled.code, Code::Rego(_)) {
+            review.check_namespace()?;
+        }
         if self.runaways.load(Relaxed) >= MOST_RUNAWAYS {
             return Err(Obstacle::Runaway("time"));
         }
         contained(|| match &compiled.code {
-            Code::Cel(code) => {
-                code.run(review.for_cel(!self.venue.has_requests()), &parameters.for_cel)
-            }
+            Code::Cel(code) => code.run(review.for_cel(), &parameters.for_cel),
             Code::Rego(code) => {
                 let input =
                     [("review", review.for_rego()), ("parameters", parameters.for_rego.clone())];

@@ -1,10 +1,12 @@
 //! An ExpansionTemplate: the object that a workload will generate.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::assumption::Assumption;
 use super::review::set_metadata;
 use crate::engine::obstacle::Obstacle;
 use crate::gatekeeper::action::Action;
+use crate::gatekeeper::versions::Feature;
 use crate::gatekeeper::{Gvk, Subject};
 use crate::krm::Object;
 
@@ -34,7 +36,11 @@ impl<'a> Expansion<'a> {
         })
     }
 
-    pub fn generate(&self, parent: Subject<'_>) -> Result<Value, Obstacle> {
+    pub fn generate(
+        &self,
+        parent: Subject<'_>,
+        assumption: &Assumption,
+    ) -> Result<Value, Obstacle> {
         let mut made = self.source.split('.').fold(parent.0, |at, key| &at[key]).clone();
         if !made.is_object() {
             return Err(Obstacle::Unusable(format!("the object has no {} to expand", self.source)));
@@ -44,6 +50,21 @@ impl<'a> Expansion<'a> {
         set_metadata(&mut made, "namespace", parent.namespace());
         let name = format!("{}-{}", parent.name(), self.generates.kind);
         set_metadata(&mut made, "name", &name.to_lowercase());
+        if !parent.name().is_empty() && assumption.has(Feature::OwnerReference) {
+            add_owner(&mut made["metadata"]["ownerReferences"], parent);
+        }
         Ok(made)
+    }
+}
+
+fn add_owner(references: &mut Value, parent: Subject<'_>) {
+    let (version, kind) = (parent.gvk().api_version(), parent.gvk().kind);
+    let owner = json!({"apiVersion": version, "kind": kind, "name": parent.name(), "uid": ""});
+    let is_it =
+        |other: &Value| ["apiVersion", "kind", "name"].iter().all(|it| other[it] == owner[it]);
+    match references {
+        Value::Array(all) if all.iter().any(is_it) => {}
+        Value::Array(all) => all.push(owner),
+        _ => *references = json!([owner]),
     }
 }

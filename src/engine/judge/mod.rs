@@ -1,6 +1,8 @@
 //! Judges objects as Gatekeeper does. It uses no network, and each evaluation has a limit of time
 //! and of memory.
 
+mod assumption;
+mod beside_the_webhook;
 mod constraint;
 mod cores;
 mod expansion;
@@ -9,6 +11,7 @@ mod mutator;
 mod policy_set;
 mod program;
 mod review;
+mod route;
 mod surroundings;
 mod trace;
 mod validity;

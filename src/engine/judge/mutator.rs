@@ -2,13 +2,15 @@
 
 use serde_json::{Map, Value, json};
 
+use super::assumption::Assumption;
 use super::review::unmatchable;
 use super::trace::{Skip, Step, Trace};
 use crate::engine::obstacle::Obstacle;
 use crate::finding::listing;
 use crate::gatekeeper::image::{ImagePart, with_parts};
 use crate::gatekeeper::location::{KeyValue, Location, Segment};
-use crate::gatekeeper::mutator::MutatorKind;
+use crate::gatekeeper::mutator::{MutatorKind, Operations, applications, conflicts};
+use crate::gatekeeper::versions::Feature;
 use crate::gatekeeper::{Criteria, Gvk, Home, Source, Subject};
 use crate::krm::Object;
 use crate::schema::stored;
@@ -16,12 +18,29 @@ use crate::schema::stored;
 pub struct Mutator<'a> {
     pub object: &'a Object<'a>,
     /// `None` for AssignMetadata, which has only `match`.
-    applies_to: Option<Vec<Gvk<'a>>>,
+    applies_to: Option<Vec<(Gvk<'a>, Operations)>>,
+    /// Whether a conflict stops it: where Gatekeeper knows no operations, and where it does.
+    is_stopped: [bool; 2],
     criteria: Criteria<'a>,
     location: Location,
     /// For each segment, whether it must exist or must not.
     must_exist: Vec<Option<bool>>,
     change: Change<'a>,
+}
+
+/// Where and why an object comes before the mutators.
+#[derive(Clone, Copy)]
+pub struct Occasion<'o> {
+    pub home: Home<'o>,
+    /// That of the request. `None` for an object that is generated.
+    pub operation: Option<&'o str>,
+    pub assumption: &'o Assumption,
+}
+
+impl Occasion<'_> {
+    fn source(self) -> Source {
+        if self.operation.is_some() { Source::Original } else { Source::Generated }
+    }
 }
 
 enum Change<'a> {
@@ -34,6 +53,25 @@ enum Change<'a> {
 }
 
 impl<'a> Mutator<'a> {
+    /// Those that Gatekeeper takes, in the order of applying.
+    pub fn all(objects: impl Iterator<Item = &'a Object<'a>>) -> Vec<Self> {
+        let mut all: Vec<_> = objects.filter_map(Self::new).collect();
+        all.sort_by_key(|mutator| (mutator.object.kind(), mutator.object.name));
+        for knows_operations in [false, true] {
+            for conflict in conflicts(all.iter().map(|it| it.object.node), knows_operations) {
+                for at in [conflict.earlier, conflict.later] {
+                    all[at].is_stopped[usize::from(knows_operations)] = true;
+                }
+            }
+        }
+        all
+    }
+
+    /// Whether a conflict stops it on every version.
+    pub fn is_in_conflict(&self) -> bool {
+        self.is_stopped == [true; 2]
+    }
+
     /// `None` for one that Gatekeeper refuses.
     pub fn new(object: &'a Object<'a>) -> Option<Self> {
         let (kind, spec) = (object.kind().parse().ok()?, object.node.get("spec")?);
@@ -67,10 +105,11 @@ impl<'a> Mutator<'a> {
         if is_metadata {
             *must_exist.last_mut()? = Some(false);
         }
-        let applies_to = (!is_metadata).then(|| Gvk::applied_by(object.node).collect());
+        let applies_to = (!is_metadata).then(|| applications(object.node).collect());
         Some(Self {
             object,
             applies_to,
+            is_stopped: [false; 2],
             criteria: Criteria::of(object.node),
             location,
             must_exist,
@@ -78,27 +117,42 @@ impl<'a> Mutator<'a> {
         })
     }
 
-    fn applies_to(&self, subject: Subject<'_>) -> bool {
-        self.applies_to.as_ref().is_none_or(|all| all.contains(&subject.gvk()))
+    fn applies_to(&self, subject: Subject<'_>, occasion: Occasion<'_>) -> bool {
+        let Some(applies_to) = &self.applies_to else { return true };
+        let mut own = applies_to.iter().filter(|(gvk, _)| *gvk == subject.gvk());
+        let before = !self.is_stopped[0] && own.clone().next().is_some();
+        let since = !self.is_stopped[1] && own.any(|(_, it)| it.include(occasion.operation));
+        let heeds_operations =
+            before != since && occasion.assumption.has(Feature::MutatorOperations);
+        if heeds_operations { since } else { before }
     }
 
     /// Why it has left the object as it was.
-    fn skip(&self, subject: Subject<'_>, home: Home<'_>, source: Source) -> Skip {
-        match self.criteria.passes_over(subject, home, source) {
-            _ if !self.applies_to(subject) => {
-                Skip::ApplyTo(listing(self.applies_to.iter().flatten(), "and"))
+    fn skip(&self, subject: Subject<'_>, occasion: Occasion<'_>) -> Skip {
+        let (home, kinds) = (occasion.home, self.applies_to.iter().flatten().map(|(gvk, _)| *gvk));
+        match self.criteria.passes_over(subject, home, occasion.source()) {
+            _ if !self.applies_to(subject, occasion) => {
+                match kinds.clone().any(|it| it == subject.gvk()) {
+                    false => Skip::ApplyTo(listing(kinds, "and")),
+                    true if self.is_stopped[0]
+                        && !occasion.assumption.has(Feature::MutatorOperations) =>
+                    {
+                        Skip::Conflict
+                    }
+                    true => Skip::ApplyTo(format!("{} in other operations", subject.gvk())),
+                }
             }
             Ok(Some(field)) => Skip::Match(field, self.criteria.asks_for(field, subject, home)),
             _ => Skip::NoChange,
         }
     }
 
-    fn mutate(&self, object: &mut Value, home: Home<'_>, source: Source) -> Result<bool, Obstacle> {
+    fn mutate(&self, object: &mut Value, occasion: Occasion<'_>) -> Result<bool, Obstacle> {
         let subject = Subject(object);
-        if !self.applies_to(subject)
+        if !self.applies_to(subject, occasion)
             || !self
                 .criteria
-                .matches(subject, home, source)
+                .matches(subject, occasion.home, occasion.source())
                 .map_err(|what| unmatchable(what, subject))?
         {
             return Ok(false);
@@ -232,8 +286,7 @@ impl<'a> Mutator<'a> {
 pub fn settle<'a>(
     mutators: &[Mutator<'a>],
     object: &mut Value,
-    home: Home<'_>,
-    source: Source,
+    occasion: Occasion<'_>,
     trace: &mut Trace<'a>,
 ) -> Result<(), (&'a Object<'a>, Obstacle)> {
     let Some(mut last) = mutators.first() else { return Ok(()) };
@@ -242,7 +295,7 @@ pub fn settle<'a>(
         let (before, round) = (object.clone(), trace.steps().len());
         let mut seen = trace.is_on().then(|| object.clone());
         for mutator in mutators {
-            if mutator.mutate(object, home, source).map_err(|why| (mutator.object, why))? {
+            if mutator.mutate(object, occasion).map_err(|why| (mutator.object, why))? {
                 last = mutator;
                 if let Some(seen) = seen.as_mut().filter(|seen| *seen != object) {
                     let (before, after) = (std::mem::replace(seen, object.clone()), object.clone());
@@ -256,9 +309,7 @@ pub fn settle<'a>(
             for each in if trace.is_on() { mutators } else { &[] } {
                 let is_its = |step: &Step<'_>| matches!(step, Step::Mutated { mutator, .. } if std::ptr::eq(*mutator, each.object));
                 if !trace.steps()[start..].iter().any(is_its) {
-                    trace.note(|| {
-                        Step::Skipped(each.object, each.skip(Subject(object), home, source))
-                    });
+                    trace.note(|| Step::Skipped(each.object, each.skip(Subject(object), occasion)));
                 }
             }
             return Ok(());

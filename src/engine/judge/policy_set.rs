@@ -5,12 +5,14 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
+use super::assumption::{Assumption, agreed};
 use super::constraint::Constraint;
 use super::expansion::Expansion;
 use super::judgement::{Judgement, Violation};
-use super::mutator::{Mutator, settle};
+use super::mutator::{Mutator, Occasion, settle};
 use super::program::TemplateProgram;
-use super::review::{Review, placed, unmatchable};
+use super::review::{Review, placed, request_in, unmatchable};
+use super::route::{self, Route};
 use super::surroundings::Surroundings;
 use super::trace::{Skip, Step, Trace};
 use super::venue::Venue;
@@ -18,6 +20,7 @@ use crate::engine::obstacle::Obstacle;
 use crate::gatekeeper::action::Action;
 use crate::gatekeeper::code::Engine;
 use crate::gatekeeper::labels::NAME_LABEL;
+use crate::gatekeeper::versions::Versions;
 use crate::gatekeeper::{
     self, Class, Exemptions, Gvk, Home, MatchField, Process, Source, Subject, Template, Unknown,
     known_resource,
@@ -40,13 +43,14 @@ pub struct PolicySet<'a> {
     idle: Vec<(&'a Object<'a>, Skip)>,
     pub expansions: Vec<Expansion<'a>>,
     pub exemptions: Exemptions<'a>,
+    pub versions: Versions,
     /// The kinds that `data.inventory` holds. `None` for all that are at hand.
     pub synced: Option<HashSet<Gvk<'a>>>,
     /// The custom kinds that are known to have no namespace.
     pub cluster_kinds: Vec<GroupKind<'a>>,
     /// Whether each judgement comes with its trace.
     pub explains: bool,
-    venue: Venue,
+    pub(super) venue: Venue,
 }
 
 impl<'a> PolicySet<'a> {
@@ -72,26 +76,21 @@ impl<'a> PolicySet<'a> {
             Constraint::new(object, by_kind.get(&Some(object.kind())).cloned(), venue)
         });
 
-        let mut mutators: Vec<_> = of_class(Class::Mutator).filter_map(Mutator::new).collect();
-        mutators.sort_by_key(|mutator| (mutator.object.kind(), mutator.object.name));
-        let conflicts =
-            gatekeeper::mutator::conflicts(mutators.iter().map(|mutator| mutator.object.node));
-        let stopped: HashSet<_> =
-            conflicts.iter().flat_map(|each| [each.earlier, each.later]).collect();
-        let in_conflict = mutators.iter().enumerate().filter(|(at, _)| stopped.contains(at));
+        let (in_conflict, mutators): (Vec<_>, _) =
+            Mutator::all(of_class(Class::Mutator)).into_iter().partition(Mutator::is_in_conflict);
         let invalid = (of_class(Class::Mutator).filter(|each| Mutator::new(each).is_none()))
             .chain(of_class(Class::Expansion).filter(|each| Expansion::new(each).is_none()));
-        let idle = (in_conflict.map(|(_, each)| (each.object, Skip::Conflict)))
+        let idle = (in_conflict.iter().map(|each| (each.object, Skip::Conflict)))
             .chain(invalid.map(|each| (each, Skip::Invalid)))
             .collect();
-        let working = mutators.into_iter().enumerate().filter(|(at, _)| !stopped.contains(at));
 
         let mut policies = Self {
             constraints: constraints.collect(),
-            mutators: working.map(|(_, mutator)| mutator).collect(),
+            mutators,
             idle,
             expansions: of_class(Class::Expansion).filter_map(Expansion::new).collect(),
             exemptions: Exemptions::default(),
+            versions: Versions::default(),
             synced: None,
             cluster_kinds: Vec::new(),
             explains: false,
@@ -140,14 +139,23 @@ impl<'a> PolicySet<'a> {
         self.expanded(gvk).iter().any(|gvk| constraint.criteria.selects_kind(gvk.group_kind()))
     }
 
-    pub fn judge(&self, mut object: Value, surroundings: &Surroundings<'_>) -> Judgement<'a> {
+    pub fn judge(&self, object: Value, surroundings: &Surroundings<'_>) -> Judgement<'a> {
+        agreed(self.versions, self.venue, |it| self.judge_under(it, object.clone(), surroundings))
+    }
+
+    fn judge_under(
+        &self,
+        assumption: &Assumption,
+        mut object: Value,
+        surroundings: &Surroundings<'_>,
+    ) -> Judgement<'a> {
         let mut judgement = self.start();
         let namespace = Subject(&object).namespace().to_owned();
         let home = self.home(Subject(&object), &namespace, surroundings);
         let mut mutation = Ok(());
         if self.venue.has_requests() {
             label_namespace(&mut object);
-            mutation = self.mutate(&mut object, "CREATE", home, &mut judgement.trace);
+            mutation = self.mutate(&mut object, "CREATE", home, assumption, &mut judgement.trace);
         }
         // The validating webhook's selectors see the labels that the mutators have added.
         let process = if self.venue == Venue::Audit { Process::Audit } else { Process::Webhook };
@@ -161,21 +169,36 @@ impl<'a> PolicySet<'a> {
             let gvk = Subject(&object).gvk();
             let is_concerned = self.constraints.iter().any(|each| self.concerns(each, gvk));
             if (self.explains && self.constraints.is_empty())
-                || (is_concerned && !judgement.is_exempt)
+                || (is_concerned && (!judgement.is_exempt || self.may_be_bound(Subject(&object))))
             {
                 judgement.leave_unjudged(mutator, obstacle);
             } else {
                 judgement.trace.note(|| Step::Unjudged(mutator, obstacle));
             }
             return judgement;
-        } else if judgement.is_exempt {
-            return judgement;
         }
-        let review = match self.venue.has_requests() {
-            true => Review::of_creation(object),
-            false => Review::of_object(object, Source::Original),
-        };
-        self.review(&review, surroundings, None, &mut judgement);
+        let at_api_server = self.review_at_api_server(&object, home, surroundings, assumption);
+        if !judgement.is_exempt {
+            let review = match self.venue.has_requests() {
+                true => Review::of_creation(object, Route::Webhook, assumption),
+                false => Review::of_object(object, Source::Original, assumption),
+            };
+            self.review_with_generated(review, home, surroundings, &mut judgement);
+        }
+        route::join(&mut judgement, at_api_server);
+        judgement
+    }
+
+    fn review_with_generated(
+        &self,
+        review: Review,
+        home: Home<'_>,
+        surroundings: &Surroundings<'_>,
+        judgement: &mut Judgement<'a>,
+    ) {
+        let assumption = &review.assumption.clone();
+        let review = self.with_namespace(review, home, surroundings);
+        self.review(&review, surroundings, None, judgement);
         let mut parents = vec![review];
         for at in 0..=MOST_GENERATED {
             let Some(parent) = parents.get(at).and_then(|parent| parent.subjects().next()) else {
@@ -185,9 +208,17 @@ impl<'a> PolicySet<'a> {
             for expansion in
                 self.expansions.iter().filter(|each| each.applies_to.contains(&parent.gvk()))
             {
-                match self.generate(expansion, parent, home, parents.len(), &mut judgement.trace) {
+                let occasion = Occasion { home, operation: None, assumption };
+                match self.generate(
+                    expansion,
+                    parent,
+                    occasion,
+                    parents.len(),
+                    &mut judgement.trace,
+                ) {
                     Ok(child) => {
-                        self.review(&child, surroundings, Some(expansion), &mut judgement);
+                        let child = self.with_namespace(child, home, surroundings);
+                        self.review(&child, surroundings, Some(expansion), judgement);
                         children.push(child);
                     }
                     Err((policy, obstacle)) => judgement.leave_unjudged(policy, obstacle),
@@ -195,16 +226,17 @@ impl<'a> PolicySet<'a> {
             }
             parents.extend(children);
         }
-        judgement
     }
 
     /// Whether the mutators would change an object that is created. In doubt they would not.
     pub fn would_mutate(&self, object: &Value) -> bool {
         let (subject, surroundings) = (Subject(object), Surroundings::default());
-        let (home, mut mutated) =
-            (self.home(subject, subject.namespace(), &surroundings), object.clone());
-        self.mutate(&mut mutated, "CREATE", home, &mut Trace::default()).is_ok()
-            && mutated != *object
+        let home = self.home(subject, subject.namespace(), &surroundings);
+        self.versions.each().map(Assumption::new).all(|assumption| {
+            let mut mutated = object.clone();
+            self.mutate(&mut mutated, "CREATE", home, &assumption, &mut Trace::default()).is_ok()
+                && mutated != *object
+        })
     }
 
     fn start(&self) -> Judgement<'a> {
@@ -221,6 +253,7 @@ impl<'a> PolicySet<'a> {
         object: &mut Value,
         operation: &str,
         home: Home<'_>,
+        assumption: &Assumption,
         trace: &mut Trace<'a>,
     ) -> Result<(), (&'a Object<'a>, Obstacle)> {
         let process = Process::MutationWebhook;
@@ -229,7 +262,10 @@ impl<'a> PolicySet<'a> {
         }
         match self.exemptions.keeping_from(process, operation, Subject(object), home) {
             Some(exemption) => trace.note(|| Step::Exempt(process, exemption)),
-            None => settle(&self.mutators, object, home, Source::Original, trace)?,
+            None => {
+                let occasion = Occasion { home, operation: Some(operation), assumption };
+                settle(&self.mutators, object, occasion, trace)?;
+            }
         }
         Ok(())
     }
@@ -244,30 +280,42 @@ impl<'a> PolicySet<'a> {
         if object.group_kind != ADMISSION_REVIEW {
             return Ok(self.judge(placed(object, namespace), surroundings));
         }
-        let mut judgement = self.start();
-        self.review(&Review::of_admission_review(object.node)?, surroundings, None, &mut judgement);
-        Ok(judgement)
+        let request = request_in(object.node)?;
+        let name = request["namespace"].as_str().unwrap_or_default();
+        let home = if name.is_empty() { Home::Cluster } else { Home::named(name, None) };
+        Ok(agreed(self.versions, self.venue, |assumption| {
+            let (review, mut judgement) =
+                (Review::of_request(request.clone(), assumption), self.start());
+            let review = self.with_namespace(review, home, surroundings);
+            self.review(&review, surroundings, None, &mut judgement);
+            judgement
+        }))
     }
 
     fn generate(
         &self,
         expansion: &Expansion<'a>,
         parent: Subject<'_>,
-        home: Home<'_>,
+        occasion: Occasion<'_>,
         so_far: usize,
         trace: &mut Trace<'a>,
     ) -> Result<Review, (&'a Object<'a>, Obstacle)> {
         if so_far > MOST_GENERATED {
             return Err((expansion.object, Obstacle::Unusable("the expansion never ends".into())));
         }
-        let mut child = expansion.generate(parent).map_err(|why| (expansion.object, why))?;
+        let mut child = expansion
+            .generate(parent, occasion.assumption)
+            .map_err(|why| (expansion.object, why))?;
         trace.note(|| Step::Generated {
             expansion: expansion.object,
             parent: LiveId::of(parent.0),
             object: child.clone(),
         });
-        settle(&self.mutators, &mut child, home, Source::Generated, trace)?;
-        Ok(Review::of_object(child, Source::Generated))
+        settle(&self.mutators, &mut child, occasion, trace)?;
+        Ok(match self.venue.has_requests() {
+            true => Review::of_generated(child, occasion.assumption),
+            false => Review::of_object(child, Source::Generated, occasion.assumption),
+        })
     }
 
     pub(super) fn home<'h>(
@@ -286,7 +334,7 @@ impl<'a> PolicySet<'a> {
         }
     }
 
-    fn review(
+    pub(super) fn review(
         &self,
         review: &Review,
         surroundings: &Surroundings<'_>,
@@ -300,7 +348,7 @@ impl<'a> PolicySet<'a> {
         let subjects: Vec<_> = homes.collect();
         for constraint in &self.constraints {
             let (policy, trace) = (constraint.object, &mut judgement.trace);
-            let Some(own_action) = constraint.action else {
+            let Some(own_action) = constraint.action_in(review) else {
                 trace.note(|| Step::Skipped(policy, Skip::EnforcementPoint));
                 continue;
             };
@@ -391,12 +439,16 @@ impl<'a> PolicySet<'a> {
                     "its match holds a placeholder".into(),
                 ));
             }
+            let at_api_server = matches!(review.route, Route::ApiServer { .. })
+                .then(|| constraint.criteria.for_admission_policy(subject));
             let is_run = !self.venue.has_requests()
+                || at_api_server.is_some()
                 || constraint
                     .program
                     .as_ref()
                     .is_none_or(|program| program.is_for(review.operation()));
-            match constraint.criteria.passes_over(subject, home, review.source) {
+            let criteria = at_api_server.as_ref().unwrap_or(&constraint.criteria);
+            match criteria.passes_over(subject, home, review.source) {
                 _ if !is_run => return Reach::OtherOperation,
                 Ok(Some(field)) => reach = Reach::PassedOver(field, subject, home),
                 Ok(None) => return Reach::Matched,

@@ -10,6 +10,7 @@ use crate::engine::reads::{Reads, Root, Step};
 use crate::engine::{cel, rego};
 use crate::gatekeeper::Template;
 use crate::gatekeeper::code::{Engine, Rego, Target};
+use crate::gatekeeper::versions::Feature;
 use crate::krm::Object;
 
 pub struct TemplateProgram<'a> {
@@ -23,6 +24,8 @@ pub(super) struct Compiled<'a> {
     pub code: Code<'a>,
     pub lookups: Lookups,
     pub reads_user: bool,
+    /// What Gatekeeper must have for the code to compile.
+    pub needs: Vec<Feature>,
 }
 
 pub(super) enum Code<'a> {
@@ -99,6 +102,10 @@ impl<'a> TemplateProgram<'a> {
         Target::of(self.template.node).is_some_and(|target| target.source(Engine::Cel).is_some())
     }
 
+    pub(super) fn mentions(&self, word: &str) -> bool {
+        self.template.node.get("spec").is_some_and(|spec| spec.to_json().to_string().contains(word))
+    }
+
     /// Whether the webhook runs it for this operation.
     pub(super) fn is_for(&self, operation: &str) -> bool {
         let target = Target::of(self.template.node);
@@ -122,7 +129,12 @@ impl<'a> TemplateProgram<'a> {
             (Some(source), rego) if self.preferred == Engine::Cel || rego.is_none() => {
                 let (program, reads) = cel::evaluate::CelProgram::new(&source)?;
                 let reads_user = reads.as_ref().is_none_or(reads_user);
-                Ok(Compiled { code: Code::Cel(program), lookups: Lookups::NONE, reads_user })
+                Ok(Compiled {
+                    code: Code::Cel(program),
+                    lookups: Lookups::NONE,
+                    reads_user,
+                    needs: Vec::new(),
+                })
             }
             (_, Some(rego)) => compile_rego(&rego),
             _ => Err(unusable("has no code")),
@@ -147,7 +159,8 @@ fn compile_rego<'a>(rego: &Rego<'_>) -> Result<Compiled<'a>, Obstacle> {
         }
     };
     let code = Code::Rego(rego::evaluate::RegoProgram::new(&texts, rego.version)?);
-    Ok(Compiled { code, lookups, reads_user })
+    let needs = checked.reads.iter().flat_map(|reads| &reads.needs).map(|it| it.0).collect();
+    Ok(Compiled { code, lookups, reads_user, needs })
 }
 
 fn reads_user(reads: &Reads) -> bool {

@@ -4,9 +4,12 @@ use std::cell::OnceCell;
 
 use serde_json::{Value, json};
 
+use super::assumption::Assumption;
+use super::route::Route;
 use crate::engine::cel::evaluate::{Activation, Datum};
 use crate::engine::obstacle::Obstacle;
 use crate::engine::rego::evaluate::Data;
+use crate::gatekeeper::versions::Feature;
 use crate::gatekeeper::{Gvk, Source, Subject, Unknown, known_resource};
 use crate::krm::{GroupKind, Object};
 use crate::schema::stored;
@@ -41,17 +44,56 @@ pub fn set_metadata(object: &mut Value, key: &str, value: &str) {
     }
 }
 
+/// The request of an AdmissionReview.
+pub fn request_in(review: Node<'_>) -> Result<Value, String> {
+    const FIELDS: &str = "dryRun kind name namespace object oldObject operation options \
+            requestKind requestResource requestSubResource resource subResource uid userInfo";
+    let request = review.get("request").map(|request| stored(request, None)).unwrap_or_default();
+    let mut fields = request.as_object().ok_or("the AdmissionReview has no request")?.keys();
+    if let Some(unknown) = fields.find(|key| !FIELDS.split_whitespace().any(|known| known == *key))
+    {
+        return Err(format!("an admission request has no field {unknown:?}"));
+    }
+    if request["operation"] == "DELETE" && !request["oldObject"].is_object() {
+        return Err("a request to DELETE needs an oldObject".into());
+    }
+    let sides = if request["operation"] == "DELETE" {
+        &["oldObject"][..]
+    } else {
+        &["object", "oldObject"]
+    };
+    let objects = sides.iter().map(|key| &request[key]).filter(|object| object.is_object());
+    let lack_kinds: Vec<_> = objects.map(|object| Subject(object).gvk().kind.is_empty()).collect();
+    match lack_kinds.is_empty() || lack_kinds.contains(&true) {
+        true => Err("the request needs an object or an oldObject, each with a kind".into()),
+        false => Ok(request),
+    }
+}
+
+/// What a template finds as `namespaceObject`.
+#[derive(Clone)]
+enum NamespaceObject {
+    /// Rego finds nothing, and CEL null.
+    NotGiven,
+    /// Null for an object that has no namespace.
+    Given(Value),
+    NotAtHand,
+}
+
 pub struct Review {
     /// An AdmissionRequest.
     request: Value,
     pub source: Source,
+    pub route: Route,
+    pub assumption: Assumption,
+    namespace_object: NamespaceObject,
     for_rego: OnceCell<Data>,
     for_cel: OnceCell<Activation>,
 }
 
 impl Review {
     /// The request that audit and gator make up for an object. It has no operation and no user.
-    pub fn of_object(object: Value, source: Source) -> Self {
+    pub fn of_object(object: Value, source: Source, assumption: &Assumption) -> Self {
         let subject = Subject(&object);
         let Gvk { group, version, kind } = subject.gvk();
         let mut request = json!({"kind": {"group": group, "version": version, "kind": kind}});
@@ -60,15 +102,47 @@ impl Review {
             request[key] = subject.metadata(key).into();
         }
         request["object"] = object;
-        Self { source, ..Self::of_request(request) }
+        Self { source, ..Self::of_request(request, assumption) }
+    }
+
+    /// The request that the webhook makes up for what it generates from a new object.
+    pub fn of_generated(object: Value, assumption: &Assumption) -> Self {
+        let mut review = Self::of_object(object, Source::Generated, assumption);
+        if assumption.has(Feature::ExpandedOperation) {
+            review.request["operation"] = "CREATE".into();
+        }
+        Self { route: Route::Webhook, ..review }
+    }
+
+    /// Gives it `namespaceObject`, where its route and Gatekeeper's version do. That is null for no
+    /// namespace and under gator, and `None` if it is not at hand.
+    pub fn in_namespace(self, namespace: Option<&Value>) -> Self {
+        let is_given = matches!(self.route, Route::ApiServer { .. })
+            || self.assumption.has(Feature::NamespaceObject);
+        let namespace_object = match namespace {
+            _ if !is_given => NamespaceObject::NotGiven,
+            Some(namespace) => NamespaceObject::Given(namespace.clone()),
+            None => NamespaceObject::NotAtHand,
+        };
+        Self { namespace_object, ..self }
+    }
+
+    /// Fails if code that reads `namespaceObject` cannot be run.
+    pub fn check_namespace(&self) -> Result<(), Obstacle> {
+        match self.namespace_object {
+            NamespaceObject::NotAtHand => Err(Obstacle::Unsupported(
+                "it reads namespaceObject, and the object's Namespace is not at hand".into(),
+            )),
+            _ => Ok(()),
+        }
     }
 
     /// The request to create an object, from a user who is not known.
-    pub fn of_creation(object: Value) -> Self {
+    pub fn of_creation(object: Value, route: Route, assumption: &Assumption) -> Self {
         let Gvk { group, version, kind } = Subject(&object).gvk();
         let plural = known_resource(GroupKind::new(group, kind)).map_or("", |known| known.plural);
         let resource = json!({"group": group, "version": version, "resource": plural});
-        let mut review = Self::of_object(object, Source::Original);
+        let mut review = Self::of_object(object, Source::Original, assumption);
         let request = &mut review.request;
         request["operation"] = "CREATE".into();
         request["requestKind"] = request["kind"].clone();
@@ -76,7 +150,7 @@ impl Review {
         request["resource"] = resource;
         request["dryRun"] = false.into();
         request["options"] = json!({"apiVersion": "meta.k8s.io/v1", "kind": "CreateOptions"});
-        review
+        Self { route, ..review }
     }
 
     /// The same request without the values of its Secret. `None` if it is about none.
@@ -91,41 +165,20 @@ impl Review {
                 }
             }
         }
-        Some(Self { source: self.source, ..Self::of_request(request) })
-    }
-
-    pub fn of_admission_review(review: Node<'_>) -> Result<Self, String> {
-        const FIELDS: &str = "dryRun kind name namespace object oldObject operation options \
-            requestKind requestResource requestSubResource resource subResource uid userInfo";
-        let request =
-            review.get("request").map(|request| stored(request, None)).unwrap_or_default();
-        let mut fields = request.as_object().ok_or("the AdmissionReview has no request")?.keys();
-        if let Some(unknown) =
-            fields.find(|key| !FIELDS.split_whitespace().any(|known| known == *key))
-        {
-            return Err(format!("an admission request has no field {unknown:?}"));
-        }
-        if request["operation"] == "DELETE" && !request["oldObject"].is_object() {
-            return Err("a request to DELETE needs an oldObject".into());
-        }
-        let review = Self::of_request(request);
-        let kinds: Vec<_> =
-            review.subjects().map(|subject| subject.gvk().kind.is_empty()).collect();
-        match kinds.is_empty() || kinds.contains(&true) {
-            true => Err("the request needs an object or an oldObject, each with a kind".into()),
-            false => Ok(review),
-        }
+        let namespace_object = self.namespace_object.clone();
+        let blank = Self::of_request(request, &self.assumption);
+        Some(Self { source: self.source, route: self.route, namespace_object, ..blank })
     }
 
     /// What the request leaves out is filled in as Go writes it.
-    fn of_request(given: Value) -> Self {
+    pub fn of_request(given: Value, assumption: &Assumption) -> Self {
         let mut request = json!({
             "uid": "", "operation": "", "userInfo": {},
             "kind": {"group": "", "version": "", "kind": ""},
             "resource": {"group": "", "version": "", "resource": ""},
             "object": null, "oldObject": null, "options": null,
         });
-        let Value::Object(fields) = given else { return Self::of_request(request) };
+        let Value::Object(fields) = given else { return Self::of_request(request, assumption) };
         for (key, value) in fields.into_iter().filter(|(_, value)| !value.is_null()) {
             match (&mut request[&key], value) {
                 (Value::Object(blank), Value::Object(filled)) => blank.extend(filled),
@@ -138,6 +191,9 @@ impl Review {
         Self {
             request,
             source: Source::Original,
+            route: Route::Direct,
+            assumption: assumption.clone(),
+            namespace_object: NamespaceObject::NotGiven,
             for_rego: OnceCell::new(),
             for_cel: OnceCell::new(),
         }
@@ -158,10 +214,18 @@ impl Review {
     }
 
     pub fn for_rego(&self) -> Data {
-        self.for_rego.get_or_init(|| Data::new(&self.request)).clone()
+        let convert = || match &self.namespace_object {
+            NamespaceObject::Given(namespace) => {
+                let mut request = self.request.clone();
+                request["namespaceObject"] = namespace.clone();
+                Data::new(&request)
+            }
+            _ => Data::new(&self.request),
+        };
+        self.for_rego.get_or_init(convert).clone()
     }
 
-    pub fn for_cel(&self, is_namespace_null: bool) -> &Activation {
+    pub fn for_cel(&self) -> &Activation {
         self.for_cel.get_or_init(|| {
             let fields = self.request.as_object().into_iter().flatten();
             let rest = fields.filter(|(key, _)| !matches!(key.as_str(), "object" | "oldObject"));
@@ -179,8 +243,21 @@ impl Review {
                 }),
                 old_object: Datum::new(&self.request["oldObject"]),
                 request: Datum::new(&request),
-                namespace: is_namespace_null.then(|| Datum::new(&Value::Null)),
+                namespace: match &self.namespace_object {
+                    NamespaceObject::NotGiven => Some(Datum::new(&Value::Null)),
+                    NamespaceObject::Given(namespace) => Some(Datum::new(&without_type(namespace))),
+                    NamespaceObject::NotAtHand => None,
+                },
             }
         })
     }
+}
+
+/// CEL's `namespaceObject` has no `apiVersion` and no `kind`.
+fn without_type(namespace: &Value) -> Value {
+    let mut bare = namespace.clone();
+    if let Value::Object(fields) = &mut bare {
+        fields.retain(|key, _| !matches!(key.as_str(), "apiVersion" | "kind"));
+    }
+    bare
 }

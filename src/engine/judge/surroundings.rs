@@ -61,10 +61,9 @@ impl<'a> Surroundings<'a> {
         self.keep(subject.gvk(), subject.namespace(), subject.name(), kept);
     }
 
-    /// Makes its labels known, and leaves it out of the inventory.
+    /// Makes it known as a home, and leaves it out of the inventory.
     pub fn add_namespace(&mut self, object: &Value) {
-        let labels = object["metadata"]["labels"].clone();
-        self.namespaces.insert(Subject(object).name().to_owned(), labels);
+        self.namespaces.insert(Subject(object).name().to_owned(), object.clone());
     }
 
     fn keep(&mut self, gvk: Gvk<'_>, namespace: &str, name: &str, kept: Kept<'a>) {
@@ -78,7 +77,11 @@ impl<'a> Surroundings<'a> {
     }
 
     pub(super) fn labels_of(&self, namespace: &str) -> Option<&Value> {
-        self.namespaces.get(namespace)
+        self.namespace(namespace).map(|object| &object["metadata"]["labels"])
+    }
+
+    pub(super) fn namespace(&self, name: &str) -> Option<&Value> {
+        self.namespaces.get(name)
     }
 
     /// The parts of `data` that hold the kinds that are wanted.

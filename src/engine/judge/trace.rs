@@ -37,6 +37,25 @@ pub enum Step<'a> {
     Unjudged(&'a Object<'a>, Obstacle),
 }
 
+impl<'a> Step<'a> {
+    /// The policy whose verdict it gives.
+    fn policy(&self) -> Option<&'a Object<'a>> {
+        match *self {
+            Self::Skipped(policy, _) | Self::Unjudged(policy, _) => Some(policy),
+            Self::Evaluated { constraint, .. } => Some(constraint),
+            _ => None,
+        }
+    }
+
+    fn is_about(&self, policy: &Object<'a>) -> bool {
+        self.policy().is_some_and(|own| std::ptr::eq(own, policy))
+    }
+
+    fn is_a_pass(&self) -> bool {
+        matches!(self, Self::Evaluated { messages, .. } if messages.is_empty())
+    }
+}
+
 /// Why a policy does nothing to an object.
 #[derive(Clone)]
 pub enum Skip {
@@ -73,6 +92,31 @@ impl<'a> Trace<'a> {
         if let Some(steps) = &mut self.0 {
             steps.push(step());
         }
+    }
+
+    /// Takes over what another review of the original object has evaluated, in the place of its
+    /// own steps for the same constraints.
+    pub(super) fn adopt(&mut self, other: Self) {
+        let Some(steps) = &mut self.0 else { return };
+        for step in other.0.into_iter().flatten().filter(|it| !matches!(it, Step::Skipped(..))) {
+            let end = steps.iter().position(|it| matches!(it, Step::Generated { .. }));
+            let end = end.unwrap_or(steps.len());
+            let own =
+                steps[..end].iter().position(|it| step.policy().is_some_and(|p| it.is_about(p)));
+            match own {
+                Some(at) if step.is_a_pass() && !matches!(steps[at], Step::Skipped(..)) => {}
+                Some(at) => steps[at] = step,
+                None => steps.insert(end, step),
+            }
+        }
+    }
+
+    /// Says of a policy only that it is unjudged.
+    pub(super) fn withdraw(&mut self, policy: &'a Object<'a>, why: &Obstacle) {
+        let Some(steps) = &mut self.0 else { return };
+        steps.retain(|it| !it.is_about(policy));
+        let end = steps.iter().position(|it| matches!(it, Step::Generated { .. }));
+        steps.insert(end.unwrap_or(steps.len()), Step::Unjudged(policy, why.clone()));
     }
 
     /// Forgets all but the first `count` steps.

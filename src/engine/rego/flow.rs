@@ -39,6 +39,7 @@ pub fn reads(program: &ResolvedRego, spot: impl Fn(Span) -> Spot) -> Option<Read
         is_in_lib: at.module > 0,
     });
     (flow.steps <= MOST_STEPS).then(|| Reads {
+        needs: Vec::new(),
         all: all.collect(),
         is_portable: flow.is_portable,
         operations: flow.operations.into_iter().map(|(name, at)| (name, spot(at))).collect(),

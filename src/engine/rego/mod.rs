@@ -7,6 +7,7 @@ mod flow;
 mod header;
 mod link;
 mod lower;
+mod needs;
 mod nesting;
 mod parse;
 mod safety;
@@ -53,6 +54,7 @@ pub(super) fn compile(rego: &Rego<'_>) -> (Compiled, bool) {
             };
         } else if !is_refused(&faults) {
             reads = flow::reads(&program, spot);
+            reads.iter_mut().for_each(|reads| reads.needs = needs::of(&program, spot));
             let start = Span { module: 0, start: 0, end: 0 };
             let reason = "it compiles, but is too involved to tell what it reads";
             faults.extend(reads.is_none().then(|| CodeFault::unjudged(start, reason)));

@@ -23,6 +23,9 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
             }
             _ => continue,
         };
+        if class == Class::Constraint && cx.denies_despite_exemptions(ix) == Some(true) {
+            continue;
+        }
         for selector in gatekeeper::selectors(policy.node, class) {
             if let Some((unseen, help)) = unseen(&cx.rewrites.catalog, &selector) {
                 out.warning(

@@ -7,11 +7,12 @@ use crate::engine::{Root, Step};
 use crate::finding::{Findings, RuleId, counted};
 use crate::gatekeeper::action::{Action, Point, takes};
 use crate::gatekeeper::labels::NAME_LABEL;
+use crate::gatekeeper::versions::{Feature, SET_THE_KEY};
 use crate::gatekeeper::webhook::Webhook;
 use crate::gatekeeper::workload::Workload;
 use crate::gatekeeper::{self, Class, Criteria, Home, Source, Subject};
 use crate::krm::{GroupKind, ObjectIx};
-use crate::policy::namespace_labels;
+use crate::policy::{binding_of, namespace_labels};
 use crate::rules::Context;
 use crate::schema::placeholder;
 use crate::yaml::Path;
@@ -21,19 +22,35 @@ const SYSTEM: &str = "kube-system";
 pub fn run(cx: &Context<'_>, out: &mut Findings) {
     let is_heeded = |ix| !cx.graph.ignores(ix, RuleId::LockOut);
     let constraints = cx.graph.of_class(Class::Constraint).map(|(ix, _)| ix);
-    let denying: Vec<_> =
+    let mut denying: Vec<_> =
         constraints.filter(|&ix| is_heeded(ix) && denies_system_pods(cx, ix)).collect();
-    if let Some(&first) = denying.first().filter(|_| is_system_watched(cx)) {
+    let is_watched = is_system_watched(cx);
+    denying.retain(|&ix| is_watched || cx.denies_despite_exemptions(ix) != Some(false));
+    if let Some(&first) = denying.first() {
         let others = match denying.len() - 1 {
             0 => String::new(),
             more => format!(", like {} in this package,", counted(more, "other")),
         };
-        let message = format!(
+        let mut message = format!(
             "this constraint{others} can deny Pods in {SYSTEM}, such as those of DNS and networking"
         );
-        let help = format!(
-            "add {SYSTEM} to excludedNamespaces, or exclude it for all policies in Gatekeeper's Config"
-        );
+        let mut help = format!("add {SYSTEM} to excludedNamespaces");
+        let since = Feature::PolicyScope.since();
+        let mut despite = denying.iter().map(|&ix| cx.denies_despite_exemptions(ix));
+        match despite.find(|despite| *despite != Some(false)) {
+            None => help += ", or exclude it for all policies in Gatekeeper's Config",
+            Some(Some(_)) => {
+                help += "; on this Gatekeeper no exemption in its Config or its webhook holds for a CEL template";
+            }
+            Some(None) => {
+                if !is_watched {
+                    message = format!("before Gatekeeper {since}, {message}");
+                }
+                help += &format!(
+                    "; an exemption in Gatekeeper's Config or webhook holds for a CEL template only from {since}, so {SET_THE_KEY} to rely on one"
+                );
+            }
+        }
         out.warning((first, Path::of(&["spec", "match"])), message, help);
     }
     let hooks = admission::hooks(&cx.graph);
@@ -101,7 +118,9 @@ fn denies_system_pods(cx: &Context<'_>, ix: ObjectIx) -> bool {
         with_new_pod(cx, SYSTEM, |pod, home| criteria.matches(pod, home, Source::Original))
             == Ok(true)
             && !constraint.node.dig(&["spec", "match"]).is_some_and(placeholder::is_in);
-    is_on_pods && covers_system && takes(constraint.node, Action::Deny, Point::Webhook)
+    let denies = takes(constraint.node, Action::Deny, Point::Webhook)
+        || binding_of(&cx.graph, ix).is_some_and(|binding| binding.action == Action::Deny);
+    is_on_pods && covers_system && denies
 }
 
 /// The namespace of the service behind a webhook, if the webhook would refuse new Pods there.

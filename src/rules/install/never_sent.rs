@@ -5,11 +5,12 @@ use indexmap::IndexSet;
 use crate::finding::{Findings, listing};
 use crate::gatekeeper::action::{Action, Point, takes};
 use crate::gatekeeper::code::Target;
+use crate::gatekeeper::versions::{Feature, SET_THE_KEY};
 use crate::gatekeeper::webhook::{ADMISSION_GROUP, OPERATIONS, Request};
-use crate::gatekeeper::{self, Class, Selector};
+use crate::gatekeeper::{self, Class, Selector, admission_policy};
 use crate::krm::builtin::{Resource, SUBRESOURCE_KINDS};
 use crate::krm::{GroupKind, ObjectIx};
-use crate::policy::{matched_resources, namespace_labels};
+use crate::policy::{binding_of, matched_resources, namespace_labels};
 use crate::rules::Context;
 use crate::rules::wording::{at_spot, choose};
 use crate::yaml::Path;
@@ -80,7 +81,11 @@ fn kinds(cx: &Context<'_>, ix: ObjectIx, out: &mut Findings) {
     let catalog = &cx.rewrites.catalog;
     let place = || (ix, Path::of(&["spec", "match", "kinds"]));
     let is_exempt = |each: &Resource<'_>| each.group_kind.group == ADMISSION_GROUP;
-    if matched_resources(catalog, constraint).is_some_and(|all| all.iter().all(is_exempt)) {
+    let is_bound = binding_of(&cx.graph, ix).is_some();
+    let is_unseen = |each: &Resource<'_>| {
+        is_exempt(each) && !(is_bound && admission_policy::judges(each.group_kind))
+    };
+    if matched_resources(catalog, constraint).is_some_and(|all| all.iter().all(is_unseen)) {
         let message = "Kubernetes sends these kinds to no webhook, so only audit judges them";
         out.warning(
             place(),
@@ -114,9 +119,22 @@ fn kinds(cx: &Context<'_>, ix: ObjectIx, out: &mut Findings) {
             help,
         );
     }
-    if !unlisted.is_empty() {
-        let message = format!("{} is never sent a {}", webhook(cx), listing(unlisted, "or"));
-        out.warning(place(), message, "add its resource to the webhook's rules");
+    if let Some((when, advice)) = while_the_webhook_decides(cx, ix).filter(|_| !unlisted.is_empty())
+    {
+        let message = format!("{when}{} is never sent a {}", webhook(cx), listing(unlisted, "or"));
+        out.warning(place(), message, format!("{advice}add its resource to the webhook's rules"));
+    }
+}
+
+/// What a message and its help begin with. `None` if an admission policy acts where the webhook does not.
+fn while_the_webhook_decides(cx: &Context<'_>, constraint: ObjectIx) -> Option<(String, String)> {
+    match cx.denies_despite_exemptions(constraint) {
+        Some(true) => None,
+        Some(false) => Some(Default::default()),
+        None => Some((
+            format!("from {}, ", Feature::PolicyScope.since()),
+            format!("{SET_THE_KEY}; if it is such a version, "),
+        )),
     }
 }
 
@@ -151,14 +169,15 @@ fn namespaces(cx: &Context<'_>, ix: ObjectIx, out: &mut Findings) {
             && cx.exemptions().skips(name, namespace_labels(&cx.graph, name).as_ref())
     };
     if !names.is_empty() && names.iter().all(is_skipped) {
+        let Some((when, advice)) = while_the_webhook_decides(cx, ix) else { return };
         let message = format!(
-            "Gatekeeper admits everything in {}, which its webhook or Config exempts",
+            "{when}Gatekeeper admits everything in {}, which its webhook or Config exempts",
             listing(names, "and")
         );
         out.warning(
             (ix, Path::of(&field)),
             message,
-            "end that exemption, or remove this constraint",
+            format!("{advice}end that exemption, or remove this constraint"),
         );
     }
 }

@@ -1,6 +1,6 @@
 //! What Gatekeeper's webhook asks of each of the four mutators.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::finding::{Finding, Findings};
 use crate::gatekeeper::Class;
@@ -75,6 +75,22 @@ impl<'r> Review<'r> {
                     HELP,
                 );
             }
+            self.operations(&entry);
+        }
+    }
+
+    /// No version takes these as they are: an earlier one does not have the field.
+    fn operations(&mut self, entry: &Located<'r>) {
+        let (listed, field) = (entry.node.texts_at(&["operations"]), entry.field.key("operations"));
+        let mut seen = HashSet::default();
+        if let Some(repeated) = listed.iter().find(|name| !seen.insert(**name)) {
+            self.refuse(field, &format!("it lists the operation {repeated:?} twice"), "remove one");
+        } else if listed.contains(&"*") && listed.len() > 1 {
+            self.refuse(
+                field,
+                "it lists \"*\" beside another operation",
+                "keep only one of the two",
+            );
         }
     }
 

@@ -71,7 +71,10 @@ fn own_objects(cx: &Context<'_>, out: &mut Findings) {
                 cx.graph.template_of(ix).is_none() || cx.code().reads_for(&cx.graph, ix).is_some()
             };
             let policy = cx.graph.find(id).filter(|&ix| is_understood(ix));
-            if policy.is_some() && !matches!(obstacle, Obstacle::Unusable(_)) && seen.insert(id) {
+            if policy.is_some()
+                && !matches!(obstacle, Obstacle::Unusable(_) | Obstacle::Version(_))
+                && seen.insert(id)
+            {
                 let message =
                     format!("whether {id} denies this object is not judged, because {obstacle}");
                 let help = "`gatefold diff` judges live objects with the cluster at hand";

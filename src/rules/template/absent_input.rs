@@ -2,9 +2,11 @@
 
 use foldhash::HashSet;
 
-use crate::engine::{Read, Reads, Root};
+use crate::engine::{Read, Reads, Root, Step};
 use crate::finding::Findings;
 use crate::gatekeeper::Template;
+use crate::gatekeeper::versions::{Feature, SET_THE_KEY};
+use crate::krm::ObjectIx;
 use crate::near_miss::NearMisses;
 use crate::rules::Context;
 use crate::rules::wording::at_spot;
@@ -54,7 +56,22 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
                 at_spot(out.warning((ix, read.at.field.clone()), message, help), &read.at);
             }
         }
+        namespace_object(cx, ix, reads, out);
     }
+}
+
+fn namespace_object(cx: &Context<'_>, template: ObjectIx, reads: &Reads, out: &mut Findings) {
+    let is_it = |read: &&Read| read.steps.first().and_then(Step::key) == Some("namespaceObject");
+    let Some(read) = reads.under(Root::Review).find(is_it) else { return };
+    let feature = Feature::NamespaceObject;
+    let help = "sync Namespaces and read data.inventory, or upgrade Gatekeeper";
+    let (how, help) = match cx.install().versions.has(feature) {
+        Some(true) => return,
+        Some(false) => ("is never set", help.to_owned()),
+        None => ("may never be set", format!("{SET_THE_KEY}; if it is an earlier one, {help}")),
+    };
+    let message = format!("the request's namespaceObject {how}: {feature}");
+    at_spot(out.warning((template, read.at.field.clone()), message, help), &read.at);
 }
 
 fn input(read: &Read, reads: &Reads) -> Option<Absence> {

@@ -14,6 +14,7 @@ use crate::gatekeeper::Class;
 use crate::gatekeeper::suite::SUITE;
 use crate::krm::Object;
 use crate::live::{LiveId, text};
+use crate::workspace::Settings;
 use crate::workspace::read::label;
 use crate::workspace::suites::{Suites, objects_of, places};
 use crate::yaml::Node;
@@ -37,7 +38,7 @@ impl Fixtures {
                 }
                 None => label(file),
             };
-            match Suites::find(&[root.to_owned()]) {
+            match Suites::find(&[root.to_owned()], &Settings::default()) {
                 Ok(suites) => fixtures.add(&suites, &name),
                 Err(error) => fixtures.failures.push(error),
             }

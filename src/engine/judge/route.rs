@@ -1,0 +1,101 @@
+//! The two ways in which a request meets a constraint: Gatekeeper's webhook, and for CEL the
+//! admission policy that the API server runs first.
+
+use super::assumption::Assumption;
+use super::judgement::Judgement;
+use super::program::TemplateProgram;
+use super::venue::Venue;
+use crate::gatekeeper::action::{self, Action};
+use crate::gatekeeper::admission_policy::Binding;
+use crate::gatekeeper::versions::Feature;
+use crate::gatekeeper::{self, Criteria, Subject};
+use crate::krm::Object;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Route {
+    /// Straight to the constraints, as under gator.
+    Direct,
+    Webhook,
+    ApiServer {
+        /// Whether Gatekeeper's webhook reviews the request too.
+        is_reviewed: bool,
+        /// Whether the webhook's rules and the exemptions take it in.
+        is_in_scope: bool,
+    },
+}
+
+/// What one constraint does on each route.
+pub(super) struct Actions {
+    pub at_webhook: Option<Action>,
+    binding: Option<Binding>,
+    is_for_creation: bool,
+    pub reads_namespace: bool,
+}
+
+impl Actions {
+    pub fn of(
+        constraint: &Object<'_>,
+        program: Option<&TemplateProgram<'_>>,
+        venue: Venue,
+    ) -> Self {
+        let template = program.map(|program| program.template.node);
+        Self {
+            // A template that is not at hand may have CEL.
+            at_webhook: action::strongest(constraint.node, &venue.points(program.is_none())),
+            binding: template.and_then(|template| Binding::of(constraint.node, template)),
+            is_for_creation: program.is_none_or(|program| program.is_for("CREATE")),
+            reads_namespace: program.is_some_and(|program| program.mentions("namespaceObject")),
+        }
+    }
+
+    pub fn may_be_bound(&self) -> bool {
+        self.binding.is_some()
+    }
+
+    /// `None` also where the webhook is sure to say as much, which spares an evaluation.
+    pub fn at_api_server(
+        &self,
+        criteria: &Criteria<'_>,
+        subject: Subject<'_>,
+        [is_reviewed, is_in_scope]: [bool; 2],
+        assumption: &Assumption,
+    ) -> Option<Action> {
+        let binding = self.binding.filter(|_| criteria.selects_kind(subject.gvk().group_kind()))?;
+        let is_said_already = is_reviewed
+            && self.is_for_creation
+            && !self.reads_namespace
+            && criteria.is_read_alike_for(subject)
+            && self.at_webhook.is_some_and(|own| !own.is_weaker_than(binding.action));
+        let acts = !is_said_already
+            && binding.exists(|feature| assumption.has(feature))
+            && ((is_in_scope && self.is_for_creation) || !assumption.has(Feature::PolicyScope));
+        acts.then_some(binding.action)
+    }
+}
+
+/// Adds what the API server says. Where the webhook objects too, the stronger of the two counts.
+pub(super) fn join<'a>(webhook: &mut Judgement<'a>, mut api_server: Judgement<'a>) {
+    let is_same =
+        |a: &Object<'_>, b: &Object<'_>| gatekeeper::identity(a) == gatekeeper::identity(b);
+    api_server.violations.retain(|own| {
+        let mut others = webhook.violations.iter();
+        !others.any(|it| {
+            is_same(it.constraint, own.constraint) && own.action.is_weaker_than(it.action)
+        })
+    });
+    webhook.violations.retain(|own| {
+        let mut others = api_server.violations.iter();
+        !others.any(|it| {
+            is_same(it.constraint, own.constraint) && !it.action.is_weaker_than(own.action)
+        })
+    });
+    api_server
+        .unjudged
+        .retain(|(own, _)| !webhook.unjudged.iter().any(|(other, _)| is_same(own, other)));
+    webhook.is_exempt &= api_server.violations.is_empty() && api_server.unjudged.is_empty();
+    api_server.matched.retain(|own| !webhook.matched.iter().any(|other| is_same(own, other)));
+    webhook.matched.extend(api_server.matched.into_iter().filter(|_| !webhook.is_exempt));
+    webhook.trace.adopt(api_server.trace);
+    webhook.violations.extend(api_server.violations);
+    webhook.unjudged.extend(api_server.unjudged);
+}
