@@ -6,6 +6,7 @@ use std::time::Duration;
 use clap::builder::Resettable;
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum, ValueHint};
 
+use crate::testing::Filter;
 use crate::workspace::Settings;
 use crate::workspace::base::BaseChoice;
 
@@ -56,11 +57,14 @@ Examples:
   gatefold check policies
   gatefold check apps policies --normalize --forbid-kinds Ingress --format github")]
     Check(Check),
-    /// Run gator suites, or judge manifests by a package's policies
+    /// Run gator suites, or judge manifests by a package's policies or a cluster's
     #[command(after_help = "\
 Examples:
   gatefold test policies --format junit
   helm template shop ./chart | gatefold test policies --objects - --namespace shop
+  gatefold test policies --objects apps/shop --explain
+  gatefold test --objects apps/shop --live --context prod
+  gatefold test --run 'required-labels//missing'
 
 Exit codes: 0 passed; 1 a case failed or an object is denied; 2 unusable input, or not all was judged.")]
     Test(Test),
@@ -77,6 +81,14 @@ Examples:
 
 Exit codes: 0 no changes; 1 there are changes; 2 it could not tell.")]
     Diff(Diff),
+    /// Show who violates the cluster's policy today, or a package's
+    #[command(after_help = "\
+Examples:
+  gatefold audit --context prod
+  gatefold audit policies --format markdown
+
+Exit codes: 0 clean; 1 an object violates a deny constraint, or the policy is not enforced; 2 it could not tell.")]
+    Audit(Audit),
     /// Wait until every template of a package is ready for its constraints
     #[command(
         after_help = "Example:\n  kubectl apply --server-side -R -f policies/pre && gatefold wait policies"
@@ -192,9 +204,11 @@ pub enum CheckFormat {
 }
 
 #[derive(Args)]
+#[command(mut_arg("timeout", |it| it.requires("live").help("With --live, how long reading the policy may take, and then each page of data")))]
+#[command(mut_arg("context", |it| it.requires("live")), mut_arg("kubeconfig", |it| it.requires("live")))]
 pub struct Test {
-    /// Where to look for suites; with --objects, the policies
-    #[arg(value_name = "PATH", default_value = ".")]
+    /// Where to look for suites; with --objects, the policies [default: ., or with --live none]
+    #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     /// Judge these manifests instead: a file, a folder, or - for stdin
     #[arg(long, value_name = "PATH")]
@@ -202,12 +216,23 @@ pub struct Test {
     /// The namespace of the objects that name none
     #[arg(short, long, value_name = "NAME", requires = "objects")]
     pub namespace: Option<String>,
+    /// Show for each object what exempts it, mutates it and is generated from it, and why each constraint does or does not apply
+    #[arg(long, requires = "objects")]
+    pub explain: bool,
+    /// Judge by the cluster's policy, Namespaces and synced data; a PATH is taken as deployed there
+    #[arg(long, requires = "objects")]
+    pub live: bool,
+    /// Run only the tests or cases whose names match this regular expression, or TEST//CASE
+    #[arg(long, value_name = "PATTERN", conflicts_with = "objects")]
+    pub run: Option<Filter>,
     /// The code to run where a template has both; Gatekeeper runs the CEL
     #[arg(long, value_enum, default_value_t)]
     pub engine: TestEngine,
     /// How to print the results
     #[arg(long, value_enum, default_value_t)]
     pub format: TestFormat,
+    #[command(flatten)]
+    pub cluster: ClusterChoice,
     #[command(flatten)]
     pub settings: Settings,
 }
@@ -273,9 +298,31 @@ pub enum DiffFormat {
 }
 
 #[derive(Args)]
+#[command(mut_arg("timeout", |timeout| timeout.help("How long reading the policy may take, and then each page of live objects")))]
+pub struct Audit {
+    /// Audit by this package's constraints, as if it were deployed: a folder, a file, or - for stdin
+    pub path: Option<PathBuf>,
+    /// How to print the violations
+    #[arg(long, value_enum, default_value_t)]
+    pub format: DiffFormat,
+    #[command(flatten)]
+    pub cluster: ClusterChoice,
+    #[command(flatten)]
+    pub settings: Settings,
+}
+
+#[derive(Args)]
 pub struct Wait {
     /// A folder, a file, or - for stdin
     pub path: PathBuf,
+    #[command(flatten)]
+    pub cluster: ClusterChoice,
+    #[command(flatten)]
+    pub settings: Settings,
+}
+
+#[derive(Args)]
+pub struct ClusterChoice {
     /// How long it may take in all
     #[arg(long, default_value = "2m", value_parser = humantime::parse_duration)]
     pub timeout: Duration,
@@ -285,8 +332,6 @@ pub struct Wait {
     /// The kubeconfig file to use
     #[arg(long, value_name = "FILE")]
     pub kubeconfig: Option<PathBuf>,
-    #[command(flatten)]
-    pub settings: Settings,
 }
 
 #[derive(Args)]

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use super::args::Wait;
+use super::args::ClusterChoice;
 use super::progress::Progress;
 use super::{Verdict, console};
 use crate::cluster::{Cluster, Destination};
@@ -13,13 +13,13 @@ use crate::deploy::Release;
 use crate::report::printable;
 
 pub struct Connection<'c> {
-    arguments: &'c Wait,
+    arguments: &'c ClusterChoice,
     pub destination: Rc<Destination>,
     spent: Option<Duration>,
 }
 
 impl<'c> Connection<'c> {
-    pub fn new(arguments: &'c Wait) -> Self {
+    pub fn new(arguments: &'c ClusterChoice) -> Self {
         let (file, context) = (arguments.kubeconfig.clone(), arguments.context.clone());
         let destination = Destination::new(file, context, console::say).into();
         Self { arguments, destination, spent: None }

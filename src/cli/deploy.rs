@@ -23,7 +23,10 @@ pub fn wait(arguments: &Wait) -> anyhow::Result<Verdict> {
             return Ok(Verdict::Done);
         }
         let work = async |session: &Session<'_>| deploy::wait_for_templates(session, plan).await;
-        Ok(verdict(Connection::new(arguments).session(None, work)?, "every template is ready"))
+        Ok(verdict(
+            Connection::new(&arguments.cluster).session(None, work)?,
+            "every template is ready",
+        ))
     })
 }
 

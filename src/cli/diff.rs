@@ -12,7 +12,7 @@ use crate::change::effect::Shift;
 use crate::cluster::Session;
 use crate::forecast::{BaseRequest, Forecasts, from_base, from_cluster};
 use crate::report;
-use crate::report::forecast::{Outline, Spool, Tally, markdown, text};
+use crate::report::forecast::{Outline, Spool, Tally};
 
 type OnShift<'s> = &'s mut dyn FnMut(usize, Option<&str>, Shift);
 
@@ -30,9 +30,9 @@ pub fn run(arguments: &Diff) -> anyhow::Result<Verdict> {
     let outline = || Outline::new(&found, &tallies);
     match arguments.format {
         DiffFormat::Text => {
-            console::print(text(&outline(), console::stdout_has_colour()).as_bytes())?
+            console::print(outline().text(console::stdout_has_colour()).as_bytes())?
         }
-        DiffFormat::Markdown => console::print(markdown(&outline()).as_bytes())?,
+        DiffFormat::Markdown => console::print(outline().markdown().as_bytes())?,
         DiffFormat::Json => console::stream_escaped(|stdout| spool.write(&found, stdout))
             .context("cannot write the report, or its temporary file")?,
     }

@@ -1,6 +1,7 @@
 //! Arguments, files and the standard streams.
 
 mod args;
+mod audit;
 mod check;
 mod connection;
 mod console;
@@ -56,6 +57,7 @@ fn dispatch(arguments: Arguments) -> anyhow::Result<Verdict> {
         Some(Command::Test(arguments)) => test::run(&arguments),
         Some(Command::Plan(arguments)) => plan::run(&arguments),
         Some(Command::Diff(arguments)) => diff::run(&arguments),
+        Some(Command::Audit(arguments)) => audit::run(&arguments),
         Some(Command::Wait(arguments)) => deploy::wait(&arguments),
         Some(Command::Apply(arguments)) => deploy::apply(&arguments),
         Some(Command::Join(arguments)) => join::run(&arguments),

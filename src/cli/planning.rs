@@ -19,7 +19,7 @@ pub fn with_plan<T>(
     on_errors: &str,
     read: impl FnOnce(&Plan<'_>, &Options, &mut Connection<'_>) -> anyhow::Result<T>,
 ) -> anyhow::Result<Option<T>> {
-    let (common, mut connection) = (&arguments.common, Connection::new(&arguments.common));
+    let (common, mut connection) = (&arguments.common, Connection::new(&arguments.common.cluster));
     let (built, files);
     let (target, with, release) = match (arguments.with, &arguments.helm.release) {
         (None | Some(With::Helm), Some(name)) => {

@@ -1,6 +1,7 @@
 //! Shows the events of a deploy on stderr: a wait as a bar on a terminal, and all else as lines.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -8,9 +9,13 @@ use super::console;
 use crate::cluster::Event;
 use crate::report::printable;
 
+/// How often a log hears of a long run. A line for each page would flood it.
+const LOG_INTERVAL: Duration = Duration::from_secs(10);
+
 #[derive(Default)]
 pub struct Progress {
     bar: RefCell<Option<ProgressBar>>,
+    last_line: Cell<Option<Instant>>,
 }
 
 impl Progress {
@@ -22,7 +27,15 @@ impl Progress {
             {
                 (what.to_string(), done, total)
             }
-            // A line for each page would flood a log, where the bar stays hidden.
+            Event::Judged { kind, done, total }
+                if done < total && !console::stderr_is_terminal() =>
+            {
+                if self.last_line.get().is_none_or(|time| time.elapsed() >= LOG_INTERVAL) {
+                    self.last_line.set(Some(Instant::now()));
+                    console::say(&format!("  judged {done} of {total} objects of the kind {kind}"));
+                }
+                return;
+            }
             Event::Judged { kind, done, total } if done < total => {
                 (format!("{kind} objects judged"), done, total)
             }

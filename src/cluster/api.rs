@@ -69,6 +69,7 @@ pub struct Endpoint {
     pub kind: String,
     pub plural: String,
     pub is_namespaced: bool,
+    pub is_listed: bool,
     /// Whether its objects are created and can be listed, as a review or a metric cannot.
     pub is_stored: bool,
     pub subresources: Vec<String>,

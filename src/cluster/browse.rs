@@ -56,7 +56,13 @@ impl Session<'_> {
         let Some(endpoint) = self.served(kind).await? else { return Ok(()) };
         let mut next = None;
         loop {
-            let mut page = self.page(&endpoint, Selection::default(), next.as_deref()).await?;
+            let mut page = match self.page(&endpoint, Selection::default(), next.as_deref()).await {
+                // The server keeps a version for some minutes, and a long run takes more.
+                Err(ApiError { cause: Cause::Expired(token), .. }) => {
+                    self.page(&endpoint, Selection::default(), Some(&token)).await?
+                }
+                page => page?,
+            };
             next = page.next.take();
             take(page).await;
             self.allow(self.timeout);

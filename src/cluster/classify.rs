@@ -46,6 +46,11 @@ pub fn of_response(code: StatusCode, body: &[u8]) -> ApiError {
         (404, _) => Cause::NotFound,
         (409, _) if conflicts.is_empty() => Cause::Outdated,
         (409, _) => Cause::Conflicts(conflicts),
+        (410, _) => {
+            let status: serde_json::Value = serde_json::from_slice(body).unwrap_or_default();
+            let token = status["metadata"]["continue"].as_str().filter(|token| !token.is_empty());
+            token.map_or(Cause::Invalid, |token| Cause::Expired(token.to_owned()))
+        }
         (408 | 429 | 500 | 502..=504, _) => Cause::Transient(Transient::Busy),
         _ => Cause::Invalid,
     };

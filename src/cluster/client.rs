@@ -128,15 +128,15 @@ impl Api for Cluster {
             let plural = resource["name"].as_str().filter(|name| !name.contains('/'))?;
             let names = list_of(&served, "resources").filter_map(|each| each["name"].as_str());
             let below = names.filter_map(|name| name.strip_prefix(plural)?.strip_prefix('/'));
+            let has_verb = |verb| list_of(resource, "verbs").any(|served| served == verb);
             Some(Endpoint {
                 subresources: below.map(str::to_owned).collect(),
                 api_version: api_version.to_owned(),
                 kind: resource["kind"].as_str()?.to_owned(),
                 plural: plural.to_owned(),
                 is_namespaced: resource["namespaced"] == true,
-                is_stored: ["create", "list"]
-                    .iter()
-                    .all(|verb| list_of(resource, "verbs").any(|served| served == verb)),
+                is_listed: has_verb("list"),
+                is_stored: has_verb("create") && has_verb("list"),
             })
         });
         Ok(endpoints.collect())

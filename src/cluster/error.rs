@@ -30,6 +30,8 @@ pub enum Cause {
     Conflicts(Vec<FieldConflict>),
     /// The object has changed since it was read.
     Outdated,
+    /// A list has outlived its version. With the token to go on from, at the present one.
+    Expired(String),
     OutOfTime,
 }
 

@@ -28,7 +28,7 @@ pub enum Event<'e> {
         done: usize,
         total: usize,
     },
-    /// How far `diff` has got with the live objects of a kind.
+    /// How far `diff` or `audit` has got with the live objects of a kind.
     Judged {
         kind: &'e str,
         done: usize,

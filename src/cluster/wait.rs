@@ -99,17 +99,21 @@ impl<'w> Waiter<'w> {
         &self,
         objects: impl Iterator<Item = (&LiveId, &Value)>,
     ) -> Vec<bool> {
+        self.progress_of(objects).await.iter().map(|each| *each == Progress::Done).collect()
+    }
+
+    /// The same, with the reason where one is not.
+    pub async fn progress_of(
+        &self,
+        objects: impl Iterator<Item = (&LiveId, &Value)>,
+    ) -> Vec<Progress> {
         let all: Vec<_> =
             objects.map(|(id, object)| (id.class(), object, Reports::of(object))).collect();
         if !all.is_empty() {
             let templates = all.iter().filter(|(class, ..)| *class == Class::Template);
             self.update_roster(templates.map(|(.., reports)| reports)).await;
         }
-        all.iter()
-            .map(|(class, object, reports)| {
-                self.reported(*class, object, reports) == Progress::Done
-            })
-            .collect()
+        all.iter().map(|(class, object, reports)| self.reported(*class, object, reports)).collect()
     }
 
     async fn update_roster(&self, templates: impl Iterator<Item = &Reports>) {

@@ -141,3 +141,26 @@ fn relying_on<'l>(copies: &Copies<'_>, live: &'l Snapshot, goal: &Goal) -> Optio
     };
     live.iter().find(is_unfinished).map(|(id, _)| id)
 }
+
+/// Each object that a trial has put in the cluster or paused, with what to make of it.
+pub fn trials(session: &Session<'_>, live: &Snapshot) -> Vec<(LiveId, String)> {
+    let mut found = Vec::new();
+    for copies in runs_on(live, |_| true).into_values() {
+        let beat = copies.iter().filter_map(|(_, copy)| live::annotation(copy, HEARTBEAT)).max();
+        let beat = beat.and_then(|beat| humantime::parse_rfc3339(beat).ok());
+        let age = beat.map(|time| session.api.now().duration_since(time).unwrap_or_default());
+        let whose = match age {
+            Some(age) if age < SILENCE => "of an apply that is under way, or was just interrupted",
+            _ => "left behind by an interrupted apply; applying that package again removes it",
+        };
+        found.extend(copies.iter().map(|(id, _)| {
+            let real = live.original_of(id).map(|real| format!(" of {real}")).unwrap_or_default();
+            ((*id).clone(), format!("it is a trial copy{real}, {whose}"))
+        }));
+    }
+    found.extend(live.iter().filter_map(|(id, object)| {
+        let action = live::annotation(object, trial::PAUSED)?;
+        Some((id.clone(), format!("a trial has paused it in dryrun; its own action is {action}")))
+    }));
+    found
+}

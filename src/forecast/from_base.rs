@@ -11,7 +11,7 @@ use crate::deploy::Diff;
 use crate::engine::judge::placed;
 use crate::gatekeeper::code::Engine;
 use crate::graph::Graph;
-use crate::testing::Manifests;
+use crate::testing::{Manifests, Packages};
 use crate::workspace::base::{Base, BaseChoice, Comparison, Reach};
 use crate::workspace::{Listener, Settings, commands, label};
 
@@ -85,7 +85,7 @@ fn objects(request: &BaseRequest<'_>, listener: &mut dyn Listener) -> anyhow::Re
     let targets = commands::objects_to_judge(request.objects, listener)?;
     let loaded = commands::load_to_judge(&targets, &Settings::default())?;
     let graphs: Vec<_> = loaded.iter().map(|it| Graph::new(&it.package, &it.config)).collect();
-    let manifests = Manifests::new(&[], &graphs, request.namespace, Engine::Cel);
+    let manifests = Manifests::new(&Packages::default(), &graphs, request.namespace, Engine::Cel);
     let samples = manifests.subjects().map(|(object, namespace, source)| Sample {
         object: placed(object, namespace),
         file: source.label.clone(),

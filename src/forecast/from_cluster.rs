@@ -2,12 +2,14 @@
 
 use super::impact::Impact;
 use super::outcome::Forecast;
-use super::{policies, replayed};
+use super::policies::{LivePolicy, Reading};
+use super::replayed;
 use crate::change::effect::{Gaps, Parsed, Scope, Shift, Side};
 use crate::change::weakenings;
 use crate::cluster::Session;
 use crate::deploy::{Failure, Gatekeepers, Options, Plan, diff};
 use crate::engine::judge::Venue;
+use crate::gatekeeper::code::Engine;
 
 /// `on_shift` hears of each verdict that changes, so that none has to be kept.
 pub async fn from_cluster(
@@ -23,13 +25,14 @@ pub async fn from_cluster(
     }
     let (mut judged, mut unsafe_changes) = (0, Vec::new());
     if Scope::may_matter(changes) || !diff.problems.is_empty() {
-        let live = policies::read(session, &mut gaps).await?;
-        unsafe_changes = replayed::unsafe_changes(plan, &diff, &live).unwrap_or_default();
-        let parsed = Parsed::new(policies::before_and_after(&live, changes), &mut gaps);
+        let live = LivePolicy::read(session, Reading::Settled, &mut gaps).await?;
+        unsafe_changes = replayed::unsafe_changes(plan, &diff, &live.objects).unwrap_or_default();
+        let parsed = Parsed::new([live.after(&[]), live.after(changes)], &mut gaps);
         let objects = parsed.objects();
-        let mut sides = objects
-            .each_ref()
-            .map(|objects| Side::new(objects, plan.gatekeeper_namespace(), Venue::Cluster));
+        let mut sides = objects.each_ref().map(|objects| {
+            Side::new(objects, plan.gatekeeper_namespace(), Venue::Cluster, Engine::Cel)
+        });
+        sides.iter_mut().for_each(|side| live.complete(side));
         let Gatekeepers { before, after, .. } = Gatekeepers::read(session, plan).await;
         (sides[0].policies.versions, sides[1].policies.versions) = (before, after);
         let scope = Scope::new(changes, &mut sides);

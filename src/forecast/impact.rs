@@ -3,16 +3,16 @@
 use foldhash::HashMap;
 use serde_json::Value;
 
-use super::owners::{controller_of, owners_of};
-use super::{inventory, unlisted};
+use super::owners::workloads_of;
+use super::{inventory, listing};
 use crate::change::Change;
-use crate::change::effect::{Difference, Gaps, Scope, Shift, Side, may_select_group};
-use crate::cluster::{ApiError, Event, Page, Session};
+use crate::change::effect::{Difference, Gaps, Scope, Shift, Side};
+use crate::cluster::{ApiError, Session};
 use crate::engine::judge::on_all_cores;
-use crate::gatekeeper::Gvk;
+use crate::gatekeeper::Subject;
 use crate::krm::ObjectId;
 use crate::krm::builtin::SUBRESOURCE_KINDS;
-use crate::live::{self, ApiKind, LiveId};
+use crate::live::{self, LiveId};
 
 pub struct Impact<'i> {
     pub session: &'i Session<'i>,
@@ -28,39 +28,51 @@ impl Impact<'_> {
         scope: &Scope<'_>,
         sides: &mut [Side<'_>; 2],
     ) -> Result<usize, ApiError> {
-        if sides.iter().all(|side| side.policies.constraints.is_empty()) {
+        if scope.is_empty(sides) {
             return Ok(0);
         }
         self.note_what_no_object_shows(sides);
-        let kinds = self.selected_kinds(scope, sides).await?;
+        let Self { session, changes, gaps, on_shift } = self;
+        let kinds = listing::kinds(
+            session,
+            |group| scope.may_select_group(group, sides),
+            |served, gvk| served.is_stored && scope.selects(gvk, sides),
+            gaps,
+        );
+        let kinds = kinds.await?;
         if kinds.is_empty() {
             return Ok(0);
         }
-        inventory::load(self.session, self.changes, sides, self.gaps).await?;
+        inventory::load(session, changes, sides, gaps).await?;
         let changes: HashMap<_, _> =
-            self.changes.iter().map(|each| (each.id.identity(), each)).collect();
-        let (session, mut judged) = (self.session, 0);
-        for kind in &kinds {
-            let mut done = 0;
-            let listed = session.each_page(kind, async |page: Page| {
-                let objects = page.items.into_iter().filter_map(|each| as_deployed(each, &changes));
-                let objects: Vec<_> = objects.collect();
-                self.judge_page(&objects, sides).await;
-                done += objects.len();
-                if done > 0 {
-                    session.tell(Event::Judged {
-                        kind: &kind.kind,
-                        done,
-                        total: done + page.remaining,
-                    });
+            changes.iter().map(|each| (each.id.identity(), each)).collect();
+        let judge = async |page: Vec<Value>, gaps: &mut Gaps| {
+            let objects: Vec<_> =
+                page.into_iter().filter_map(|it| as_deployed(it, &changes)).collect();
+            let differences = on_all_cores(&objects, |object| {
+                let difference =
+                    Difference::of(sides, |side| side.judge(object, &side.surroundings));
+                match scope.may_alter(Subject(object).gvk()) {
+                    true => difference.with_alterations(sides, object, true),
+                    false => difference,
                 }
             });
-            if let Err(error) = listed.await {
-                unlisted::note(self.gaps, kind.group_kind(), error)?;
+            let shifted = objects.iter().zip(&differences).filter(|(_, it)| it.has_shifts());
+            let shifted: Vec<_> = shifted.map(|(object, _)| object).collect();
+            let mut workloads = workloads_of(session, &shifted).await.into_iter();
+            for (object, difference) in objects.iter().zip(differences) {
+                let object = LiveId::of(object);
+                let workload = difference.has_shifts().then(|| workloads.next()).flatten();
+                for shift in difference.into_shifts(&object, gaps) {
+                    on_shift(Shift {
+                        workload: workload.as_ref().unwrap_or(&object).clone(),
+                        ..shift
+                    });
+                }
             }
-            judged += done;
-        }
-        Ok(judged)
+            objects.len()
+        };
+        listing::judge_all(session, &kinds, gaps, judge).await
     }
 
     fn note_what_no_object_shows(&mut self, [_, after]: &[Side<'_>; 2]) {
@@ -71,49 +83,6 @@ impl Impact<'_> {
                 if selectors.any(|each| !each.kinds.is_empty() && each.selects(kind)) {
                     self.gaps.of_kind(kind, "it exists only in requests, so there is none to list");
                 }
-            }
-        }
-    }
-
-    async fn selected_kinds(
-        &mut self,
-        scope: &Scope<'_>,
-        sides: &[Side<'_>; 2],
-    ) -> Result<Vec<ApiKind>, ApiError> {
-        let mut kinds = Vec::new();
-        self.session.allow(self.session.timeout);
-        for (group, served) in
-            self.session.served_kinds(|group| may_select_group(group, sides)).await?
-        {
-            match served {
-                Ok(served) => kinds.extend(
-                    served
-                        .into_iter()
-                        .filter(|each| each.is_stored)
-                        .map(|each| ApiKind::new(each.api_version, each.kind)),
-                ),
-                Err(error) => self.gaps.of_kind(format!("*.{group}"), &error.to_string()),
-            }
-        }
-        kinds.retain(|kind| scope.selects(Gvk::new(&kind.api_version, &kind.kind), sides));
-        Ok(kinds)
-    }
-
-    async fn judge_page(&mut self, objects: &[Value], sides: &[Side<'_>; 2]) {
-        let differences = on_all_cores(objects, |object| {
-            Difference::of(sides, |side| side.judge(object, &side.surroundings))
-        });
-        let controllers = objects.iter().zip(&differences).map(|(object, difference)| {
-            difference.has_shifts().then(|| controller_of(object)).flatten()
-        });
-        let controllers: Vec<_> = controllers.collect();
-        let owners = owners_of(self.session, controllers.iter().flatten()).await;
-        for ((object, difference), controller) in objects.iter().zip(differences).zip(&controllers)
-        {
-            let object = LiveId::of(object);
-            let workload = controller.as_ref().map_or(&object, |id| owners.get(id).unwrap_or(id));
-            for shift in difference.into_shifts(&object, self.gaps) {
-                (self.on_shift)(Shift { workload: workload.clone(), ..shift });
             }
         }
     }

@@ -1,4 +1,4 @@
-//! Gives both sides the Namespaces, and the synced objects that their constraints look up.
+//! Gives each side the Namespaces, and the synced objects that their constraints look up.
 
 use std::collections::BTreeSet;
 
@@ -13,11 +13,12 @@ use crate::gatekeeper::{self, Gvk, Process, Subject};
 use crate::krm::GroupKind;
 use crate::live::{self, ApiKind, LiveId};
 
-/// A constraint that looks up what cannot be listed is taken out of both sides, as a gap.
+/// A constraint that looks up what cannot be listed is taken out of every side, as a gap. The last
+/// side also gets what `changes` deploy.
 pub async fn load(
     session: &Session<'_>,
     changes: &[Change],
-    sides: &mut [Side<'_>; 2],
+    sides: &mut [Side<'_>],
     gaps: &mut Gaps,
 ) -> Result<(), ApiError> {
     let namespaces = Gvk::new("v1", GroupKind::NAMESPACE.kind);
@@ -47,14 +48,14 @@ pub async fn load(
             }
         }
         let deployed = changes.iter().filter(|change| change.id.kind == kind);
-        deployed
-            .filter_map(|change| change.after.as_ref())
-            .for_each(|object| add(&mut sides[1], object));
+        for object in deployed.filter_map(|change| change.after.as_ref()) {
+            sides.last_mut().into_iter().for_each(|side| add(side, object));
+        }
     }
     Ok(())
 }
 
-fn withdraw(missing: Gvk<'_>, sides: &mut [Side<'_>; 2], gaps: &mut Gaps) {
+fn withdraw(missing: Gvk<'_>, sides: &mut [Side<'_>], gaps: &mut Gaps) {
     let constraints = sides.iter().flat_map(|side| &side.policies.constraints);
     let blind = constraints.filter(|each| each.lookups().includes(missing.kind));
     let blind: Vec<LiveId> = blind.map(|each| id_of(each.object)).collect();

@@ -1,16 +1,23 @@
-//! What `gatefold diff` does: it sets a package beside the cluster or beside a base, and judges
-//! objects by both policies. It only reads.
+//! What `gatefold diff`, `audit` and `test --live` do: they judge objects by the policy of a cluster,
+//! of a package, or of both. They only read.
 
+mod audit;
 mod from_base;
 mod from_cluster;
 mod impact;
 mod inventory;
+mod listing;
+mod live_test;
 mod outcome;
+mod overlay;
 mod owners;
 mod policies;
 mod replayed;
 mod unlisted;
 
+pub use audit::{Audit, Offence, audit};
 pub use from_base::{BaseRequest, from_base};
 pub use from_cluster::from_cluster;
+pub use live_test::{LiveTest, with_live_policy};
 pub use outcome::{Forecast, Forecasts};
+pub use overlay::Overlay;

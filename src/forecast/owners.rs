@@ -9,7 +9,7 @@ use crate::live::{ApiKind, LiveId, items, text};
 /// The controllers that other controllers make.
 const GO_BETWEENS: [&str; 3] = ["Job", "ReplicaSet", "ReplicationController"];
 
-pub fn controller_of(object: &Value) -> Option<LiveId> {
+fn controller_of(object: &Value) -> Option<LiveId> {
     let owners = items(&object["metadata"]["ownerReferences"]);
     let owner = owners.iter().find(|owner| owner["controller"] == true).or(owners.first())?;
     let kind = ApiKind::new(text(&owner["apiVersion"]), text(&owner["kind"]));
@@ -18,14 +18,20 @@ pub fn controller_of(object: &Value) -> Option<LiveId> {
     Some(kind.named(namespace, text(&owner["name"])))
 }
 
-/// The owner of each go-between among `controllers`. One that cannot be read has none.
-pub async fn owners_of<'c>(
-    session: &Session<'_>,
-    controllers: impl Iterator<Item = &'c LiveId>,
-) -> HashMap<&'c LiveId, LiveId> {
+/// The topmost owner of each object, or else the object itself. A go-between that cannot be read
+/// is taken to have none.
+pub async fn workloads_of(session: &Session<'_>, objects: &[&Value]) -> Vec<LiveId> {
+    let controllers: Vec<_> = objects.iter().map(|object| controller_of(object)).collect();
     let between: HashSet<_> =
-        controllers.filter(|id| GO_BETWEENS.contains(&&*id.kind.kind)).collect();
+        controllers.iter().flatten().filter(|id| GO_BETWEENS.contains(&&*id.kind.kind)).collect();
+    // Judging the page may have used up the time that it had to arrive in.
+    session.allow(session.timeout);
     let owners =
         concurrently(between, async |id| Some((id, controller_of(&session.get(id).await.ok()??)?)));
-    owners.await.into_iter().flatten().collect()
+    let owners: HashMap<_, _> = owners.await.into_iter().flatten().collect();
+    let workloads = objects.iter().zip(&controllers).map(|(object, controller)| match controller {
+        Some(id) => owners.get(id).unwrap_or(id).clone(),
+        None => LiveId::of(object),
+    });
+    workloads.collect()
 }

@@ -5,42 +5,88 @@ use serde_json::Value;
 
 use super::unlisted;
 use crate::change::Change;
-use crate::change::effect::{Gaps, WEBHOOKS, has_a_say};
+use crate::change::effect::{Gaps, Side, has_a_say};
 use crate::cluster::{ApiError, Session, concurrently};
+use crate::gatekeeper::webhook::{MUTATING, VALIDATING};
 use crate::gatekeeper::{self, CONSTRAINTS, Class};
 use crate::krm::GroupKind;
 use crate::live::{self, LiveId};
 
-pub async fn read(session: &Session<'_>, gaps: &mut Gaps) -> Result<Vec<Value>, ApiError> {
-    let fixed = gatekeeper::RESOURCES.iter().map(|known| known.group_kind).chain([WEBHOOKS]);
-    let mut all = lists(session, fixed.filter(|kind| has_a_say(*kind)).collect(), gaps).await?;
-    let templates = all.iter().filter(|object| LiveId::of(object).class() == Class::Template);
-    let kinds = templates.map(|template| GroupKind::new(CONSTRAINTS, live::defined_kind(template)));
-    let constraints = lists(session, kinds.collect(), gaps).await?;
-    all.extend(constraints);
-    Ok(all)
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reading {
+    /// As it would be with no trial under way.
+    Settled,
+    /// As it judges a request now, with the copies of any trial.
+    ForRequests,
+    /// The same for an audit, which goes by no webhook.
+    ForAudit,
 }
 
-async fn lists(
-    session: &Session<'_>,
-    kinds: Vec<GroupKind<'_>>,
-    gaps: &mut Gaps,
-) -> Result<Vec<Value>, ApiError> {
-    let mut all = Vec::new();
-    for (kind, list) in kinds.iter().zip(concurrently(&kinds, |kind| session.settled(*kind)).await)
-    {
-        match list {
-            Ok(objects) => all.extend(objects),
-            Err(error) => unlisted::note(gaps, kind, error)?,
+#[derive(Default)]
+pub struct LivePolicy {
+    pub objects: Vec<Value>,
+    hides_mutating_webhooks: bool,
+}
+
+impl LivePolicy {
+    /// Notes in `gaps` what may not be listed, and could bear on a verdict.
+    pub async fn read(
+        session: &Session<'_>,
+        reading: Reading,
+        gaps: &mut Gaps,
+    ) -> Result<Self, ApiError> {
+        let list = async |kind: &GroupKind<'_>| match reading {
+            Reading::Settled => session.settled(*kind).await,
+            _ => session.list_all(*kind).await,
+        };
+        let fixed = gatekeeper::RESOURCES.iter().map(|known| known.group_kind);
+        let fixed: Vec<_> =
+            fixed.chain([VALIDATING, MUTATING]).filter(|it| has_a_say(*it)).collect();
+        let mut found = Self::default();
+        for (kind, listed) in fixed.iter().zip(concurrently(&fixed, &list).await) {
+            found.hides_mutating_webhooks |= *kind == MUTATING && listed.is_err();
+            let matters = match *kind {
+                VALIDATING | MUTATING if reading == Reading::ForAudit => false,
+                MUTATING => found.of_class(Class::Mutator).next().is_some(),
+                _ => true,
+            };
+            match listed {
+                Ok(objects) => found.objects.extend(objects),
+                Err(error) if matters => unlisted::note(gaps, kind, error)?,
+                Err(_) => {}
+            }
+        }
+        let kinds = found.of_class(Class::Template).map(live::defined_kind);
+        let kinds: Vec<_> = kinds.map(|kind| GroupKind::new(CONSTRAINTS, kind)).collect();
+        let mut constraints = Vec::new();
+        for (kind, listed) in kinds.iter().zip(concurrently(&kinds, &list).await) {
+            match listed {
+                Ok(objects) => constraints.extend(objects),
+                Err(error) => unlisted::note(gaps, kind, error)?,
+            }
+        }
+        found.objects.extend(constraints);
+        found.objects.retain(|object| !live::is_being_deleted(object));
+        Ok(found)
+    }
+
+    fn of_class(&self, class: Class) -> impl Iterator<Item = &Value> {
+        self.objects.iter().filter(move |object| LiveId::of(object).class() == class)
+    }
+
+    pub fn after<'v>(&'v self, changes: &'v [Change]) -> Vec<&'v Value> {
+        let changes = changes.iter().filter(|change| has_a_say(change.id.kind.group_kind()));
+        let changed: HashSet<_> = changes.clone().map(|change| change.id.identity()).collect();
+        let staying =
+            self.objects.iter().filter(|it| !changed.contains(&LiveId::of(it).identity()));
+        staying.chain(changes.filter_map(|change| change.after.as_ref())).collect()
+    }
+
+    /// An install that shows only its validating webhook has no other, where a package may.
+    pub fn complete(&self, side: &mut Side<'_>) {
+        let exemptions = &mut side.policies.exemptions;
+        if !self.hides_mutating_webhooks && !exemptions.webhooks.is_empty() {
+            exemptions.mutating.get_or_insert_default();
         }
     }
-    Ok(all)
-}
-
-pub fn before_and_after<'v>(live: &'v [Value], changes: &'v [Change]) -> [Vec<&'v Value>; 2] {
-    let changes = changes.iter().filter(|change| has_a_say(change.id.kind.group_kind()));
-    let changed: HashSet<_> = changes.clone().map(|change| change.id.identity()).collect();
-    let staying = live.iter().filter(|object| !changed.contains(&LiveId::of(object).identity()));
-    let after = staying.chain(changes.filter_map(|change| change.after.as_ref()));
-    [live.iter().collect(), after.collect()]
 }

@@ -1,5 +1,8 @@
 //! Where the built-in workloads keep their Pod.
 
+use serde_json::{Value, json};
+
+use super::Subject;
 use crate::krm::GroupKind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -48,4 +51,23 @@ impl Workload {
             Self::CronJob => Some("spec.jobTemplate.spec.template"),
         }
     }
+}
+
+/// The Pod that a controller starts. With no expansion template, only that is ever denied. A custom
+/// workload is known by having containers where a Deployment has them.
+pub fn pod_of(workload: &Value) -> Option<Value> {
+    let subject = Subject(workload);
+    let is_custom = workload["spec"]["template"]["spec"]["containers"].is_array();
+    let sort =
+        Workload::of(subject.gvk().group_kind()).or(is_custom.then_some(Workload::Controller));
+    let template = sort?.pod_template()?.split('.').fold(workload, |at, key| &at[key]);
+    let mut metadata = json!({"name": subject.name(), "namespace": subject.namespace()});
+    for key in
+        ["labels", "annotations"].into_iter().filter(|key| template["metadata"][key].is_object())
+    {
+        metadata[key] = template["metadata"][key].clone();
+    }
+    Some(
+        json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": template.get("spec")?}),
+    )
 }

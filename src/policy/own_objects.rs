@@ -1,15 +1,13 @@
 //! What a package's policies make of its own workloads and Namespaces.
 
-use serde_json::{Value, json};
-
 use super::Install;
 use crate::engine::judge::{
     Constraint, Judgement, PolicySet, Surroundings, Venue, on_all_cores, placed,
 };
 use crate::gatekeeper::action::Action;
 use crate::gatekeeper::code::Engine;
-use crate::gatekeeper::workload::Workload;
-use crate::gatekeeper::{self, Class, Subject};
+use crate::gatekeeper::workload::{Workload, pod_of};
+use crate::gatekeeper::{self, Class};
 use crate::graph::Graph;
 use crate::krm::{Object, ObjectIx};
 use crate::schema::placeholder;
@@ -73,20 +71,4 @@ impl<'a> OwnObjects<'a> {
         });
         Self { verdicts: verdicts.into_iter().flatten().collect() }
     }
-}
-
-/// The Pod that a controller starts. With no expansion template, only that is ever denied.
-fn pod_of(workload: &Value) -> Option<Value> {
-    let subject = Subject(workload);
-    let field = Workload::of(subject.gvk().group_kind())?.pod_template()?;
-    let template = field.split('.').fold(workload, |at, key| &at[key]);
-    let mut metadata = json!({"name": subject.name(), "namespace": subject.namespace()});
-    for key in
-        ["labels", "annotations"].into_iter().filter(|key| template["metadata"][key].is_object())
-    {
-        metadata[key] = template["metadata"][key].clone();
-    }
-    Some(
-        json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": template.get("spec")?}),
-    )
 }

@@ -5,7 +5,10 @@ use std::borrow::Cow;
 use serde_json::{Value, json};
 
 use super::Diagnostic;
-use super::diagnostic::Location;
+use super::diagnostic::{Location, ObjectRef};
+use crate::change::Problem;
+use crate::change::effect::Gap;
+use crate::live::LiveId;
 use crate::printable::{hash_commands, is_unsafe};
 use crate::secrets::withheld;
 
@@ -33,6 +36,42 @@ fn location(Location { file, excerpt }: &Location) -> Value {
         "column": excerpt.as_ref().map(|excerpt| excerpt.start.column),
         "endColumn": excerpt.as_ref().map(|excerpt| excerpt.end.column),
     })
+}
+
+pub(super) fn reference(id: &LiveId) -> ObjectRef {
+    let namespace = id.namespace.as_deref().unwrap_or_default();
+    ObjectRef::of_parts([&id.kind.api_version, &id.kind.kind, &id.name, namespace])
+}
+
+pub(super) fn problem(problem: &Problem) -> Value {
+    json!({"subject": problem.subject, "message": problem.text, "help": problem.help})
+}
+
+pub(super) fn gap(gap: &Gap) -> Value {
+    json!({
+        "constraint": gap.policy.as_ref().map(reference),
+        "kind": gap.kind,
+        "object": gap.example.as_ref().map(reference),
+        "count": gap.example.as_ref().map(|_| gap.objects),
+        "reason": gap.reason,
+    })
+}
+
+/// A list of a document that is written piece by piece, with one item on each line.
+#[derive(Default)]
+pub(super) struct List {
+    has_items: bool,
+}
+
+impl List {
+    pub fn item(&mut self, item: &Value) -> String {
+        let comma = if std::mem::replace(&mut self.has_items, true) { "," } else { "" };
+        format!("{comma}\n    {}", line(item))
+    }
+
+    pub fn end(&self) -> &'static str {
+        if self.has_items { "\n  ]" } else { "]" }
+    }
 }
 
 /// Pretty JSON that holds no secret, and is safe on a terminal and in the log of a CI job.

@@ -1,17 +1,22 @@
 //! Output formats. Each is a plain function of the findings, and each escapes for its own reader.
 
+pub mod audit;
 pub mod cases;
 mod collection;
 mod diagnostic;
 pub mod diff;
+mod explanation;
 pub mod forecast;
 pub mod github;
 pub mod json;
 mod junit;
+mod layout;
 pub mod lint;
+mod patch;
 pub mod plan;
 pub mod results;
 pub mod sarif;
+mod sorter;
 mod summary;
 pub mod text;
 pub mod verdicts;

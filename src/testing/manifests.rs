@@ -1,15 +1,14 @@
 //! Judges manifests by the policies of other packages, a batch at a time.
 
-use indexmap::{IndexMap, IndexSet};
-
+use super::packages::Packages;
 use crate::engine::Obstacle;
 use crate::engine::judge::{Judgement, PolicySet, Surroundings, Venue, on_all_cores};
 use crate::gatekeeper::code::Engine;
-use crate::gatekeeper::{self, Class, Gvk};
+use crate::gatekeeper::webhook::{MUTATING, VALIDATING};
+use crate::gatekeeper::{CONFIG, Class, Exclusions, Exemption, Gvk, Process};
 use crate::graph::{Graph, Role};
-use crate::krm::{Object, ObjectId, Source, Visibility};
-use crate::policy::Install;
-use crate::yaml::Node;
+use crate::krm::{Object, Source, Visibility};
+use crate::policy::CONFIG_NAME;
 
 /// Enough to keep the cores busy, and few enough that their violations take little room.
 const BATCH: usize = 512;
@@ -22,8 +21,8 @@ pub struct Manifests<'a> {
     sources: Vec<&'a Source>,
     /// How many objects are there for a tool, and never sent to a cluster.
     pub passed_over: usize,
-    /// The policy that the packages define in more than one way.
-    pub repeated: IndexSet<ObjectId<'a>>,
+    /// The objects around the policy, each with its file unless it is live.
+    around: Vec<(&'a Object<'a>, Option<&'a Source>)>,
 }
 
 pub struct Judged<'a> {
@@ -35,32 +34,27 @@ pub struct Judged<'a> {
 impl<'a> Manifests<'a> {
     /// `namespace` is for the objects that name none, and may be empty.
     pub fn new(
-        packages: &[Graph<'a>],
+        packages: &Packages<'a>,
         manifests: &[Graph<'a>],
         namespace: &'a str,
         engine: Engine,
     ) -> Self {
-        let (mut own, mut repeated) = (IndexMap::new(), IndexSet::new());
-        for (_, object) in packages.iter().flat_map(Graph::deployed) {
-            let (id, spec) = (gatekeeper::identity(object), |of: &Object<'_>| {
-                of.node.get("spec").map(Node::to_json)
-            });
-            let differs = own.insert(id, object).is_some_and(|first| spec(first) != spec(object));
-            repeated.extend((differs && Class::of(object).is_gatekeepers()).then_some(id));
-        }
-        let own: Vec<_> = own.into_values().collect();
+        let own: Vec<_> = packages.objects.iter().map(|(object, _)| *object).collect();
         let mut policies = PolicySet::new(&own, Venue::Manifests, engine);
-        for install in packages.iter().map(Install::new) {
-            policies.versions = policies.versions.or(install.versions);
-            let (all, exemptions) = (&mut policies.exemptions, install.exemptions());
-            all.config = all.config.take().or(exemptions.config);
-            all.own_namespace = all.own_namespace.or(exemptions.own_namespace);
-            all.webhooks.extend(exemptions.webhooks);
-            if let Some(mutating) = exemptions.mutating {
-                all.mutating.get_or_insert_default().extend(mutating);
-            }
-        }
+        policies.exemptions = packages.exemptions.clone();
+        policies.versions = packages.versions;
+        let around = packages.objects.iter().map(|&(object, source)| (object, Some(source)));
+        Self::judged_by(policies, Surroundings::default(), around.collect(), manifests, namespace)
+    }
 
+    /// The manifests join `surroundings`, as does what comes from a file of those `around` them.
+    pub fn judged_by<'g: 'a>(
+        mut policies: PolicySet<'a>,
+        mut surroundings: Surroundings<'a>,
+        around: Vec<(&'a Object<'a>, Option<&'a Source>)>,
+        manifests: &[Graph<'g>],
+        namespace: &'a str,
+    ) -> Self {
         let (mut objects, mut sources, mut passed_over) = (Vec::new(), Vec::new(), 0);
         for graph in manifests {
             for (ix, object) in
@@ -88,15 +82,46 @@ impl<'a> Manifests<'a> {
             own => (object, own),
         };
         let subjects: Vec<_> = objects.into_iter().map(place).collect();
-        let mut surroundings = Surroundings::default();
-        for (object, namespace) in own.into_iter().map(place).chain(subjects.iter().copied()) {
+        let own = around.iter().filter(|(_, file)| file.is_some()).map(|(object, _)| place(object));
+        for (object, namespace) in own.chain(subjects.iter().copied()) {
             surroundings.add(object, namespace);
         }
-        Self { policies, surroundings, subjects, sources, passed_over, repeated }
+        Self { policies, surroundings, subjects, sources, passed_over, around }
     }
 
-    pub fn constraints(&self) -> usize {
-        self.policies.constraints.len()
+    /// Gives each judgement its trace.
+    pub fn explain(&mut self) {
+        self.policies.explains = true;
+    }
+
+    pub fn constraints(&self) -> impl ExactSizeIterator<Item = &'a Object<'a>> {
+        self.policies.constraints.iter().map(|each| each.object)
+    }
+
+    /// Whether it has mutators or expansion templates, valid or not.
+    pub fn reshapes(&self) -> bool {
+        let mut classes = self.around.iter().map(|(object, _)| Class::of(object));
+        classes.any(|class| [Class::Mutator, Class::Expansion].contains(&class))
+    }
+
+    /// The Config or the webhook configuration that an exemption from `process` is written in.
+    pub fn source_of(
+        &self,
+        process: Process,
+        exemption: &Exemption<'_>,
+    ) -> Option<(&'a Object<'a>, Option<&'a Source>)> {
+        let configuration = if process == Process::MutationWebhook { MUTATING } else { VALIDATING };
+        self.around.iter().copied().find(|(object, _)| match exemption {
+            Exemption::Config(glob) => {
+                (object.group_kind, object.name) == (CONFIG, CONFIG_NAME)
+                    && Exclusions::of(object.node).globs(process).any(|own| own == *glob)
+            }
+            Exemption::Webhook(name @ Some(_), _) => {
+                object.group_kind == configuration
+                    && object.node.items_at(&["webhooks"]).any(|it| it.text_at(&["name"]) == *name)
+            }
+            _ => false,
+        })
     }
 
     /// How many objects of a namespaced kind go to no namespace that is known.

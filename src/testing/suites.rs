@@ -8,6 +8,7 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 use super::assertion;
+use super::filter::Filter;
 use crate::engine::Obstacle;
 use crate::engine::judge::{
     PolicySet, Surroundings, TemplateProgram, Venue, on_all_cores, refusal,
@@ -83,6 +84,7 @@ struct Test<'s> {
     node: Node<'s>,
     is_skipped: bool,
     versions: Versions,
+    filter: Option<&'s Filter>,
 }
 
 /// The objects of each file, and the code of each template among them.
@@ -92,13 +94,28 @@ struct Library<'s> {
 }
 
 /// `engine` runs a template that has both.
-pub fn run_suites(suites: &Suites, engine: Engine) -> Vec<Case<'_>> {
+pub fn run_suites<'s>(
+    suites: &'s Suites,
+    engine: Engine,
+    filter: Option<&'s Filter>,
+) -> Vec<Case<'s>> {
     let mut tests = Vec::new();
     for (index, (source, folder)) in suites.suites.iter().enumerate() {
         for suite in objects_of(source).filter(|object| object.group_kind == SUITE) {
             tests.extend(suite.node.items_at(&["tests"]).map(|node| {
-                let is_skipped = is_set(suite.node, "skip") || is_set(node, "skip");
-                Test { suite: index, folder, node, is_skipped, versions: suites.versions[index] }
+                let is_skipped = is_set(suite.node, "skip")
+                    || is_set(node, "skip")
+                    || filter.is_some_and(|filter| {
+                        !filter.takes_test(name_of(node), node.items_at(&["cases"]).map(name_of))
+                    });
+                Test {
+                    suite: index,
+                    folder,
+                    node,
+                    is_skipped,
+                    filter,
+                    versions: suites.versions[index],
+                }
             }));
         }
     }
@@ -146,12 +163,18 @@ impl<'s> Library<'s> {
         let policies = if test.is_skipped { Err(skipped(test.node)) } else { self.policies(test) };
         let for_all = match policies {
             Ok(Some(policies)) if !cases.is_empty() => {
-                return on_all_cores(&cases, |&case| match is_set(case, "skip") {
-                    true => skipped(case),
-                    false => match self.run_case(test, case, &policies) {
-                        Ok(violations) => Finding { violations, ..passed(case) },
-                        Err(finding) => finding,
-                    },
+                let is_chosen = |case| {
+                    test.filter
+                        .is_none_or(|filter| filter.takes_case(name_of(test.node), name_of(case)))
+                };
+                return on_all_cores(&cases, |&case| {
+                    match is_set(case, "skip") || !is_chosen(case) {
+                        true => skipped(case),
+                        false => match self.run_case(test, case, &policies) {
+                            Ok(violations) => Finding { violations, ..passed(case) },
+                            Err(finding) => finding,
+                        },
+                    }
                 });
             }
             // The cases of an invalid constraint are never run.

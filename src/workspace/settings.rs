@@ -45,11 +45,17 @@ impl Settings {
         Ok(config)
     }
 
+    /// For a command that is given no package.
+    pub fn alone(&self) -> anyhow::Result<Config> {
+        let mut config =
+            self.file.as_deref().map(|file| self.read(file)).transpose()?.unwrap_or_default();
+        self.override_in(&mut config)?;
+        Ok(config)
+    }
+
     /// The `gatekeeperVersion` for a suite in `folder`, which is in no package.
     pub fn version_for_suite(&self, folder: &Path) -> anyhow::Result<Option<Version>> {
-        let mut config =
-            self.file.as_ref().map(|file| self.read(file)).transpose()?.unwrap_or_default();
-        self.override_in(&mut config)?;
+        let mut config = self.alone()?;
         let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
         for member in Repository::around(folder)?.members_at(folder)? {
             config.fall_back_on(&member.keys).map_err(anyhow::Error::msg)?;

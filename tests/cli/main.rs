@@ -6,6 +6,7 @@ mod support;
 
 mod appliers;
 mod argocd_prune;
+mod audit;
 mod autopilot;
 mod builds;
 mod cases;
@@ -17,6 +18,7 @@ mod depends_on;
 mod deploy;
 mod diff_base;
 mod docs;
+mod explain;
 mod flux_move;
 mod flux_stages;
 mod flux_substitution;

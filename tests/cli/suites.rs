@@ -139,3 +139,27 @@ fn a_suite_that_the_repository_excludes_is_not_run() {
     scratch.write("gatefold.toml", "exclude = [\"vendor/**\"]\n");
     scratch.run("gatefold test").ok().says("of 1 suite");
 }
+
+#[test]
+fn run_chooses_tests_and_cases_as_gator_does() {
+    let scratch = repository();
+    for (pattern, ran) in [
+        ("", "bad good implied typo"),
+        ("label", "bad good implied"),
+        ("^(bad|typo)$", "bad typo"),
+        ("labels//d$", "bad good implied"),
+        ("^lab//oo", "good"),
+        ("//impl", "implied typo"),
+    ] {
+        let run = scratch.run(&format!("gatefold test --format json --run '{pattern}'")).ok();
+        let report = run.objects().remove(0);
+        let passed =
+            report["cases"].as_array().unwrap().iter().filter(|it| it["result"] == "passed");
+        let names =
+            passed.map(|it| it[if it["name"] == "" { "test" } else { "name" }].as_str().unwrap());
+        assert_eq!(names.collect::<Vec<_>>().join(" "), ran, "{pattern}");
+    }
+    scratch.run("gatefold test --run absent").exits(2).says("leaves none of the 5 cases");
+    scratch.run("gatefold test --run 'a//b//c'").exits(2).says("one // at most");
+    scratch.run("gatefold test --run '('").exits(2).says("not a regular expression");
+}

@@ -7,6 +7,7 @@ mod support;
 
 mod argocd;
 mod argocd_controller;
+mod audit;
 mod autopilot;
 mod base;
 mod ci_example;

@@ -139,6 +139,7 @@ impl Api for Client<'_> {
             kind: kind.to_owned(),
             plural: kind.to_lowercase() + "s",
             is_namespaced,
+            is_listed: true,
             is_stored: true,
             subresources: Vec::new(),
         };

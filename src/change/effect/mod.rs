@@ -1,6 +1,9 @@
 //! Which objects get another verdict after a change.
 
+mod alteration;
+mod edit;
 mod gaps;
+mod immutable;
 mod samples;
 mod scope;
 mod shift;
@@ -8,6 +11,6 @@ mod side;
 
 pub use gaps::{Gap, Gaps};
 pub use samples::{Effect, Sample};
-pub use scope::{Scope, may_select_group};
+pub use scope::Scope;
 pub use shift::{Difference, Direction, Shift};
-pub use side::{Parsed, Side, WEBHOOKS, has_a_say, id_of};
+pub use side::{Parsed, Side, has_a_say, id_of};

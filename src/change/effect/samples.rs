@@ -9,6 +9,7 @@ use super::side::{Parsed, Side, has_a_say};
 use crate::change::{Change, ChangeAction, Revision};
 use crate::engine::Obstacle;
 use crate::engine::judge::{ADMISSION_REVIEW, Judgement, Surroundings, Venue, on_all_cores};
+use crate::gatekeeper::code::Engine;
 use crate::gatekeeper::{Class, Subject};
 use crate::krm::Object;
 use crate::live::{self, LiveId};
@@ -57,7 +58,8 @@ impl Effect {
         let parsed = Parsed::new(policy, &mut gaps);
         let objects = parsed.objects();
         let mut sides = [0, 1].map(|at| {
-            let mut side = Side::new(&objects[at], &revisions[at].namespace, Venue::Package);
+            let mut side =
+                Side::new(&objects[at], &revisions[at].namespace, Venue::Package, Engine::Cel);
             // A version that only one revision gives is that of the cluster for both.
             side.policies.versions = revisions[at].versions.or(revisions[1 - at].versions);
             let others = samples.iter().filter(|it| it.inventory.is_none()).map(|it| &it.object);
@@ -72,9 +74,13 @@ impl Effect {
         let selected: Vec<_> = samples.iter().filter(is_selected).collect();
         let differences = on_all_cores(&selected, |sample| {
             let own = sample.inventory.as_ref().map(|all| surroundings(all.iter()));
-            Difference::of(&sides, |side| {
+            let difference = Difference::of(&sides, |side| {
                 judge(side, sample, own.as_ref().unwrap_or(&side.surroundings))
-            })
+            });
+            match !sample.is_review() && scope.may_alter(Subject(&sample.object).gvk()) {
+                true => difference.with_alterations(&sides, &sample.object, false),
+                false => difference,
+            }
         });
         let mut shifts = Vec::new();
         for (sample, difference) in selected.iter().zip(differences) {
@@ -116,7 +122,7 @@ fn judge<'a>(side: &Side<'a>, sample: &Sample, surroundings: &Surroundings<'_>) 
 /// What changes in the object, if no shift can be put down to it.
 fn unseen(change: &Change, shifts: &[Shift]) -> Option<&'static str> {
     let after = change.after.as_ref().filter(|_| change.action() == ChangeAction::Update)?;
-    let mut shifted = shifts.iter().map(|shift| &shift.constraint);
+    let mut shifted = shifts.iter().map(|shift| &shift.policy);
     let has_new_parameters = change.alters(&["spec", "parameters"]);
     match change.id.class() {
         Class::Template if change.alters(&["spec", "targets"]) => (!shifted
@@ -125,9 +131,9 @@ fn unseen(change: &Change, shifts: &[Shift]) -> Option<&'static str> {
         Class::Constraint if has_new_parameters => {
             (!shifted.any(|id| *id == change.id)).then_some("its parameters change")
         }
-        Class::Mutator if has_new_parameters || change.alters(&["spec", "location"]) => {
-            shifts.is_empty().then_some("what it sets changes")
-        }
+        Class::Mutator if has_new_parameters || change.alters(&["spec", "location"]) => (!shifted
+            .any(|id| *id == change.id || id.class() == Class::Constraint))
+        .then_some("what it sets changes"),
         _ => None,
     }
 }

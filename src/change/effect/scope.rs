@@ -2,11 +2,11 @@
 
 use foldhash::HashSet;
 
-use super::side::{Side, WEBHOOKS, has_a_say};
+use super::side::{Side, has_a_say};
 use crate::change::{Change, ChangeAction};
 use crate::engine::judge::Constraint;
-use crate::gatekeeper::webhook::ADMISSION_GROUP;
-use crate::gatekeeper::{self, Class, Gvk, Selector};
+use crate::gatekeeper::webhook::{ADMISSION_GROUP, MUTATING, VALIDATING};
+use crate::gatekeeper::{self, Class, Criteria, Gvk, SYNC_SET, Selector, Source};
 use crate::krm::{Object, ObjectId};
 use crate::live::defined_kind;
 
@@ -15,13 +15,15 @@ pub struct Scope<'a> {
     constraints: HashSet<ObjectId<'a>>,
     /// What the changed mutators and expansion templates apply to.
     reshaped: Vec<Selector<'a>>,
+    /// What the mutators apply to that may now do more.
+    altered: Vec<Selector<'a>>,
     /// Whether what is exempt or synced changes, which bears on every constraint.
     is_everything: bool,
 }
 
 fn matters(change: &Change) -> bool {
     match change.id.kind.group_kind() {
-        WEBHOOKS => change.alters(&["webhooks"]),
+        VALIDATING | MUTATING => change.alters(&["webhooks"]),
         _ if change.id.class() == Class::Namespace => {
             change.action() == ChangeAction::Update && change.alters(&["metadata", "labels"])
         }
@@ -48,7 +50,19 @@ impl<'a> Scope<'a> {
                 || (Class::of(object) == Class::Constraint && kinds.contains(object.kind()))
         };
         let is_local = |class: Class| class.is_policy() || class == Class::Template;
+        let exempts_otherwise = changes.iter().any(|change| {
+            !is_local(change.id.class())
+                && ![VALIDATING, SYNC_SET].contains(&change.id.kind.group_kind())
+        });
+        let mutators = sides[1].objects.iter().filter(|object| {
+            Class::of(object) == Class::Mutator
+                && (exempts_otherwise || is_changed(object))
+                && Criteria::of(object.node).source != Some(Source::Generated)
+        });
+        let altered =
+            mutators.flat_map(|object| gatekeeper::selectors(object.node, Class::Mutator));
         let mut scope = Self {
+            altered: altered.collect(),
             constraints: HashSet::default(),
             reshaped: Vec::new(),
             is_everything: changes.iter().any(|change| !is_local(change.id.class())),
@@ -61,8 +75,10 @@ impl<'a> Scope<'a> {
                 class => scope.reshaped.extend(gatekeeper::selectors(object.node, class)),
             }
         }
-        for side in sides.iter_mut().filter(|_| scope.reshaped.is_empty()) {
-            side.policies.constraints.retain(|each| scope.includes(each));
+        for side in sides {
+            side.policies.constraints.retain(|each| {
+                each.action.is_some() && (!scope.reshaped.is_empty() || scope.includes(each))
+            });
         }
         scope
     }
@@ -71,25 +87,33 @@ impl<'a> Scope<'a> {
         self.is_everything || self.constraints.contains(&gatekeeper::identity(constraint.object))
     }
 
-    /// Whether an object of this kind can get another verdict.
-    pub fn selects(&self, gvk: Gvk<'_>, sides: &[Side<'_>; 2]) -> bool {
-        sides.iter().any(|Side { policies, .. }| {
-            let is_reshaped = policies.expanded(gvk).iter().any(|made| {
-                self.reshaped.iter().any(|selector| selector.selects(made.group_kind()))
-            });
-            let mut constraints = policies.constraints.iter();
-            constraints
-                .any(|each| (is_reshaped || self.includes(each)) && policies.concerns(each, gvk))
-        })
+    pub fn is_empty(&self, sides: &[Side<'_>; 2]) -> bool {
+        self.altered.is_empty() && sides.iter().all(|side| side.policies.constraints.is_empty())
     }
-}
 
-/// Whether any kind of this API group can be selected.
-pub fn may_select_group(group: &str, sides: &[Side<'_>; 2]) -> bool {
-    group != ADMISSION_GROUP
-        && sides.iter().any(|Side { policies, .. }| {
-            let mut expanded = policies.expansions.iter().flat_map(|each| &each.applies_to);
-            policies.constraints.iter().any(|each| each.criteria.may_select_group(group))
-                || expanded.any(|gvk| gvk.group == group)
-        })
+    /// Whether the mutators can do more to an object of this kind.
+    pub fn may_alter(&self, gvk: Gvk<'_>) -> bool {
+        self.altered.iter().any(|selector| selector.selects(gvk.group_kind()))
+    }
+
+    /// Whether an object of this kind can get another verdict, or be altered.
+    pub fn selects(&self, gvk: Gvk<'_>, sides: &[Side<'_>; 2]) -> bool {
+        self.may_alter(gvk)
+            || sides.iter().any(|Side { policies, .. }| {
+                let is_reshaped = policies.expanded(gvk).iter().any(|made| {
+                    self.reshaped.iter().any(|selector| selector.selects(made.group_kind()))
+                });
+                let mut constraints = policies.constraints.iter();
+                constraints.any(|each| {
+                    (is_reshaped || self.includes(each)) && policies.concerns(each, gvk)
+                })
+            })
+    }
+
+    /// Whether any kind of this API group can be selected.
+    pub fn may_select_group(&self, group: &str, sides: &[Side<'_>; 2]) -> bool {
+        group != ADMISSION_GROUP
+            && (self.altered.iter().any(|selector| selector.selects_group(group))
+                || sides.iter().any(|side| side.may_select_group(group)))
+    }
 }

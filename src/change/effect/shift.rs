@@ -1,7 +1,9 @@
 //! How the verdicts on one object differ between the old policy and the new.
 
 use indexmap::IndexMap;
+use serde_json::Value;
 
+use super::alteration::{Alteration, alterations};
 use super::gaps::Gaps;
 use super::side::{Side, id_of};
 use crate::engine::judge::Judgement;
@@ -17,23 +19,28 @@ pub enum Direction {
     /// It gets a warning or a dryrun violation that it did not get.
     Warned,
     Allowed,
+    /// A mutator would set what it did not.
+    Altered,
+    /// It would set a field that cannot change, so that every update fails.
+    Frozen,
 }
 
 impl Direction {
-    pub const ALL: [Self; 3] = [Self::Denied, Self::Warned, Self::Allowed];
+    pub const ALL: [Self; 5] =
+        [Self::Denied, Self::Warned, Self::Allowed, Self::Altered, Self::Frozen];
 }
 
-/// One constraint's verdict on one object changes.
+/// What one constraint or mutator does to one object changes.
 pub struct Shift {
     pub direction: Direction,
-    pub constraint: LiveId,
+    pub policy: LiveId,
     pub object: LiveId,
     /// The topmost owner, or the object itself.
     pub workload: LiveId,
     /// Where the object is written, unless it is live.
     pub file: Option<String>,
-    /// The new action and messages; for what is newly allowed, the old ones.
-    pub action: Action,
+    /// The new action and messages; for what is newly allowed, the old ones. A mutator has no action.
+    pub action: Option<Action>,
     pub messages: Vec<String>,
 }
 
@@ -47,6 +54,7 @@ struct Objection<'a> {
 #[derive(Default)]
 pub struct Difference<'a> {
     shifts: Vec<(Direction, Objection<'a>)>,
+    alterations: Vec<Alteration<'a>>,
     unjudged: Vec<(&'a Object<'a>, String)>,
 }
 
@@ -65,11 +73,29 @@ impl<'a> Difference<'a> {
         let is_sound = unjudged.values().all(|(policy, _)| Class::of(policy) == Class::Constraint);
         let mut shifts = if is_sound { shifts(before, after, sides) } else { Vec::new() };
         shifts.retain(|(_, each)| !unjudged.contains_key(&gatekeeper::identity(each.constraint)));
-        Self { shifts, unjudged: unjudged.into_values().collect() }
+        Self { shifts, alterations: Vec::new(), unjudged: unjudged.into_values().collect() }
+    }
+
+    /// Also finds what the mutators newly do to the object.
+    pub fn with_alterations(
+        mut self,
+        sides: &[Side<'a>; 2],
+        object: &Value,
+        is_live: bool,
+    ) -> Self {
+        match alterations(sides, object, is_live) {
+            Ok(found) => self.alterations = found,
+            Err((mutator, why)) => {
+                let id = gatekeeper::identity(mutator);
+                self.unjudged.retain(|(other, _)| gatekeeper::identity(other) != id);
+                self.unjudged.push((mutator, why.to_string()));
+            }
+        }
+        self
     }
 
     pub fn has_shifts(&self) -> bool {
-        !self.shifts.is_empty()
+        !self.shifts.is_empty() || !self.alterations.is_empty()
     }
 
     /// Notes in `gaps` what gave no verdict on `object`.
@@ -77,15 +103,29 @@ impl<'a> Difference<'a> {
         for (policy, reason) in self.unjudged {
             gaps.of_object(Some(id_of(policy)), object, &reason);
         }
-        self.shifts.into_iter().map(|(direction, objection)| Shift {
+        let shift = |direction, policy, action, messages| Shift {
             direction,
-            constraint: id_of(objection.constraint),
+            policy,
             object: object.clone(),
             workload: object.clone(),
             file: None,
-            action: objection.action,
-            messages: objection.messages.iter().map(ToString::to_string).collect(),
-        })
+            action,
+            messages,
+        };
+        let mut by_mutator = IndexMap::<_, Vec<_>>::new();
+        for Alteration { mutator, how, fixed_field } in self.alterations {
+            by_mutator.entry((Direction::Altered, id_of(mutator))).or_default().push(how);
+            if let Some(field) = fixed_field {
+                let why = format!("each update would change {field}, which cannot change");
+                by_mutator.entry((Direction::Frozen, id_of(mutator))).or_default().push(why);
+            }
+        }
+        let verdicts = self.shifts.into_iter().map(move |(direction, it)| {
+            let messages = it.messages.iter().map(ToString::to_string).collect();
+            shift(direction, id_of(it.constraint), Some(it.action), messages)
+        });
+        let mutations = by_mutator.into_iter();
+        verdicts.chain(mutations.map(move |((direction, id), how)| shift(direction, id, None, how)))
     }
 }
 

@@ -5,18 +5,17 @@ use serde_json::Value;
 use super::gaps::Gaps;
 use crate::engine::judge::{Constraint, Judgement, PolicySet, Surroundings, Venue, on_all_cores};
 use crate::gatekeeper::code::Engine;
-use crate::gatekeeper::webhook::{self, Webhook, serves_gatekeeper};
+use crate::gatekeeper::webhook::{MUTATING, VALIDATING, Webhook, serves_gatekeeper};
 use crate::gatekeeper::{self, CONFIG, Class, Exclusions, Exemptions, Gvk, SYNC_SET, TEMPLATE};
 use crate::krm::{GroupKind, Object};
 use crate::live::{ApiKind, LiveId};
 use crate::policy::CONFIG_NAME;
 use crate::yaml::Tree;
 
-pub const WEBHOOKS: GroupKind<'static> = webhook::VALIDATING;
-
 /// Whether objects of this kind have a say in verdicts.
 pub fn has_a_say(kind: GroupKind<'_>) -> bool {
-    Class::of_kind(kind).is_policy() || [TEMPLATE, CONFIG, SYNC_SET, WEBHOOKS].contains(&kind)
+    Class::of_kind(kind).is_policy()
+        || [TEMPLATE, CONFIG, SYNC_SET, VALIDATING, MUTATING].contains(&kind)
 }
 
 pub fn id_of(policy: &Object<'_>) -> LiveId {
@@ -24,11 +23,11 @@ pub fn id_of(policy: &Object<'_>) -> LiveId {
         .named(gatekeeper::identity(policy).namespace, policy.name)
 }
 
-/// The objects of both sides, in the form that the engines read.
-pub struct Parsed([Vec<Tree>; 2]);
+/// The objects of each side, in the form that the engines read.
+pub struct Parsed<const SIDES: usize>([Vec<Tree>; SIDES]);
 
-impl Parsed {
-    pub fn new(sides: [Vec<&Value>; 2], gaps: &mut Gaps) -> Self {
+impl<const SIDES: usize> Parsed<SIDES> {
+    pub fn new(sides: [Vec<&Value>; SIDES], gaps: &mut Gaps) -> Self {
         Self(sides.map(|side| {
             let parsed = side.into_iter().filter_map(|object| {
                 Tree::of_json(object)
@@ -39,7 +38,7 @@ impl Parsed {
         }))
     }
 
-    pub fn objects(&self) -> [Vec<Object<'_>>; 2] {
+    pub fn objects(&self) -> [Vec<Object<'_>>; SIDES] {
         let sides = self.0.each_ref();
         sides.map(|trees| {
             trees.iter().map(|tree| Object::detached(tree.document(0).root())).collect()
@@ -50,36 +49,45 @@ impl Parsed {
 /// All that judges an object, before the change or after it.
 pub struct Side<'a> {
     pub objects: Vec<&'a Object<'a>>,
+    /// Gatekeeper's.
+    pub namespace: &'a str,
     pub policies: PolicySet<'a>,
     pub surroundings: Surroundings<'a>,
 }
 
 impl<'a> Side<'a> {
     /// `namespace` is Gatekeeper's, unless its webhook names another.
-    pub fn new(objects: &'a [Object<'a>], namespace: &'a str, venue: Venue) -> Self {
+    pub fn new(
+        objects: &'a [Object<'a>],
+        namespace: &'a str,
+        venue: Venue,
+        engine: Engine,
+    ) -> Self {
         let of_kind = |kind| objects.iter().filter(move |object| object.group_kind == kind);
-        let webhooks = of_kind(WEBHOOKS).flat_map(|object| object.node.items_at(&["webhooks"]));
+        let webhooks = of_kind(VALIDATING).flat_map(|object| object.node.items_at(&["webhooks"]));
         let webhooks: Vec<_> = webhooks.filter(|hook| serves_gatekeeper(*hook)).collect();
         let served = webhooks
             .iter()
             .find_map(|hook| hook.text_at(&["clientConfig", "service", "namespace"]));
         let namespace = served.unwrap_or(namespace);
-        let config = of_kind(CONFIG).find(|config| {
+        let config = of_kind(CONFIG).rfind(|config| {
             config.name == CONFIG_NAME && ["", namespace].contains(&config.namespace)
         });
         let synced =
             of_kind(SYNC_SET).chain(config).flat_map(|setting| Gvk::synced_by(setting.node));
 
+        let mutating = of_kind(MUTATING).flat_map(|object| Webhook::all_in(object.node));
+        let mutating = Some(mutating.collect::<Vec<_>>()).filter(|all| !all.is_empty());
+
         let objects: Vec<_> = objects.iter().collect();
-        let mut policies = PolicySet::new(&objects, venue, Engine::Cel);
-        policies.constraints.retain(|constraint| constraint.action.is_some());
+        let mut policies = PolicySet::new(&objects, venue, engine);
         // What a package does not sync, another may.
-        policies.synced = (venue == Venue::Cluster).then(|| synced.collect());
+        policies.synced = venue.has_live_policy().then(|| synced.collect());
         let config = config.map(|config| Exclusions::of(config.node));
         let webhooks = webhooks.into_iter().map(Webhook::read).collect();
         policies.exemptions =
-            Exemptions { config, webhooks, mutating: None, own_namespace: Some(namespace) };
-        Self { objects, policies, surroundings: Surroundings::default() }
+            Exemptions { config, webhooks, mutating, own_namespace: Some(namespace) };
+        Self { objects, namespace, policies, surroundings: Surroundings::default() }
     }
 
     /// As if someone created the object.
@@ -101,6 +109,14 @@ impl<'a> Side<'a> {
                 gaps.of_policy(id_of(constraint.object), &refusal.to_string());
             }
         }
+    }
+
+    /// Whether a constraint can concern any kind of this API group.
+    pub fn may_select_group(&self, group: &str) -> bool {
+        let PolicySet { constraints, expansions, .. } = &self.policies;
+        let mut expanded = expansions.iter().flat_map(|each| &each.applies_to);
+        constraints.iter().any(|each| each.criteria.may_select_group(group))
+            || (!constraints.is_empty() && expanded.any(|gvk| gvk.group == group))
     }
 
     /// The synced kinds that its constraints look up.

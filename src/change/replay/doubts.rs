@@ -31,8 +31,7 @@ pub fn moving_checks(
             && !known.iter().any(|it| it.is_certain && it.risk.involved().any(|other| other == id))
     };
     let shifted = |direction, constraint: &LiveId| -> Vec<&LiveId> {
-        let all =
-            shifts.iter().filter(|it| it.direction == direction && it.constraint == *constraint);
+        let all = shifts.iter().filter(|it| it.direction == direction && it.policy == *constraint);
         all.map(|it| &it.object).collect()
     };
     let (mut shown, mut unshown) = (Vec::new(), IndexMap::<_, Vec<_>>::new());

@@ -138,7 +138,7 @@ impl Sync<'_> {
         changes.retain(|change| change.id.class().is_gatekeepers());
         let shifts = Effect::of([stored, self.to], &changes, &samples).shifts.into_iter();
         let risks = shifts.filter(|shift| shift.direction == Direction::Allowed).map(|shift| {
-            let (object, constraint) = (&shift.object, &shift.constraint);
+            let (object, constraint) = (&shift.object, &shift.policy);
             let text = format!("{object} is sent while {constraint} still denies it, so the sync would never reach the change that admits it");
             Risk { is_by_engine: true, ..Risk::new(Cause::Stall, object, vec![constraint.clone()], text) }
         });

@@ -29,13 +29,33 @@ pub async fn prove(
     plan: &Plan<'_>,
     claim: &Claim<'_>,
 ) -> Result<Verdict, ApiError> {
+    let is_foreign = |id: &LiveId| plan.graph.find(id.identity()).is_none();
+    let versions = async || Gatekeepers::read(session, plan).await.after;
+    prove_in(session, plan.gatekeeper_namespace(), versions, &is_foreign, claim).await
+}
+
+/// `namespace` is Gatekeeper's. What a foreign Config exempts is warned of.
+pub(super) async fn prove_in(
+    session: &Session<'_>,
+    namespace: &str,
+    versions: impl AsyncFnOnce() -> Versions,
+    is_foreign: &dyn Fn(&LiveId) -> bool,
+    claim: &Claim<'_>,
+) -> Result<Verdict, ApiError> {
     if claim.policy.is_empty() {
         return Ok(Verdict::default());
     }
-    let around = Surroundings::read(session, claim, plan.gatekeeper_namespace()).await?;
-    let mut proof = Proof { session, plan, claim, around: &around, verdict: Verdict::default() };
+    let around = Surroundings::read(session, claim, namespace).await?;
+    let mut proof = Proof {
+        session,
+        namespace,
+        is_foreign,
+        claim,
+        around: &around,
+        verdict: Verdict::default(),
+    };
     let versions = match proof.bindings().next() {
-        Some(_) => Gatekeepers::read(session, plan).await.after,
+        Some(_) => versions().await,
         None => Versions::default(),
     };
     if !around.hidden.is_empty() {
@@ -57,7 +77,8 @@ pub async fn prove(
 
 struct Proof<'p> {
     session: &'p Session<'p>,
-    plan: &'p Plan<'p>,
+    namespace: &'p str,
+    is_foreign: &'p dyn Fn(&LiveId) -> bool,
     claim: &'p Claim<'p>,
     around: &'p Surroundings,
     verdict: Verdict,
@@ -105,7 +126,7 @@ impl<'p> Proof<'p> {
             served: &served,
         };
         let config = around.config.as_ref().map(LiveId::of);
-        let config = config.filter(|id| self.plan.graph.find(id.identity()).is_none());
+        let config = config.filter(self.is_foreign);
         let (mut problems, mut exempt) = (Vec::new(), BTreeSet::new());
         let mut scoped: BTreeMap<_, _> = self.at_the_webhook(&[Action::Deny]).collect();
         let mut unexempt = Vec::new();
@@ -141,8 +162,7 @@ impl<'p> Proof<'p> {
                 exempt.extend(found.map(|it| it.namespace));
             }
         }
-        exempt
-            .retain(|name| !name.starts_with("kube-") && name != self.plan.gatekeeper_namespace());
+        exempt.retain(|name| !name.starts_with("kube-") && name != self.namespace);
         if let Some(config) = config.filter(|_| !exempt.is_empty()) {
             let text = format!(
                 "it is not in this package, and exempts {} from the package's policy",
@@ -161,7 +181,7 @@ impl<'p> Proof<'p> {
         if let Answer::Given = answer {
             return Ok(true);
         }
-        let pods = pods::read(self.session, self.plan.gatekeeper_namespace()).await;
+        let pods = pods::read(self.session, self.namespace).await;
         let own = pods.iter().flatten().filter(|pod| pod.duties.cover(Class::Template));
         let is_alive = own.clone().any(|pod| pod.state == PodState::Ready);
         let is_missing = matches!(answer, Answer::Missing(_));
@@ -198,7 +218,7 @@ impl<'p> Proof<'p> {
             webhooks: Vec::new(),
             mutating: (!hooks.is_empty())
                 .then(|| hooks.iter().map(|hook| Webhook::read(*hook)).collect()),
-            own_namespace: Some(self.plan.gatekeeper_namespace()),
+            own_namespace: Some(self.namespace),
         };
         let patience = if is_same_server { Duration::ZERO } else { self.claim.patience };
         match mutation::ask(self.session, &mutators, &exemptions, patience).await {

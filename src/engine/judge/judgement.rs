@@ -15,6 +15,8 @@ pub struct Judgement<'a> {
     pub is_exempt: bool,
     /// The constraints whose `match` took in the object, or one that it generates.
     pub matched: Vec<&'a Object<'a>>,
+    /// The constraints that would take in this workload's Pods, which nothing generates from it.
+    pub unexpanded: Vec<&'a Object<'a>>,
     pub trace: Trace<'a>,
 }
 
@@ -25,6 +27,11 @@ pub struct Violation<'a> {
 }
 
 impl<'a> Judgement<'a> {
+    pub fn strongest(&self) -> Option<Action> {
+        let is_taken = |action: &Action| self.violations.iter().any(|each| each.action == *action);
+        Action::STRONGEST_FIRST.into_iter().find(is_taken)
+    }
+
     pub(super) fn leave_unjudged(&mut self, policy: &'a Object<'a>, obstacle: Obstacle) {
         self.trace.note(|| Step::Unjudged(policy, obstacle.clone()));
         self.unjudged.push((policy, obstacle));

@@ -179,6 +179,9 @@ impl<'a> PolicySet<'a> {
         }
         let at_api_server = self.review_at_api_server(&object, home, surroundings, assumption);
         if !judgement.is_exempt {
+            if matches!(self.venue, Venue::Manifests | Venue::Live) {
+                judgement.unexpanded = self.unexpanded(Subject(&object), home);
+            }
             let review = match self.venue.has_requests() {
                 true => Review::of_creation(object, Route::Webhook, assumption),
                 false => Review::of_object(object, Source::Original, assumption),
@@ -226,17 +229,6 @@ impl<'a> PolicySet<'a> {
             }
             parents.extend(children);
         }
-    }
-
-    /// Whether the mutators would change an object that is created. In doubt they would not.
-    pub fn would_mutate(&self, object: &Value) -> bool {
-        let (subject, surroundings) = (Subject(object), Surroundings::default());
-        let home = self.home(subject, subject.namespace(), &surroundings);
-        self.versions.each().map(Assumption::new).all(|assumption| {
-            let mut mutated = object.clone();
-            self.mutate(&mut mutated, "CREATE", home, &assumption, &mut Trace::default()).is_ok()
-                && mutated != *object
-        })
     }
 
     fn start(&self) -> Judgement<'a> {

@@ -6,54 +6,44 @@ use serde_json::{Value, json};
 use tempfile::SpooledTempFile;
 
 use super::outline::unknown;
-use super::patch::patch;
 use crate::change::effect::{Direction, Shift};
 use crate::finding::RuleId;
 use crate::forecast::{Forecast, Forecasts};
-use crate::live::{self, LiveId};
-use crate::report::diagnostic::ObjectRef;
-use crate::report::json;
+use crate::live;
+use crate::report::json::{self, reference};
+use crate::report::patch::patch;
 
 const MOST_BYTES_IN_MEMORY: usize = 16 << 20;
 
 pub struct Spool {
-    /// For each direction: the items of its list, and whether there are any. They are made safe only
-    /// at the end, when every Secret has been seen.
-    lists: [(BufWriter<SpooledTempFile>, bool); 3],
+    /// The items of each direction. They are made safe only at the end, when every Secret has been seen.
+    lists: [BufWriter<SpooledTempFile>; Direction::ALL.len()],
     written: io::Result<()>,
 }
 
 impl Default for Spool {
     fn default() -> Self {
-        let list = |_| (BufWriter::new(SpooledTempFile::new(MOST_BYTES_IN_MEMORY)), false);
+        let list = |_| BufWriter::new(SpooledTempFile::new(MOST_BYTES_IN_MEMORY));
         Self { lists: Direction::ALL.map(list), written: Ok(()) }
     }
 }
 
-fn reference(id: &LiveId) -> ObjectRef {
-    ObjectRef::of_parts([
-        &id.kind.api_version,
-        &id.kind.kind,
-        &id.name,
-        id.namespace.as_deref().unwrap_or_default(),
-    ])
-}
-
 impl Spool {
     pub fn add(&mut self, package: Option<&str>, shift: &Shift) {
-        let (list, has_items) = &mut self.lists[shift.direction as usize];
+        let list = &mut self.lists[shift.direction as usize];
         let mut violation = json!({
-            "constraint": reference(&shift.constraint),
+            shift.policy.class().noun(): reference(&shift.policy),
             "object": reference(&shift.object),
             "workload": reference(&shift.workload),
-            "action": shift.action.to_string(),
         });
+        if let Some(action) = shift.action {
+            violation["action"] = action.to_string().into();
+        }
         if let Some((package, file)) = package.zip(shift.file.as_deref()) {
             (violation["package"], violation["file"]) = (package.into(), file.into());
         }
         for message in &shift.messages {
             violation["message"] = message.as_str().into();
-            *has_items = true;
             if self.written.is_ok() {
                 self.written = writeln!(list, "{violation}");
             }
@@ -64,17 +54,15 @@ impl Spool {
         self.written?;
         let head = json::document(&all_but_violations(found));
         out.write_all(head.strip_suffix("\n}\n").unwrap_or(&head).as_bytes())?;
-        for (name, (list, has_items)) in
-            ["newlyDenied", "newlyWarned", "newlyAllowed"].iter().zip(self.lists)
-        {
-            let mut list = list.into_inner()?;
-            list.rewind()?;
+        let names = ["newlyDenied", "newlyWarned", "newlyAllowed", "altered", "notUpdatable"];
+        for (name, spooled) in names.iter().zip(self.lists) {
+            let (mut spooled, mut list) = (spooled.into_inner()?, json::List::default());
+            spooled.rewind()?;
             write!(out, ",\n  \"{name}\": [")?;
-            for (at, line) in BufReader::new(list).lines().enumerate() {
-                let violation = json::line(&serde_json::from_str(&line?)?);
-                write!(out, "{}\n    {violation}", if at > 0 { "," } else { "" })?;
+            for line in BufReader::new(spooled).lines() {
+                out.write_all(list.item(&serde_json::from_str(&line?)?).as_bytes())?;
             }
-            out.write_all(if has_items { b"\n  ]" } else { b"]" })?;
+            out.write_all(list.end().as_bytes())?;
         }
         out.write_all(b"\n}\n")
     }
@@ -127,19 +115,7 @@ fn lists(forecast: &Forecast) -> Value {
         })
     });
     let reason = |id, reason: &str| json!({"object": reference(id), "reason": reason});
-    let problems = diff
-        .problems
-        .iter()
-        .map(|each| json!({"subject": each.subject, "message": each.text, "help": each.help}));
-    let gaps = gaps.iter().map(|gap| {
-        json!({
-            "constraint": gap.policy.as_ref().map(reference),
-            "kind": gap.kind,
-            "object": gap.example.as_ref().map(reference),
-            "count": gap.example.as_ref().map(|_| gap.objects),
-            "reason": gap.reason,
-        })
-    });
+    let (problems, gaps) = (diff.problems.iter().map(json::problem), gaps.iter().map(json::gap));
     json!({
         "changes": changes.collect::<Value>(),
         "spared": diff.spared.iter().map(|(id, why)| reason(id, why)).collect::<Value>(),

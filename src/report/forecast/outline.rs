@@ -1,61 +1,25 @@
-//! What a forecast says to a person, with our own words kept apart from the text of the input.
+//! What a forecast says to a person.
 
 use std::collections::BTreeMap;
 
-use super::patch::patch;
 use super::tally::Tally;
-use crate::change::effect::{Direction, Gap};
+use crate::change::effect::Direction;
 use crate::change::{Change, ChangeAction};
 use crate::finding::{RuleId, counted};
 use crate::forecast::{Forecast, Forecasts};
 use crate::live::LiveId;
+use crate::report::layout::{self, Entry, Section};
+use crate::report::patch::patch;
+use crate::report::{base_line, printable};
 
 /// For each workload. One Pod can break a constraint once for each of its containers.
 const MOST_MESSAGES: usize = 3;
 
 pub struct Outline {
-    pub(super) changes: Section,
-    pub(super) consequences: Vec<Section>,
-    pub(super) summary: String,
-    pub(super) base: Option<String>,
-}
-
-pub(super) struct Section {
-    pub title: &'static str,
-    pub entries: Vec<Entry>,
-}
-
-#[derive(Default)]
-pub(super) struct Entry {
-    pub depth: usize,
-    pub parts: Vec<Part>,
-    pub patch: Vec<String>,
-}
-
-pub(super) enum Part {
-    Own(String),
-    Quoted(String),
-}
-
-impl Entry {
-    fn at(depth: usize) -> Self {
-        Self { depth, ..Self::default() }
-    }
-
-    fn own(mut self, words: impl Into<String>) -> Self {
-        self.parts.push(Part::Own(words.into()));
-        self
-    }
-
-    fn quoted(mut self, text: impl ToString) -> Self {
-        self.parts.push(Part::Quoted(text.to_string()));
-        self
-    }
-
-    /// `subject: text`.
-    fn about(subject: impl ToString, text: &str) -> Self {
-        Self::at(0).quoted(subject).own(": ").quoted(text)
-    }
+    changes: Section,
+    consequences: Vec<Section>,
+    summary: String,
+    base: Option<String>,
 }
 
 impl Outline {
@@ -77,7 +41,8 @@ impl Outline {
         let about = |all: &[(LiveId, String)]| {
             all.iter().map(|(id, text)| Entry::about(id, text)).collect()
         };
-        let mut unjudged = section("Not judged", &|it, _| it.gaps.iter().map(gap).collect());
+        let mut unjudged =
+            section("Not judged", &|it, _| it.gaps.iter().map(Entry::of_gap).collect());
         unjudged.entries.extend(found.unread.iter().map(|(what, why)| Entry::about(what, why)));
         let [to_mind, in_the_way] = match found.is_of_a_sync() {
             true => ["What to mind in the sync", "What would go wrong in the sync"],
@@ -94,6 +59,8 @@ impl Outline {
                 shifted(tally, Direction::Warned)
             }),
             section("Newly allowed", &|_, tally| shifted(tally, Direction::Allowed)),
+            section("Could no longer be updated", &|_, tally| shifted(tally, Direction::Frozen)),
+            section("Altered by a mutator", &|_, tally| shifted(tally, Direction::Altered)),
             section("Effect unknown", &|it, _| {
                 let entry = |(id, how): &(LiveId, &str)| {
                     Entry::at(0).quoted(id).own(format!(": {}", unknown(how)))
@@ -108,10 +75,26 @@ impl Outline {
             section("Not confirmed", &|it, _| {
                 it.diff.unconfirmed.iter().map(|what| Entry::at(0).quoted(what)).collect()
             }),
-            section(in_the_way, &|it, _| problems(it)),
+            section(in_the_way, &|it, _| {
+                it.diff.problems.iter().flat_map(Entry::of_problem).collect()
+            }),
         ];
         let changes = section("Changes", &|it, _| it.diff.changes.iter().map(change).collect());
         Self { changes, consequences, summary: summary(found, tallies), base: found.base.clone() }
+    }
+
+    pub fn text(&self, colour: bool) -> String {
+        let sections = layout::text([&self.changes].into_iter().chain(&self.consequences), colour);
+        let base = self.base.as_deref().map(|name| base_line([name])).unwrap_or_default();
+        format!("{sections}{base}{}\n", self.summary)
+    }
+
+    /// The consequences come first.
+    pub fn markdown(&self) -> String {
+        let mut out = format!("## gatefold diff\n\n**{}**\n", self.summary);
+        let base = self.base.as_deref().map(|name| layout::code(&printable(name)));
+        out.extend(base.map(|name| format!("\nBase: {name}\n")));
+        layout::markdown(out, self.consequences.iter().chain([&self.changes]), 0)
     }
 }
 
@@ -122,14 +105,6 @@ fn below(head: Entry, entries: Vec<Entry>) -> Vec<Entry> {
 
 pub(super) fn unknown(how: &str) -> String {
     format!("{how}, and no object at hand shows a difference, so the effect is unknown")
-}
-
-fn problems(forecast: &Forecast) -> Vec<Entry> {
-    let entries = forecast.diff.problems.iter().flat_map(|problem| {
-        let help = problem.help.as_ref().map(|help| Entry::at(1).own("help: ").quoted(help));
-        [Entry::about(&problem.subject, &problem.text)].into_iter().chain(help)
-    });
-    entries.collect()
 }
 
 /// The commits are for the whole change, so they are given once.
@@ -177,21 +152,6 @@ fn shifted(tally: &Tally, wanted: Direction) -> Vec<Entry> {
     entries
 }
 
-fn gap(gap: &Gap) -> Entry {
-    let mut entry = Entry::at(0);
-    if let Some(example) = &gap.example {
-        let more =
-            if gap.objects > 1 { format!(" and {} more", gap.objects - 1) } else { String::new() };
-        entry = entry.quoted(example).own(more);
-    } else if let Some(kind) = &gap.kind {
-        entry = entry.own("the kind ").quoted(kind);
-    }
-    if let Some(policy) = &gap.policy {
-        entry = entry.own(if gap.kind.is_some() { ", by " } else { "" }).quoted(policy);
-    }
-    entry.own(": ").quoted(&gap.reason)
-}
-
 fn summary(found: &Forecasts, tallies: &BTreeMap<usize, Tally>) -> String {
     let sum = |count: &dyn Fn(&Forecast) -> usize| found.packages.iter().map(count).sum::<usize>();
     let count =
@@ -206,13 +166,19 @@ fn summary(found: &Forecasts, tallies: &BTreeMap<usize, Tally>) -> String {
         true => actions.map(|action| format!("{} to {action}", count(action))).join(", "),
     }];
     if has_changes {
-        let [denied, _, allowed] = Direction::ALL
+        let [denied, _, allowed, altered, frozen] = Direction::ALL
             .map(|direction| tallies.values().map(|it| it.objects(direction)).sum::<usize>());
         let judged = counted(
             sum(&|it| it.judged),
             if found.base.is_some() { "object" } else { "live object" },
         );
         parts.push(format!("of {judged} judged, {denied} newly denied by a constraint and {allowed} newly allowed by one"));
+        parts.extend((altered > 0).then(|| match frozen {
+            0 => format!("{altered} altered by a mutator"),
+            _ => format!(
+                "{altered} altered by a mutator, of which {frozen} could no longer be updated"
+            ),
+        }));
     }
     let remarks = [
         (sum(&|it| it.gaps.len()) + found.unread.len(), "not all could be judged"),

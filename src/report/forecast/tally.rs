@@ -27,7 +27,7 @@ pub(super) struct Group {
 impl Tally {
     /// The shifts of one object come together.
     pub fn add(&mut self, shift: Shift) {
-        let group = self.constraints.entry((shift.direction, shift.constraint)).or_default();
+        let group = self.constraints.entry((shift.direction, shift.policy)).or_default();
         let (workload, object) = ((shift.workload, shift.file.clone()), (shift.object, shift.file));
         group.objects += 1;
         if group.workloads.len() < MOST_WORKLOADS || group.workloads.contains_key(&workload) {

@@ -23,12 +23,9 @@ pub fn run(cx: &Context<'_>, review: &Review<'_>, out: &mut Findings) {
     let mut allowed = IndexMap::<_, Vec<_>>::new();
     for shift in review.effect.shifts.iter().filter(|shift| shift.direction == Direction::Allowed) {
         // The constraint may be a suite's.
-        let is_own = review.latest(&shift.constraint).is_some();
-        let id = if is_own {
-            shift.constraint.clone()
-        } else {
-            LiveId::template(&shift.constraint.kind.kind)
-        };
+        let is_own = review.latest(&shift.policy).is_some();
+        let id =
+            if is_own { shift.policy.clone() } else { LiveId::template(&shift.policy.kind.kind) };
         allowed.entry(id).or_default().push(shift);
     }
     allowed.retain(|id, _| review.weakenings.iter().all(|it| it.object != *id));

@@ -6,15 +6,27 @@ use serde_json::Value;
 use similar::TextDiff;
 
 use crate::change::Change;
+use crate::live::LiveId;
 use crate::printable::{escaped, printable};
 use crate::yaml::{Style, to_block};
 
 /// Empty for what is created or pruned. Each line is safe to print.
 pub fn patch(change: &Change) -> Vec<String> {
-    let (Some(mut before), Some(mut after)) = (change.before.clone(), change.after.clone()) else {
-        return Vec::new();
-    };
-    if change.id.is_secret() {
+    let sides = change.before.as_ref().zip(change.after.as_ref());
+    sides.map(|(before, after)| between(before, after, &change.id)).unwrap_or_default()
+}
+
+/// An object that is no Secret, as lines that are safe to print.
+pub fn lines(object: &Value) -> Vec<String> {
+    let (mut object, mut lines) = (object.clone(), Vec::new());
+    object.sort_all_objects();
+    below(&object, "", &mut lines);
+    lines.iter().map(|line| printable(&line.replace('\t', "    ")).into_owned()).collect()
+}
+
+pub fn between(before: &Value, after: &Value, id: &LiveId) -> Vec<String> {
+    let (mut before, mut after) = (before.clone(), after.clone());
+    if id.is_secret() {
         // Tools keep copies of the data in annotations.
         for place in ["/data", "/stringData", "/metadata/annotations"] {
             hide(before.pointer_mut(place), after.pointer_mut(place));
