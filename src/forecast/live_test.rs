@@ -1,17 +1,20 @@
 //! Manifests, judged by a cluster's policy with its Namespaces and its synced data.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashSet;
 
 use super::inventory;
 use super::overlay::Overlay;
 use super::policies::{LivePolicy, Reading};
 use crate::change::effect::{Gap, Gaps, Parsed, Side};
-use crate::cluster::{Event, Session};
+use crate::cluster::{Cause, Event, Session};
 use crate::deploy::Failure;
 use crate::engine::judge::Venue;
 use crate::gatekeeper::code::Engine;
 use crate::gatekeeper::known_resource;
 use crate::graph::Graph;
+use crate::krm::complete::Settings;
 use crate::testing::{Manifests, Packages};
 
 pub struct LiveTest<'t, 'a> {
@@ -35,7 +38,7 @@ pub async fn with_live_policy<T>(
     let [objects] = parsed.objects();
     let mut sides = [overlay.side(session, &live, &objects, (Venue::Live, test.engine)).await];
     inventory::load(session, &[], &mut sides, &mut gaps).await?;
-    let [Side { objects, mut policies, surroundings, .. }] = sides;
+    let [Side { objects, mut policies, mut surroundings, .. }] = sides;
     if policies.exemptions.webhooks.is_empty() {
         session.tell(Event::Unconfirmed(
             "that the cluster asks Gatekeeper: no webhook of its own was found, so that of a default install is assumed",
@@ -44,6 +47,17 @@ pub async fn with_live_policy<T>(
 
     let kinds = test.manifests.iter().flat_map(|graph| graph.package.objects());
     let kinds: HashSet<_> = kinds.map(|(_, object)| object.group_kind).collect();
+    let settings: BTreeSet<_> = kinds.iter().flat_map(|it| Settings::kinds_for(it.kind)).collect();
+    for kind in settings {
+        match session.list_all(kind).await {
+            Ok(all) => all.iter().for_each(|setting| surroundings.add_setting(setting)),
+            Err(error) if error.cause == Cause::Forbidden => session.tell(Event::Unconfirmed(&format!(
+                "what a {} adds to the objects: you may not list that kind, so it is taken to add nothing",
+                kind.kind
+            ))),
+            Err(error) => return Err(error.into()),
+        }
+    }
     for kind in kinds.into_iter().filter(|kind| known_resource(*kind).is_none()) {
         let served = session.any_version(kind.group, kind.kind).await?;
         policies.cluster_kinds.extend(served.filter(|it| !it.is_namespaced).map(|_| kind));

@@ -5,6 +5,7 @@ pub mod annotations;
 pub mod argocd;
 pub mod builtin;
 mod change;
+pub mod complete;
 pub mod config_sync;
 pub mod depends_on;
 mod explode;

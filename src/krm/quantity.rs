@@ -53,6 +53,13 @@ pub fn stored(text: &str, precision: Precision) -> Result<Stored, Invalid> {
     store_once(&first.text, precision)
 }
 
+/// Its amount, rounded up. `None` if it is no quantity, or a huge one.
+pub fn thousandths(text: &str) -> Option<u128> {
+    let mut amount = Written::parse(text).ok()?.amount().ok()?;
+    amount.exponent -= MILLI;
+    amount.ceiling().try_into().ok()
+}
+
 fn store_once(text: &str, precision: Precision) -> Result<Stored, Invalid> {
     let written = Written::parse(text)?;
     let mut amount = written.amount()?;

@@ -1,11 +1,14 @@
 //! The record of how one object was judged, for `--explain`.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde_json::{Value, json};
 
 use super::diagnostic::{Location, ObjectRef};
 use super::json::reference;
 use super::layout::Entry;
 use super::patch;
+use crate::change::effect::Edit;
 use crate::engine::judge::{Skip, Step};
 use crate::gatekeeper::webhook::WebhookFilter;
 use crate::gatekeeper::{Class, Exemption, Process, identity};
@@ -80,6 +83,28 @@ fn mutation(before: &Value, after: &Value) -> Vec<String> {
     patch::between(before, after, &LiveId::of(before))
 }
 
+/// The fields that differ, each once for all the items of a list.
+fn completed_fields(written: &Value, completed: &Value) -> BTreeSet<String> {
+    let without_items = |edit: &Edit| {
+        let location = edit.location();
+        let parts =
+            location.split('[').map(|part| part.split_once(']').map_or(part, |(_, rest)| rest));
+        parts.collect()
+    };
+    Edit::all(written, completed).iter().map(without_items).collect()
+}
+
+/// A line such as `spec: dnsPolicy, volumes` for each field that holds some of them.
+fn by_parent(fields: &BTreeSet<String>) -> Vec<String> {
+    let mut names = BTreeMap::<_, Vec<_>>::new();
+    for field in fields {
+        let dot = field.find(".\"").or(field.rfind('.'));
+        let (parent, name) = dot.map_or((".", &**field), |at| (&field[..at], &field[at + 1..]));
+        names.entry(parent).or_default().push(name);
+    }
+    names.iter().map(|(parent, names)| format!("{parent}: {}", names.join(", "))).collect()
+}
+
 /// The steps in their order. Those about a generated object stand below it.
 pub(super) fn entries(judged: &Judged<'_>, manifests: &Manifests<'_>) -> Vec<Entry> {
     let (mut entries, mut depth) = (Vec::new(), 0);
@@ -89,6 +114,10 @@ pub(super) fn entries(judged: &Judged<'_>, manifests: &Manifests<'_>) -> Vec<Ent
             Entry::at(depth).own(format!("{word} ")).quoted(identity(policy))
         };
         match step {
+            Step::Completed { written, completed } => {
+                let patch = by_parent(&completed_fields(written, completed));
+                entries.push(Entry { patch, ..Entry::at(0).own("completed by the API server") });
+            }
             Step::Exempt(process, exemption) => {
                 let from =
                     if *process == Process::MutationWebhook { "mutators" } else { "constraints" };
@@ -120,9 +149,9 @@ pub(super) fn entries(judged: &Judged<'_>, manifests: &Manifests<'_>) -> Vec<Ent
             Step::Evaluated { constraint, messages, .. } if messages.is_empty() => {
                 entries.push(about("passed", constraint));
             }
-            Step::Evaluated { constraint, action, messages } => {
-                let said =
-                    |message| about(&action.to_string(), constraint).own(": ").quoted(message);
+            Step::Evaluated { constraint, action, messages, is_at_api_server } => {
+                let by = if *is_at_api_server { " by its admission policy: " } else { ": " };
+                let said = |message| about(&action.to_string(), constraint).own(by).quoted(message);
                 entries.extend(messages.iter().map(said));
             }
             Step::Unjudged(policy, why) => {
@@ -144,12 +173,16 @@ pub(super) fn json(judged: &Judged<'_>, manifests: &Manifests<'_>) -> Value {
         "object": ObjectRef::new(judged.object),
         "location": location(place(judged.object, judged.source)),
         "result": Fate::of(&judged.judgement),
-        "exemptions": [], "mutators": [], "constraints": [], "expansions": [],
+        "completed": [], "exemptions": [], "mutators": [], "constraints": [], "expansions": [],
         "unexpanded": unexpanded.collect::<Vec<_>>(),
     });
     let mut generated = Vec::new();
     for step in judged.judgement.trace.steps() {
         let (policy, mut item) = match step {
+            Step::Completed { written, completed } => {
+                own["completed"] = json!(completed_fields(written, completed));
+                continue;
+            }
             Step::Exempt(process, exemption) => {
                 let ((field, why), source) =
                     (of_exemption(*process, exemption), manifests.source_of(*process, exemption));
@@ -183,12 +216,12 @@ pub(super) fn json(judged: &Judged<'_>, manifests: &Manifests<'_>) -> Value {
                 let (field, why) = of_skip(skip);
                 (policy, json!({"result": "skipped", "field": field, "reason": why}))
             }
-            Step::Evaluated { constraint, action, messages } => {
+            Step::Evaluated { constraint, action, messages, is_at_api_server } => {
                 let result = if messages.is_empty() { "passed" } else { "violated" };
                 let messages: Vec<_> = messages.iter().map(ToString::to_string).collect();
                 (
                     constraint,
-                    json!({"result": result, "action": action.to_string(), "messages": messages}),
+                    json!({"result": result, "action": action.to_string(), "messages": messages, "byAdmissionPolicy": is_at_api_server}),
                 )
             }
             Step::Unjudged(policy, why) => {

@@ -295,7 +295,7 @@ impl<'s> Library<'s> {
         if case.items_at(&["assertions"]).next().is_none() {
             return Err(failed("assertions")("the case has no assertions".into()));
         }
-        let mut surroundings = Surroundings::default();
+        let mut surroundings = Surroundings::of_a_suite();
         for name in case.items_at(&["inventory"]) {
             for other in self.fixture(test, name.text()).map_err(failed("inventory"))? {
                 surroundings.add(other, other.namespace);

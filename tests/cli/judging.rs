@@ -125,7 +125,9 @@ fn the_four_mutators_run_until_nothing_changes_and_on_what_is_generated() {
     };
     let policy = stream(&[
         &policy_with(
-            &rego("msg := json.marshal([o.metadata.labels, o.spec])"),
+            &rego(
+                "c := o.spec.containers[_]; not o.spec.os; msg := json.marshal([o.metadata.labels, c.args, c.image, o.spec.dnsPolicy])",
+            ),
             "match: {kinds: [{kinds: [Pod]}]}",
         ),
         // It runs first, and selects only what a later one has labelled.
@@ -156,7 +158,7 @@ fn the_four_mutators_run_until_nothing_changes_and_on_what_is_generated() {
         &labeller(),
         &expansion(),
     ]);
-    let mutated = r#"[{"team":"a"},{"containers":[{"args":["-v"],"image":"r.example/web:1","name":"c"}],"dnsPolicy":"None"}]"#;
+    let mutated = r#"[{"team":"a"},["-v"],"r.example/web:1","None"]"#;
     assert_eq!(
         messages(&policy, &stream(&[&pod("web"), &deployment("app")])),
         [mutated.to_owned(), format!("[Implied by pods] {mutated}")]

@@ -12,6 +12,7 @@ mod builds;
 mod cases;
 mod check;
 mod ci;
+mod completion;
 mod connecting;
 mod controllers;
 mod depends_on;

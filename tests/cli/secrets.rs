@@ -138,7 +138,8 @@ fn a_message_about_a_secret_is_shown_only_if_its_values_play_no_part() {
     scratch.write("labels.yaml", policy_with(&labelled, ""));
     scratch.run("gatefold test labels.yaml --objects secret").exits(1).says("it needs an owner");
 
-    let peeking = rego("msg := upper(data.inventory.namespace[_].v1.Secret.db.stringData.pin)");
+    let peeking =
+        rego("msg := upper(base64.decode(data.inventory.namespace[_].v1.Secret.db.data.pin))");
     scratch.write("peek.yaml", policy_with(&peeking, ""));
     scratch.write("o.yaml", stream(&[&secret("stringData: {pin: xq}"), &config_map("a")]));
     let run = scratch.run("gatefold test peek.yaml --objects o.yaml");

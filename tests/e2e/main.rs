@@ -11,6 +11,7 @@ mod audit;
 mod autopilot;
 mod base;
 mod ci_example;
+mod completion;
 mod connection;
 mod controllers;
 mod day_two;

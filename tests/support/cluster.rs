@@ -77,7 +77,11 @@ impl Cluster {
         cluster.run("openssl genrsa -out ../accounts.key 2048").ok();
         // It signs itself, so it is both the client's certificate and the server's authority for clients.
         cluster.run("openssl req -x509 -key ../accounts.key -subj /O=system:masters/CN=admin -out ../client.crt").ok();
-        let flags = flags(&cluster);
+        let mut flags = flags(&cluster);
+        // No controller makes the default accounts, without which that plugin refuses every Pod.
+        if !flags.contains("ServiceAccount") {
+            flags += " --disable-admission-plugins ServiceAccount";
+        }
         let (etcd, peer) = (format!("http://127.0.0.1:{etcd}"), format!("http://127.0.0.1:{peer}"));
         cluster.start("etcd", &format!(
             "etcd --data-dir etcd --listen-client-urls {etcd} --advertise-client-urls {etcd} \
@@ -88,7 +92,7 @@ impl Cluster {
              --secure-port {port} --cert-dir certs --client-ca-file client.crt --token-auth-file tokens.csv --authorization-mode RBAC \
              --service-account-key-file accounts.key --service-account-signing-key-file accounts.key \
              --service-account-issuer https://127.0.0.1 --endpoint-reconciler-type none \
-             --service-cluster-ip-range 127.100.0.0/16 --disable-admission-plugins ServiceAccount {flags}"
+             --service-cluster-ip-range 127.100.0.0/16 {flags}"
         ));
         cluster.write(
             "../kubeconfig",

@@ -9,6 +9,7 @@ mod scope;
 mod shift;
 mod side;
 
+pub use edit::Edit;
 pub use gaps::{Gap, Gaps};
 pub use samples::{Effect, Sample};
 pub use scope::Scope;

@@ -65,7 +65,7 @@ impl Effect {
             let others = samples.iter().filter(|it| it.inventory.is_none()).map(|it| &it.object);
             // A Namespace of the package has the labels of this side.
             let own = revisions[at].of_class(Class::Namespace).map(|(_, it)| &it.object);
-            side.surroundings = surroundings(others.chain(own));
+            side.surroundings = with(Surroundings::default(), others.chain(own));
             side
         });
         let scope = Scope::new(changes, &mut sides);
@@ -73,12 +73,20 @@ impl Effect {
         let is_selected = |sample: &&Sample| scope.selects(Subject(sample.subject()).gvk(), &sides);
         let selected: Vec<_> = samples.iter().filter(is_selected).collect();
         let differences = on_all_cores(&selected, |sample| {
-            let own = sample.inventory.as_ref().map(|all| surroundings(all.iter()));
+            let own =
+                sample.inventory.as_ref().map(|all| with(Surroundings::of_a_suite(), all.iter()));
             let difference = Difference::of(&sides, |side| {
                 judge(side, sample, own.as_ref().unwrap_or(&side.surroundings))
             });
             match !sample.is_review() && scope.may_alter(Subject(&sample.object).gvk()) {
-                true => difference.with_alterations(&sides, &sample.object, false),
+                true => {
+                    let around = own.as_ref().unwrap_or(&sides[1].surroundings);
+                    difference.with_alterations(
+                        &sides,
+                        &around.sent_to_mutators(&sample.object),
+                        false,
+                    )
+                }
                 false => difference,
             }
         });
@@ -94,14 +102,11 @@ impl Effect {
     }
 }
 
-fn surroundings<'s, 'v>(objects: impl Iterator<Item = &'v Value>) -> Surroundings<'s> {
-    let mut surroundings = Surroundings::default();
-    for object in objects {
-        if Subject(object).is_namespace() {
-            surroundings.add_namespace(object);
-        }
-        surroundings.add_live(object);
-    }
+fn with<'s, 'v>(
+    mut surroundings: Surroundings<'s>,
+    objects: impl Iterator<Item = &'v Value>,
+) -> Surroundings<'s> {
+    objects.for_each(|object| surroundings.add_manifest(object.clone()));
     surroundings
 }
 

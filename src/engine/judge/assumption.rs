@@ -10,6 +10,7 @@ use super::venue::Venue;
 use crate::engine::obstacle::Obstacle;
 use crate::gatekeeper;
 use crate::gatekeeper::versions::{Behaviour, Feature, Versions};
+use crate::krm::complete::Draw;
 use crate::krm::{Object, ObjectId};
 
 /// It notes what it is asked, so that an object is judged again only where that could matter.
@@ -17,11 +18,16 @@ use crate::krm::{Object, ObjectId};
 pub struct Assumption {
     behaviour: Behaviour,
     asked: Rc<RefCell<IndexSet<Feature>>>,
+    draw: Rc<Draw>,
 }
 
 impl Assumption {
     pub fn new(behaviour: Behaviour) -> Self {
-        Self { behaviour, asked: Rc::default() }
+        Self { behaviour, asked: Rc::default(), draw: Rc::default() }
+    }
+
+    pub fn draw(&self) -> &Draw {
+        &self.draw
     }
 
     pub fn has(&self, feature: Feature) -> bool {
@@ -35,12 +41,22 @@ impl Assumption {
     }
 }
 
-/// What `judge` says on every version. A policy on which the versions disagree is unjudged.
+/// What `judge` says on every version, and with either stand-in for what only the cluster can say.
+/// A policy on which they disagree is unjudged.
 pub(super) fn agreed<'a>(
     versions: Versions,
     venue: Venue,
     judge: impl Fn(&Assumption) -> Judgement<'a>,
 ) -> Judgement<'a> {
+    let judge = |assumption: &Assumption| {
+        let mut judgement = judge(assumption);
+        if let Some((draw, what)) = assumption.draw.other() {
+            let other = judge(&Assumption { draw: draw.into(), ..assumption.clone() });
+            let doubt = Obstacle::Unsupported(format!("its verdict depends on {what}"));
+            keep_what_agrees(&mut judgement, other, venue, &doubt);
+        }
+        judgement
+    };
     let mut so_far: Option<(Assumption, Judgement<'a>)> = None;
     for behaviour in versions.each() {
         let assumption = Assumption::new(behaviour);

@@ -1,8 +1,8 @@
 //! Judges objects as Gatekeeper does. It uses no network, and each evaluation has a limit of time
 //! and of memory.
 
+mod api_server;
 mod assumption;
-mod beside_the_webhook;
 mod constraint;
 mod cores;
 mod expansion;

@@ -19,7 +19,6 @@ use super::venue::Venue;
 use crate::engine::obstacle::Obstacle;
 use crate::gatekeeper::action::Action;
 use crate::gatekeeper::code::Engine;
-use crate::gatekeeper::labels::NAME_LABEL;
 use crate::gatekeeper::versions::Versions;
 use crate::gatekeeper::{
     self, Class, Exemptions, Gvk, Home, MatchField, Process, Source, Subject, Template, Unknown,
@@ -152,11 +151,8 @@ impl<'a> PolicySet<'a> {
         let mut judgement = self.start();
         let namespace = Subject(&object).namespace().to_owned();
         let home = self.home(Subject(&object), &namespace, surroundings);
-        let mut mutation = Ok(());
-        if self.venue.has_requests() {
-            label_namespace(&mut object);
-            mutation = self.mutate(&mut object, "CREATE", home, assumption, &mut judgement.trace);
-        }
+        let mutation =
+            self.bring_in(&mut object, home, surroundings, assumption, &mut judgement.trace);
         // The validating webhook's selectors see the labels that the mutators have added.
         let process = if self.venue == Venue::Audit { Process::Audit } else { Process::Webhook };
         let exemption = (self.venue != Venue::Suite)
@@ -338,6 +334,7 @@ impl<'a> PolicySet<'a> {
             (subject, self.home(subject, name.unwrap_or(review.namespace()), surroundings))
         });
         let subjects: Vec<_> = homes.collect();
+        let is_at_api_server = matches!(review.route, Route::ApiServer { .. });
         for constraint in &self.constraints {
             let (policy, trace) = (constraint.object, &mut judgement.trace);
             let Some(own_action) = constraint.action_in(review) else {
@@ -371,7 +368,12 @@ impl<'a> PolicySet<'a> {
             };
             judgement.matched.push(policy);
             if said.as_ref().is_ok_and(Vec::is_empty) {
-                trace.note(|| Step::Evaluated { constraint: policy, action, messages: Vec::new() });
+                trace.note(|| Step::Evaluated {
+                    constraint: policy,
+                    action,
+                    messages: Vec::new(),
+                    is_at_api_server,
+                });
                 continue;
             }
             // What it also says without a Secret's values cannot have come from them.
@@ -402,6 +404,7 @@ impl<'a> PolicySet<'a> {
                         constraint: policy,
                         action,
                         messages: messages.clone(),
+                        is_at_api_server,
                     });
                     let violation = |message| Violation { constraint: policy, action, message };
                     judgement.violations.extend(messages.into_iter().map(violation));
@@ -472,16 +475,5 @@ fn implied(expansion: Option<&Expansion<'_>>, message: String) -> String {
     match expansion {
         Some(expansion) => format!("[Implied by {}] {message}", expansion.object.name),
         None => message,
-    }
-}
-
-/// The API server does this before any webhook sees a Namespace.
-fn label_namespace(object: &mut Value) {
-    let (subject, labels) = (Subject(object), &object["metadata"]["labels"]);
-    if subject.is_namespace()
-        && !subject.name().is_empty()
-        && (labels.is_object() || labels.is_null())
-    {
-        object["metadata"]["labels"][NAME_LABEL] = subject.name().into();
     }
 }

@@ -116,12 +116,12 @@ impl Review {
 
     /// Gives it `namespaceObject`, where its route and Gatekeeper's version do. That is null for no
     /// namespace and under gator, and `None` if it is not at hand.
-    pub fn in_namespace(self, namespace: Option<&Value>) -> Self {
+    pub fn in_namespace(self, namespace: Option<Value>) -> Self {
         let is_given = matches!(self.route, Route::ApiServer { .. })
             || self.assumption.has(Feature::NamespaceObject);
         let namespace_object = match namespace {
             _ if !is_given => NamespaceObject::NotGiven,
-            Some(namespace) => NamespaceObject::Given(namespace.clone()),
+            Some(namespace) => NamespaceObject::Given(namespace),
             None => NamespaceObject::NotAtHand,
         };
         Self { namespace_object, ..self }

@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::review::placed;
 use crate::engine::rego::evaluate::Data;
 use crate::gatekeeper::{Gvk, Subject};
+use crate::krm::complete::{Cluster, Draw, Settings, decode, receive};
 use crate::krm::{GroupKind, Object};
 use crate::schema::stored;
 use crate::yaml::Node;
@@ -17,6 +18,9 @@ use crate::yaml::Node;
 pub struct Surroundings<'a> {
     /// Tells an engine whether it has these loaded already.
     pub(super) number: u64,
+    /// Whether it is a test case's, whose objects are all taken as they are written.
+    pub(super) is_of_a_suite: bool,
+    pub(super) settings: Settings,
     namespaces: HashMap<String, Value>,
     /// By apiVersion and kind.
     shelves: BTreeMap<(String, String), Shelf<'a>>,
@@ -31,7 +35,11 @@ struct Shelf<'a> {
 }
 
 enum Kept<'a> {
-    Written(Node<'a>),
+    /// It is given the API server's defaults if it `is_decoded`.
+    Written {
+        node: Node<'a>,
+        is_decoded: bool,
+    },
     Converted(Data),
 }
 
@@ -39,26 +47,62 @@ impl Default for Surroundings<'_> {
     fn default() -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let number = NEXT.fetch_add(1, Ordering::Relaxed);
-        Self { number, namespaces: HashMap::default(), shelves: BTreeMap::new() }
+        Self {
+            number,
+            is_of_a_suite: false,
+            settings: Settings::default(),
+            namespaces: HashMap::default(),
+            shelves: BTreeMap::new(),
+        }
     }
 }
 
 impl<'a> Surroundings<'a> {
+    pub fn of_a_suite() -> Self {
+        Self { is_of_a_suite: true, ..Self::default() }
+    }
+
     /// `namespace` is the one that the object is in, whether it says so or not.
     pub fn add(&mut self, object: &Object<'a>, namespace: &str) {
-        if object.group_kind == GroupKind::NAMESPACE {
-            self.add_namespace(&stored(object.node, None));
+        let is_read_at_once =
+            object.group_kind == GroupKind::NAMESPACE || Settings::takes(object.group_kind);
+        if is_read_at_once || namespace != object.namespace {
+            return self.add_manifest(placed(object, namespace));
         }
-        let kept = match namespace == object.namespace {
-            true => Kept::Written(object.node),
-            false => Kept::Converted(Data::new(&placed(object, namespace))),
-        };
+        let kept = Kept::Written { node: object.node, is_decoded: !self.is_of_a_suite };
         self.keep(Gvk::new(object.api_version, object.kind()), namespace, object.name, kept);
+    }
+
+    pub fn add_manifest(&mut self, mut object: Value) {
+        if !self.is_of_a_suite {
+            decode(&mut object);
+        }
+        if Subject(&object).is_namespace() {
+            self.add_namespace(&object);
+        }
+        self.add_setting(&object);
+        self.add_live(&object);
     }
 
     pub fn add_live(&mut self, object: &Value) {
         let (subject, kept) = (Subject(object), Kept::Converted(Data::new(object)));
         self.keep(subject.gvk(), subject.namespace(), subject.name(), kept);
+    }
+
+    /// Makes it known to the API server's admission plugins, if they read its kind.
+    pub fn add_setting(&mut self, object: &Value) {
+        if Settings::takes(Subject(object).gvk().group_kind()) {
+            self.settings.add(object.clone());
+        }
+    }
+
+    /// A manifest as the API server sends it to the mutating webhook.
+    pub fn sent_to_mutators(&self, manifest: &Value) -> Value {
+        let mut object = manifest.clone();
+        if !self.is_of_a_suite {
+            receive(&mut object, &Cluster { settings: &self.settings, draw: &Draw::default() });
+        }
+        object
     }
 
     /// Makes it known as a home, and leaves it out of the inventory.
@@ -100,7 +144,13 @@ impl Shelf<'_> {
         let under = |key, data| Data::of_fields([(key, data)]);
         let by_name = |objects: &BTreeMap<String, Kept<'_>>| {
             let objects = objects.iter().map(|(name, kept)| match kept {
-                Kept::Written(node) => (&**name, Data::new(&stored(*node, None))),
+                Kept::Written { node, is_decoded } => {
+                    let mut object = stored(*node, None);
+                    if *is_decoded {
+                        decode(&mut object);
+                    }
+                    (&**name, Data::new(&object))
+                }
                 Kept::Converted(data) => (&**name, data.clone()),
             });
             under(api_version, under(kind, Data::of_fields(objects)))

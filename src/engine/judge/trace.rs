@@ -14,6 +14,11 @@ use crate::secrets::Message;
 pub struct Trace<'a>(Option<Vec<Step<'a>>>);
 
 pub enum Step<'a> {
+    /// What the API server has made of a manifest before the mutators.
+    Completed {
+        written: Value,
+        completed: Value,
+    },
     Exempt(Process, Exemption<'a>),
     /// The steps that follow are about `object`.
     Generated {
@@ -33,6 +38,8 @@ pub enum Step<'a> {
         constraint: &'a Object<'a>,
         action: Action,
         messages: Vec<Message>,
+        /// Whether it is the template's admission policy that has run, and not Gatekeeper.
+        is_at_api_server: bool,
     },
     Unjudged(&'a Object<'a>, Obstacle),
 }

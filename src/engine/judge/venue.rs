@@ -36,6 +36,11 @@ impl Venue {
         !matches!(self, Self::Suite | Self::Audit)
     }
 
+    /// Whether objects are manifests, which the API server has yet to complete.
+    pub(super) fn completes(self) -> bool {
+        matches!(self, Self::Manifests | Self::Package | Self::Live)
+    }
+
     /// Whether the policy is what a cluster has taken.
     pub fn has_live_policy(self) -> bool {
         matches!(self, Self::Cluster | Self::Live | Self::Audit)

@@ -1,4 +1,4 @@
-//! What a review takes from the cluster around Gatekeeper's webhook.
+//! The API server's own part in a request, around Gatekeeper's webhooks.
 
 use serde_json::Value;
 
@@ -8,11 +8,40 @@ use super::policy_set::PolicySet;
 use super::review::Review;
 use super::route::Route;
 use super::surroundings::Surroundings;
-use super::trace::Trace;
+use super::trace::{Step, Trace};
 use super::venue::Venue;
+use crate::engine::obstacle::Obstacle;
 use crate::gatekeeper::{Home, Subject, admission_policy};
+use crate::krm::Object;
+use crate::krm::complete::{self, Cluster};
 
 impl<'a> PolicySet<'a> {
+    /// All that happens to a new object before it is validated: what the API server makes of a
+    /// manifest, and in the midst of that the mutators.
+    pub(super) fn bring_in(
+        &self,
+        object: &mut Value,
+        home: Home<'_>,
+        surroundings: &Surroundings<'_>,
+        assumption: &Assumption,
+        trace: &mut Trace<'a>,
+    ) -> Result<(), (&'a Object<'a>, Obstacle)> {
+        if !self.venue.has_requests() {
+            return Ok(());
+        } else if !self.venue.completes() || surroundings.is_of_a_suite {
+            complete::label_namespace(object);
+            return self.mutate(object, "CREATE", home, assumption, trace);
+        }
+        let cluster = Cluster { settings: &surroundings.settings, draw: assumption.draw() };
+        let written = trace.is_on().then(|| object.clone());
+        complete::create(object, &cluster, |object| {
+            if let Some(written) = written.filter(|written| written != object) {
+                trace.note(|| Step::Completed { written, completed: object.clone() });
+            }
+            self.mutate(object, "CREATE", home, assumption, trace)
+        })
+    }
+
     /// Whether an admission policy can have a say, even where the webhook has none.
     pub(super) fn may_be_bound(&self, subject: Subject<'_>) -> bool {
         self.venue.has_requests()
@@ -53,10 +82,15 @@ impl<'a> PolicySet<'a> {
             return review;
         }
         review.in_namespace(match home {
-            _ if self.venue == Venue::Suite => Some(&Value::Null),
-            Home::Cluster => Some(&Value::Null),
+            _ if self.venue == Venue::Suite => Some(Value::Null),
+            Home::Cluster => Some(Value::Null),
             Home::Unnamed => None,
-            Home::Named { name, .. } => surroundings.namespace(name),
+            Home::Named { name, .. } => {
+                surroundings.namespace(name).cloned().map(|mut namespace| {
+                    complete::store_namespace(&mut namespace);
+                    namespace
+                })
+            }
         })
     }
 }
