@@ -9,6 +9,9 @@ use crate::gatekeeper::Gvk;
 use crate::gatekeeper::workload::Workload;
 use crate::live::ApiKind;
 
+/// With more kinds than this, progress is told only for those with more objects than this.
+const FEW: usize = 20;
+
 /// The kinds that are served and wanted. Workloads come first and Events last, since a report
 /// names the first objects that it is given.
 pub async fn kinds(
@@ -49,7 +52,7 @@ pub async fn judge_all(
         let mut done = 0;
         let listed = session.each_page(kind, async |page: Page| {
             done += judge(page.items, gaps).await;
-            if done > 0 {
+            if done > if kinds.len() > FEW { FEW } else { 0 } {
                 session.tell(Event::Judged {
                     kind: &kind.kind,
                     done,

@@ -166,6 +166,9 @@ fn what_could_not_be_looked_at_is_never_clean() {
     let calling =
         policy_with(&rego("msg := http.send({}).body"), "match: {kinds: [{kinds: [Pod]}]}");
     cluster(&[&calling, &pod("bare")], &[]).run(AUDIT).exits(2).says("http.send");
+    let gone = Scratch::new();
+    gone.write("../kubeconfig", "apiVersion: v1\nkind: Config\n");
+    gone.run("gatefold audit --context absent").exits(2).says("absent");
     let unseen = cluster(&[&Key.policy(), &shop()], &[]).run("gatefold audit").exits(1);
     unseen.says("not-enforced: no Gatekeeper pod has reported on it");
 }

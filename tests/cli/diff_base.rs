@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::support::Scratch;
 use crate::support::manifests::*;
 use crate::support::policies::Version::{Key, Renamed};
-use crate::support::policies::pod;
+use crate::support::policies::{assign, pod};
 
 fn report(scratch: &Scratch, arguments: &str) -> Value {
     scratch.run(&format!("gatefold diff {arguments} --format json")).exits(1).objects().remove(0)
@@ -192,4 +192,26 @@ fn the_values_of_a_secret_are_withheld_on_both_sides() {
             .says("and changed")
             .never_says("hunter2");
     }
+}
+
+#[test]
+fn a_change_to_a_mutator_shows_in_the_objects_that_it_newly_alters() {
+    let setting = |name, location, value| assign(name, location).replace("/tmp", value);
+    let old = setting("folder", "spec.containers[name:*].workingDir", "/tmp");
+    let idle = setting("plain", "spec.hostNetwork", "false");
+    let secret = object("v1", "Secret", "login") + "stringData: {pin: q7z}\n";
+    let scratch = Scratch::with(&[
+        ("old/policy.yaml", &old),
+        ("new/policy.yaml", &stream(&[&old.replace("folder", "renamed"), &idle])),
+        ("app.yaml", &stream(&[&pod("web"), &secret])),
+    ]);
+    let command = "gatefold diff new --base old --objects app.yaml";
+    scratch.run(command).exits(1).never_says("ltered");
+    let pin = setting("pin", "data.pin", "azl4").replace("[Pod]", "[Secret]");
+    scratch.write("new/policy.yaml", stream(&[&old.replace("/tmp", "/srv"), &pin]));
+    let run = scratch.run(command).exits(1).says("2 altered by a mutator").never_says("unknown");
+    let run = run.says(r#"sets spec.containers[name: c].workingDir to "/srv""#);
+    run.says("sets data.pin\n").never_says("cTd6").never_says("no longer be updated");
+    let report = scratch.run(&format!("{command} --format json")).objects().remove(0);
+    assert_eq!(report["altered"][0]["mutator"]["name"], "folder");
 }

@@ -26,7 +26,6 @@ fn audit_finds_the_violators_and_says_whether_the_policy_is_enforced() {
         assert_eq!(ours.code, cluster.dry_run(&new).code, "{new}{}", ours.all());
     }
     cluster.run("gatefold audit --context nobody").exits(2).says("you may not list it");
-    cluster.run("gatefold audit --context gone --timeout 1s").exits(2).says("cannot reach");
 
     cluster.run("kubectl -n shop delete pod bare").ok();
     cluster.run("gatefold audit").ok().says("0 in violation").says("the policy is enforced");
@@ -98,6 +97,8 @@ const EDITS: [(&str, &str, &str); 34] = [
 
 /// The strategic merge patch that does what an Assign does.
 fn patch(location: &str, value: &str) -> Value {
+    // An empty list would be merged with what is there.
+    let value = if value == "[]" { "null" } else { value };
     location.rsplit('.').fold(serde_json::from_str(value).unwrap(), |mut inner, segment| {
         let Some((list, name)) = segment.split_once("[name:") else {
             return json!({segment: inner});

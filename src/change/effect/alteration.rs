@@ -8,6 +8,7 @@ use super::side::Side;
 use crate::engine::Obstacle;
 use crate::engine::judge::{Step, Trace};
 use crate::krm::Object;
+use crate::krm::complete::decode;
 use crate::live::{LiveId, same};
 
 /// One field that a mutator newly sets.
@@ -48,12 +49,15 @@ fn new_edits<'a>(
     let mutated = |side: &Side<'a>, trace: &mut Trace<'a>| {
         side.policies.mutated(object, operation, &side.surroundings, trace)
     };
-    let new = mutated(after, &mut Trace::default())?;
+    let mut new = mutated(after, &mut Trace::default())?;
     if new == *object {
         return Ok(Vec::new());
     }
-    let (old, mut trace) = (mutated(before, &mut Trace::default())?, Trace::new(true));
-    let mut edits = Edit::all(object, &new);
+    let (mut old, mut trace) = (mutated(before, &mut Trace::default())?, Trace::new(true));
+    // To the API server, `hostNetwork: false` is no field and `0.5` is `500m`.
+    let mut stored = object.clone();
+    [&mut stored, &mut old, &mut new].into_iter().for_each(decode);
+    let mut edits = Edit::all(&stored, &new);
     edits.retain(|edit| !same(edit.value_in(&old), &edit.new));
     if !edits.is_empty() {
         mutated(after, &mut trace)?;

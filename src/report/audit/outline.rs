@@ -2,9 +2,10 @@
 
 use std::io;
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
 use super::ledger::{Counts, Group, Key, Ledger, Rank, Record};
+use crate::change::Problem;
 use crate::finding::counted;
 use crate::forecast::Audit;
 use crate::gatekeeper::action::Action;
@@ -72,7 +73,7 @@ fn sections(audit: &Audit, counts: &Counts) -> Vec<Section> {
     vec![
         section("By constraint", by_constraint.collect()),
         section("By namespace", by_namespace.collect()),
-        section("Not enforced", enforcement.problems.iter().flat_map(Entry::of_problem).collect()),
+        section("Not enforced", problems(&enforcement.problems)),
         section("Of a trial", about(&audit.trials)),
         section("Not judged", audit.gaps.iter().map(Entry::of_gap).collect()),
         section("Not audited, since scoped to other enforcement points", each(&audit.not_audited)),
@@ -84,6 +85,17 @@ fn sections(audit: &Audit, counts: &Counts) -> Vec<Section> {
             enforcement.unconfirmed.iter().map(|what| Entry::at(0).quoted(what)).collect(),
         ),
     ]
+}
+
+/// One cause, such as a missing webhook, is the problem of many, and is said once.
+fn problems(all: &[Problem]) -> Vec<Entry> {
+    let mut by_cause = IndexMap::<_, Vec<_>>::new();
+    all.iter().for_each(|it| by_cause.entry((&it.text, &it.help)).or_default().push(it));
+    let entries = by_cause.values().flat_map(|alike| {
+        let others = alike[1..].iter().map(|it| Entry::at(1).own("also ").quoted(&it.subject));
+        Entry::of_problem(alike[0]).chain(others)
+    });
+    entries.collect()
 }
 
 fn of_group((rank, constraint): &(Rank, Key), group: &Group) -> Entry {
