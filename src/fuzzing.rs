@@ -3,7 +3,7 @@
 
 use crate::cli::{Verdict, function};
 use crate::config::Key;
-use crate::engine::{RegoProgram, compile_rego};
+use crate::engine::compile_rego;
 use crate::gatekeeper::code::Target;
 use crate::gatekeeper::location::Location;
 use crate::krm::depends_on;
@@ -86,9 +86,6 @@ pub fn rego(text: &str) {
             return;
         };
         let faults = compile_rego(&rego).faults;
-        if faults.is_empty() {
-            drop(RegoProgram::new(&[rego.modules[0].text()], rego.version));
-        }
         for fault in faults {
             assert!(
                 rego.modules[0].text().get(fault.at.range.clone()).is_some(),

@@ -18,5 +18,3 @@ pub use fault::{CodeFault, Spot, Verdict};
 pub use obstacle::Obstacle;
 pub use reads::{Compiled, Read, Reads, Root, Step};
 pub use rego::compile_rego;
-#[cfg(feature = "fuzzing")]
-pub use rego::evaluate::RegoProgram;

@@ -44,7 +44,9 @@ pub fn text(cases: &[Case<'_>], colour: bool) -> String {
             .violations
             .iter()
             .map(|each| Level::NOTE.with_name("violation").message(printable(each)));
-        report += &(renderer.render(&[group.elements(found)]) + "\n\n");
+        let printed = finding.printed.iter();
+        let printed = printed.map(|line| Level::NOTE.with_name("printed").message(printable(line)));
+        report += &(renderer.render(&[group.elements(found).elements(printed)]) + "\n\n");
     }
     let suites = cases.chunk_by(|one, other| std::ptr::eq(one.suite, other.suite)).count();
     let totals = [Outcome::Passed, Outcome::Failed, Outcome::Skipped, Outcome::Unjudged]
@@ -76,6 +78,7 @@ pub fn json(cases: &[Case<'_>]) -> String {
             "message": case.finding.message,
             "line": line(case),
             "found": case.finding.violations,
+            "printed": case.finding.printed,
         })
     });
     json::document(&json!({"cases": cases.collect::<Value>(), "violations": [], "unjudged": []}))
@@ -84,6 +87,8 @@ pub fn json(cases: &[Case<'_>]) -> String {
 pub fn junit(cases: &[Case<'_>]) -> anyhow::Result<String> {
     let mut junit = Junit::default();
     for case @ Case { suite, test, name, finding } in cases {
+        let printed = finding.printed.iter().map(|line| format!("printed: {line}"));
+        let details: Vec<_> = finding.violations.iter().cloned().chain(printed).collect();
         junit.add(&Entry {
             file: &suite.label,
             line: line(case),
@@ -91,7 +96,7 @@ pub fn junit(cases: &[Case<'_>]) -> anyhow::Result<String> {
             name: if name.is_empty() { test } else { name },
             outcome: finding.outcome,
             message: &finding.message,
-            details: &finding.violations,
+            details: &details,
         });
     }
     junit.finish()

@@ -146,6 +146,10 @@ pub(super) fn entries(judged: &Judged<'_>, manifests: &Manifests<'_>) -> Vec<Ent
             Step::Skipped(policy, skip) => {
                 entries.push(with_reason(about("skipped", policy), of_skip(skip)));
             }
+            Step::Printed { constraint, lines } => {
+                let said = |line| about("printed by", constraint).own(": ").quoted(line);
+                entries.extend(lines.iter().map(said));
+            }
             Step::Evaluated { constraint, messages, .. } if messages.is_empty() => {
                 entries.push(about("passed", constraint));
             }
@@ -174,6 +178,7 @@ pub(super) fn json(judged: &Judged<'_>, manifests: &Manifests<'_>) -> Value {
         "location": location(place(judged.object, judged.source)),
         "result": Fate::of(&judged.judgement),
         "completed": [], "exemptions": [], "mutators": [], "constraints": [], "expansions": [],
+        "printed": [],
         "unexpanded": unexpanded.collect::<Vec<_>>(),
     });
     let mut generated = Vec::new();
@@ -200,12 +205,13 @@ pub(super) fn json(judged: &Judged<'_>, manifests: &Manifests<'_>) -> Value {
             }
             Step::Generated { expansion, parent, object } => {
                 generated.push(json!({
-                    "object": reference(&LiveId::of(object)),
-                    "parent": reference(parent),
-                    "expansion": ObjectRef::new(expansion),
-                    "manifest": shown(object, judged),
-                    "mutators": [], "constraints": [],
-                }));
+                            "object": reference(&LiveId::of(object)),
+                            "parent": reference(parent),
+                            "expansion": ObjectRef::new(expansion),
+                            "manifest": shown(object, judged),
+                            "mutators": [], "constraints": [],
+                "printed": [],
+                        }));
                 (expansion, json!({"result": "generated"}))
             }
             Step::Mutated { mutator, before, after } => {
@@ -215,6 +221,12 @@ pub(super) fn json(judged: &Judged<'_>, manifests: &Manifests<'_>) -> Value {
             Step::Skipped(policy, skip) => {
                 let (field, why) = of_skip(skip);
                 (policy, json!({"result": "skipped", "field": field, "reason": why}))
+            }
+            Step::Printed { constraint, lines } => {
+                let lines: Vec<_> = lines.iter().map(ToString::to_string).collect();
+                let item = json!({"constraint": ObjectRef::new(constraint), "lines": lines});
+                push(&mut generated.last_mut().unwrap_or(&mut own)["printed"], item);
+                continue;
             }
             Step::Evaluated { constraint, action, messages, is_at_api_server } => {
                 let result = if messages.is_empty() { "passed" } else { "violated" };

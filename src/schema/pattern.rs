@@ -25,6 +25,11 @@ impl<'a> Pattern<'a> {
         self.compiled.get_or_init(|| Regex::new(&respell(self.text).ok()?).ok()).as_ref()
     }
 
+    /// The name that the author gave to a group of the [`regex`](Self::regex).
+    pub fn group_name(respelt: &str) -> &str {
+        respelt.split_once('_').unwrap_or_default().1
+    }
+
     /// Why Go refuses the pattern, if it does.
     pub fn fault(&self) -> Option<String> {
         let respelt = match respell(self.text) {
@@ -104,8 +109,14 @@ fn group(rest: &mut &str, out: &mut String) -> Result<(), Fault> {
         return Err("RE2 has no look-ahead or look-behind");
     }
     if rest.starts_with('<') || rest.starts_with("P<") {
-        *rest = rest.split_once('>').ok_or("a group's name is not closed")?.1;
-        out.push('(');
+        let (name, after) = rest.split_once('>').ok_or("a group's name is not closed")?;
+        let name = name.split_once('<').unwrap_or_default().1;
+        if name.is_empty() || !name.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'_') {
+            return Err("a group's name takes only letters, digits and `_`");
+        }
+        // In Go, a name may be repeated and may start with a digit.
+        *out += &format!("(?P<at{}_{name}>", out.len());
+        *rest = after;
         return Ok(());
     }
     let after = rest.trim_start_matches(['i', 'm', 's', 'U', '-']);

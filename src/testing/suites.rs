@@ -47,6 +47,8 @@ pub struct Finding {
     pub message: String,
     /// The messages of the violations that were found.
     pub violations: Vec<String>,
+    /// What the Rego gave to `print`, for a case that fails.
+    pub printed: Vec<String>,
 }
 
 impl Finding {
@@ -58,7 +60,7 @@ impl Finding {
     ) -> Self {
         let key = if holder.get(key).is_some() { key } else { "name" };
         let at = holder.locate(&yaml::Path::of(&[key]));
-        Self { outcome, at, message: message.into(), violations: Vec::new() }
+        Self { outcome, at, message: message.into(), violations: Vec::new(), printed: Vec::new() }
     }
 
     fn failed(holder: Node<'_>, key: &'static str, message: impl Into<String>) -> Self {
@@ -259,6 +261,7 @@ impl<'s> Library<'s> {
         }
         let mut policies = PolicySet::with_programs([Arc::clone(program)], &objects, Venue::Suite);
         policies.versions = test.versions;
+        policies.explains = program.may_print();
         if policies.expansions.len() < objects.len() - 1 {
             return failed(
                 "expansion",
@@ -312,7 +315,12 @@ impl<'s> Library<'s> {
         for assertion in case.items_at(&["assertions"]) {
             if let Err(message) = assertion::check(assertion, &messages) {
                 let key = if assertion.get("message").is_some() { "message" } else { "violations" };
-                return Err(Finding { violations, ..Finding::failed(assertion, key, message) });
+                let printed = judgement.trace.printed().map(ToString::to_string).collect();
+                return Err(Finding {
+                    violations,
+                    printed,
+                    ..Finding::failed(assertion, key, message)
+                });
             }
         }
         Ok(violations)

@@ -295,10 +295,34 @@ fn values_that_would_overflow_the_stack_are_not_built() {
     };
     for (within, beyond, why) in [
         (in_cel(240), in_cel(300), "variables are too large"),
-        (in_rego(4), in_rego(6), "nest too deeply"),
+        (in_rego(3), in_rego(6), "nest too deeply"),
     ] {
         assert_eq!(messages(&policy_with(&within, "match: {}"), &shop()).len(), 1);
         let (code, report) = report(&policy_with(&beyond, "match: {}"), &shop(), "");
         assert!(code == 2 && report["unjudged"].to_string().contains(why), "{report}");
+    }
+}
+
+#[test]
+fn an_error_of_rego_is_a_violation_of_each_constraint_of_its_kind() {
+    let clash = rego(r#"input.parameters.word == "clash"; {1: v | v := [1, 2][_]}; msg := "no""#);
+    let other = object("constraints.gatekeeper.sh/v1beta1", "Rule", "z")
+        + "spec: {parameters: {word: clash}}\n";
+    let policy = stream(&[&policy_with(&clash, "parameters: {}"), &other]);
+    let error = "template:3: eval_conflict_error: object keys must be unique";
+    assert_eq!(messages(&policy, &shop()), [error, error]);
+}
+
+#[test]
+fn what_rego_prints_is_shown_only_under_explain_and_never_of_a_secret() {
+    let policy = policy_with(&rego(r#"print("seen", o); false; msg := "no""#), "match: {}");
+    let secret = object("v1", "Secret", "s") + "  namespace: shop\nstringData: {a: hunter2}\n";
+    let scratch = Scratch::with(&[("p.yaml", &policy), ("o.yaml", &stream(&[&shop(), &secret]))]);
+    let shown = |flags: &str| {
+        scratch.run(&format!("gatefold test p.yaml --objects o.yaml {flags}")).exits(0).all()
+    };
+    assert!(!shown("").contains("seen"));
+    for explained in [shown("--explain"), shown("--explain --format json")] {
+        assert!(explained.matches("seen {").count() == 1 && !explained.contains("hunter2"));
     }
 }

@@ -163,3 +163,15 @@ fn run_chooses_tests_and_cases_as_gator_does() {
     scratch.run("gatefold test --run 'a//b//c'").exits(2).says("one // at most");
     scratch.run("gatefold test --run '('").exits(2).says("not a regular expression");
 }
+
+#[test]
+fn what_rego_prints_is_shown_only_with_a_case_that_fails() {
+    let noisy = rego(r#"print("seen", o.kind); msg := "no""#);
+    let passing = one_case(&noisy, &shop(), "assertions: [{violations: 1}]").run("gatefold test");
+    assert!(!passing.exits(0).all().contains("seen"));
+    let failing = one_case(&noisy, &shop(), "assertions: [{violations: no}]");
+    let run = failing.run("gatefold test").exits(1);
+    assert!(run.stdout.contains("printed: seen Namespace") && !run.stderr.contains("seen"));
+    let report = failing.run("gatefold test --format json").objects().remove(0);
+    assert_eq!(report["cases"][0]["printed"][0], "seen Namespace");
+}

@@ -22,7 +22,7 @@ fn opa_compiles_what_gatefold_compiles_and_refuses_what_it_refuses() {
 }
 
 #[test]
-fn opa_gives_the_messages_that_the_adapter_is_held_to() {
+fn opa_gives_the_messages_that_gatefold_is_held_to() {
     let mut cases = include_str!("../cases/evaluation.txt").split("\n== ").skip(1);
     let scratch =
         Scratch::with(&[("input.json", cases.next().unwrap().split_once('\n').unwrap().1)]);
@@ -34,6 +34,10 @@ fn opa_gives_the_messages_that_the_adapter_is_held_to() {
         let run = scratch
             .run(&format!("conftest test --rego-version {version} --output json input.json"));
         let run = run.exits(1);
+        if expected.contains("eval_conflict_error") {
+            assert!(run.stderr.contains(expected.trim()), "{heading}: {}", run.stderr);
+            continue;
+        }
         let results = run.objects().pop().unwrap_or_else(|| panic!("{heading}: {}", run.stderr));
         let failures = &results[0]["failures"];
         let mut messages: Vec<_> =

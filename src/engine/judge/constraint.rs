@@ -1,10 +1,10 @@
 //! A constraint with its template's code and its parameters, ready to be evaluated.
 
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use serde_json::{Value, json};
 
+use super::patience::{LostTime, within_patience};
 use super::program::{Code, Lookups, TemplateProgram};
 use super::review::Review;
 use super::route::{Actions, Route};
@@ -14,15 +14,12 @@ use super::venue::Venue;
 use crate::engine::cel::evaluate::Datum;
 use crate::engine::contain::contained;
 use crate::engine::obstacle::Obstacle;
-use crate::engine::rego::evaluate::{Data, Documents};
+use crate::engine::rego::evaluate::{Answer, Data, Documents, Query};
 use crate::gatekeeper::action::{self, Action};
 use crate::gatekeeper::{Criteria, Gvk, Template};
 use crate::krm::Object;
 use crate::schema::{placeholder, stored};
 use crate::yaml::{Node, Scalar};
-
-/// After running away so often, a constraint is not tried on the objects that remain.
-const MOST_RUNAWAYS: u8 = 3;
 
 pub struct Constraint<'a> {
     pub object: &'a Object<'a>,
@@ -35,13 +32,33 @@ pub struct Constraint<'a> {
     pub(super) actions: Actions,
     venue: Venue,
     parameters: OnceLock<Result<Parameters, Obstacle>>,
-    runaways: AtomicU8,
+    lost: LostTime,
 }
 
 struct Parameters {
     for_rego: Data,
     /// The whole constraint.
     for_cel: Datum,
+}
+
+impl Parameters {
+    /// Gives `ask` what Rego gets to see. Of the inventory, that is the kinds that it looks at.
+    fn query<T>(
+        &self,
+        review: &Review,
+        (surroundings, is_synced): (&Surroundings<'_>, &dyn Fn(Gvk<'_>) -> bool),
+        lookups: &Lookups,
+        ask: impl FnOnce(Query<'_>) -> T,
+    ) -> T {
+        let input = [("review", review.for_rego()), ("parameters", self.for_rego.clone())];
+        let parts = || surroundings.documents(|gvk| lookups.includes(gvk.kind) && is_synced(gvk));
+        let documents = Documents { number: surroundings.number, parts: &parts };
+        ask(Query {
+            input: Data::of_fields(input),
+            inventory: (*lookups != Lookups::NONE).then_some(documents),
+            has: &|feature| review.assumption.has(feature),
+        })
+    }
 }
 
 impl<'a> Constraint<'a> {
@@ -60,7 +77,7 @@ impl<'a> Constraint<'a> {
             is_laid_over: false,
             venue,
             parameters: OnceLock::new(),
-            runaways: AtomicU8::new(0),
+            lost: LostTime::default(),
         }
     }
 
@@ -116,13 +133,13 @@ impl<'a> Constraint<'a> {
             && self.object.node.dig(&["spec", "match"]).is_some_and(placeholder::is_in)
     }
 
-    /// The message of each violation. Of the inventory, it sees the kinds that are synced.
+    /// Of the inventory, it sees the kinds that are synced.
     pub(super) fn evaluate(
         &self,
         review: &Review,
         surroundings: &Surroundings<'_>,
         is_synced: &dyn Fn(Gvk<'_>) -> bool,
-    ) -> Result<Vec<String>, Obstacle> {
+    ) -> Result<Answer, Obstacle> {
         let missing = || Obstacle::Unusable(format!("no template defines {}", self.object.kind()));
         let program = self.program.as_ref().ok_or_else(missing)?;
         let (compiled, parameters) = (program.compiled()?, self.parameters(program)?);
@@ -132,26 +149,32 @@ impl<'a> Constraint<'a> {
         if self.actions.reads_namespace && matches!(compiled.code, Code::Rego(_)) {
             review.check_namespace()?;
         }
-        if self.runaways.load(Relaxed) >= MOST_RUNAWAYS {
-            return Err(Obstacle::Runaway("time"));
-        }
-        contained(|| match &compiled.code {
-            Code::Cel(code) => code.run(review.for_cel(), &parameters.for_cel),
-            Code::Rego(code) => {
-                let input =
-                    [("review", review.for_rego()), ("parameters", parameters.for_rego.clone())];
-                let parts = || {
-                    surroundings
-                        .documents(|gvk| compiled.lookups.includes(gvk.kind) && is_synced(gvk))
-                };
-                let documents = Documents { number: surroundings.number, parts: &parts };
-                let inventory = (compiled.lookups != Lookups::NONE).then_some(documents);
-                code.run(Data::of_fields(input), inventory).inspect_err(|obstacle| {
-                    self.runaways
-                        .fetch_add((*obstacle == Obstacle::Runaway("time")).into(), Relaxed);
-                })
-            }
-        })?
+        within_patience(&program.lost, &self.lost, |time| {
+            contained(|| match &compiled.code {
+                Code::Cel(code) => {
+                    code.run(review.for_cel(), &parameters.for_cel).map(Answer::Violations)
+                }
+                Code::Rego(code) => {
+                    let (around, lookups) = ((surroundings, is_synced), &compiled.lookups);
+                    parameters.query(review, around, lookups, |query| code.run(query, time))
+                }
+            })?
+        })
+    }
+
+    /// The first lines that its Rego prints, where [`evaluate`](Self::evaluate) has an answer.
+    pub(super) fn printed(
+        &self,
+        review: &Review,
+        surroundings: &Surroundings<'_>,
+        is_synced: &dyn Fn(Gvk<'_>) -> bool,
+    ) -> Option<Vec<String>> {
+        let program = self.program.as_ref()?;
+        let (compiled, parameters) = (program.compiled().ok()?, self.parameters(program).ok()?);
+        let Code::Rego(code) = &compiled.code else { return None };
+        let (around, lookups) = ((surroundings, is_synced), &compiled.lookups);
+        let lines = contained(|| parameters.query(review, around, lookups, |it| code.printed(it)));
+        lines.ok().filter(|lines| !lines.is_empty())
     }
 
     fn read_parameters(&self, template: &Object<'a>) -> Result<Parameters, Obstacle> {

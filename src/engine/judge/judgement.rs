@@ -32,6 +32,18 @@ impl<'a> Judgement<'a> {
         Action::STRONGEST_FIRST.into_iter().find(is_taken)
     }
 
+    /// How long each of its lists is.
+    pub(super) fn mark(&self) -> [usize; 4] {
+        [self.violations.len(), self.unjudged.len(), self.matched.len(), self.trace.steps().len()]
+    }
+
+    pub(super) fn rewind(&mut self, [violations, unjudged, matched, steps]: [usize; 4]) {
+        self.violations.truncate(violations);
+        self.unjudged.truncate(unjudged);
+        self.matched.truncate(matched);
+        self.trace.rewind(steps);
+    }
+
     pub(super) fn leave_unjudged(&mut self, policy: &'a Object<'a>, obstacle: Obstacle) {
         self.trace.note(|| Step::Unjudged(policy, obstacle.clone()));
         self.unjudged.push((policy, obstacle));

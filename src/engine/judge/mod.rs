@@ -8,6 +8,7 @@ mod cores;
 mod expansion;
 mod judgement;
 mod mutator;
+mod patience;
 mod policy_set;
 mod program;
 mod questions;

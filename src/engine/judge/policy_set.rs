@@ -17,6 +17,7 @@ use super::surroundings::Surroundings;
 use super::trace::{Skip, Step, Trace};
 use super::venue::Venue;
 use crate::engine::obstacle::Obstacle;
+use crate::engine::rego::evaluate::Answer;
 use crate::gatekeeper::action::Action;
 use crate::gatekeeper::code::Engine;
 use crate::gatekeeper::versions::Versions;
@@ -329,6 +330,24 @@ impl<'a> PolicySet<'a> {
         expansion: Option<&Expansion<'_>>,
         judgement: &mut Judgement<'a>,
     ) {
+        // Gatekeeper asks all constraints of a kind at once, so the error of one is that of each.
+        let (mark, mut errors) = (judgement.mark(), Vec::new());
+        self.review_given(&mut errors, review, surroundings, expansion, judgement);
+        if !errors.is_empty() {
+            judgement.rewind(mark);
+            self.review_given(&mut errors, review, surroundings, expansion, judgement);
+        }
+    }
+
+    /// `errors` has what the Rego of each kind is known to stop with.
+    fn review_given(
+        &self,
+        errors: &mut Vec<(&'a str, String)>,
+        review: &Review,
+        surroundings: &Surroundings<'_>,
+        expansion: Option<&Expansion<'_>>,
+        judgement: &mut Judgement<'a>,
+    ) {
         let homes = review.subjects().map(|subject| {
             let name = Some(subject.namespace()).filter(|name| !name.is_empty());
             (subject, self.home(subject, name.unwrap_or(review.namespace()), surroundings))
@@ -345,7 +364,7 @@ impl<'a> PolicySet<'a> {
             let is_synced =
                 |gvk: Gvk<'_>| self.synced.as_ref().is_none_or(|all| all.contains(&gvk));
             let evaluate = |review: &Review| constraint.evaluate(review, surroundings, &is_synced);
-            let said = match self.reach(constraint, review, &subjects) {
+            let answer = match self.reach(constraint, review, &subjects) {
                 Reach::PassedOver(field, subject, home) => {
                     let asked = || constraint.criteria.asks_for(field, subject, home);
                     trace.note(|| Step::Skipped(policy, Skip::Match(field, asked())));
@@ -364,9 +383,27 @@ impl<'a> PolicySet<'a> {
                     judgement.violations.push(Violation { constraint: policy, action, message });
                     continue;
                 }
-                Reach::Matched => evaluate(review),
+                Reach::Matched => match errors.iter().find(|(kind, _)| *kind == policy.kind()) {
+                    Some((_, error)) => Ok(Answer::Error(error.clone())),
+                    None => evaluate(review),
+                },
             };
             judgement.matched.push(policy);
+            let sees_secrets = || {
+                surroundings.has_secrets() && constraint.lookups().includes(GroupKind::SECRET.kind)
+            };
+            if trace.is_on()
+                && answer.is_ok()
+                && let Some(lines) = constraint.printed(review, surroundings, &is_synced)
+            {
+                let may_quote = sees_secrets() || review.without_secret_values().is_some();
+                let lines = lines.into_iter().map(|line| Message::new(line, may_quote)).collect();
+                trace.note(|| Step::Printed { constraint: policy, lines });
+            }
+            let error =
+                if let Ok(Answer::Error(text)) = &answer { Some(text.clone()) } else { None };
+            errors.extend(error.clone().map(|text| (policy.kind(), text)));
+            let said = answer.map(Answer::into_messages);
             if said.as_ref().is_ok_and(Vec::is_empty) {
                 trace.note(|| Step::Evaluated {
                     constraint: policy,
@@ -377,12 +414,14 @@ impl<'a> PolicySet<'a> {
                 continue;
             }
             // What it also says without a Secret's values cannot have come from them.
-            let safe = if surroundings.has_secrets()
-                && constraint.lookups().includes(GroupKind::SECRET.kind)
-            {
+            let safe = if error.is_some() {
+                None
+            } else if sees_secrets() {
                 Some(Ok(Vec::new()))
             } else {
-                review.without_secret_values().map(|blank| evaluate(&blank))
+                review
+                    .without_secret_values()
+                    .map(|blank| evaluate(&blank).map(Answer::into_messages))
             };
             match said {
                 Ok(_)

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
+use super::patience::LostTime;
 use crate::engine::contain::contained;
-use crate::engine::fault::Verdict;
 use crate::engine::obstacle::Obstacle;
 use crate::engine::reads::{Reads, Root, Step};
 use crate::engine::{cel, rego};
@@ -18,6 +18,7 @@ pub struct TemplateProgram<'a> {
     /// The engine to use where the template has both.
     preferred: Engine,
     compiled: OnceLock<Result<Compiled<'a>, Obstacle>>,
+    pub(super) lost: LostTime,
 }
 
 pub(super) struct Compiled<'a> {
@@ -75,7 +76,7 @@ impl Lookups {
 
 impl<'a> TemplateProgram<'a> {
     pub fn new(template: &'a Object<'a>, preferred: Engine) -> Self {
-        Self { template, preferred, compiled: OnceLock::new() }
+        Self { template, preferred, compiled: OnceLock::new(), lost: LostTime::default() }
     }
 
     pub(super) fn compiled(&self) -> Result<&Compiled<'a>, Obstacle> {
@@ -92,6 +93,10 @@ impl<'a> TemplateProgram<'a> {
 
     pub fn lookups(&self) -> Lookups {
         self.compiled().map_or(Lookups::NONE, |compiled| compiled.lookups.clone())
+    }
+
+    pub fn may_print(&self) -> bool {
+        self.compiled().is_ok_and(|it| matches!(&it.code, Code::Rego(code) if code.may_print()))
     }
 
     pub fn reads_user(&self) -> bool {
@@ -143,13 +148,8 @@ impl<'a> TemplateProgram<'a> {
 }
 
 fn compile_rego<'a>(rego: &Rego<'_>) -> Result<Compiled<'a>, Obstacle> {
-    let (checked, is_too_deep) = rego::compile(rego);
-    if let Some(fault) = checked.faults.iter().find(|fault| fault.verdict == Verdict::Refused) {
-        return Err(Obstacle::Unusable(format!("its Rego does not compile: {}", fault.problem)));
-    }
-    if is_too_deep {
-        return Err(Obstacle::Unsupported("its Rego can build values that nest too deeply".into()));
-    }
+    let (checked, program) = rego::compile(rego);
+    let code = Code::Rego(program?);
     let texts: Vec<_> = rego.modules.iter().map(|module| module.text()).collect();
     let mentions = |word| texts.iter().any(|text| text.contains(word));
     let (lookups, reads_user) = match &checked.reads {
@@ -158,7 +158,6 @@ fn compile_rego<'a>(rego: &Rego<'_>) -> Result<Compiled<'a>, Obstacle> {
             (if mentions("inventory") { Lookups::Any } else { Lookups::NONE }, mentions("userInfo"))
         }
     };
-    let code = Code::Rego(rego::evaluate::RegoProgram::new(&texts, rego.version)?);
     let needs = checked.reads.iter().flat_map(|reads| &reads.needs).map(|it| it.0).collect();
     Ok(Compiled { code, lookups, reads_user, needs })
 }

@@ -220,7 +220,7 @@ impl Review {
                 request["namespaceObject"] = namespace.clone();
                 Data::new(&request)
             }
-            _ => Data::new(&self.request),
+            _ => Data::of_review(&self.request),
         };
         self.for_rego.get_or_init(convert).clone()
     }

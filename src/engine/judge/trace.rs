@@ -33,6 +33,11 @@ pub enum Step<'a> {
     },
     /// A policy has done nothing.
     Skipped(&'a Object<'a>, Skip),
+    /// What a constraint's Rego has given to `print`. Its verdict follows.
+    Printed {
+        constraint: &'a Object<'a>,
+        lines: Vec<Message>,
+    },
     /// A constraint's code has run. With no messages, the object has passed.
     Evaluated {
         constraint: &'a Object<'a>,
@@ -93,6 +98,14 @@ impl<'a> Trace<'a> {
 
     pub fn steps(&self) -> &[Step<'a>] {
         self.0.as_deref().unwrap_or_default()
+    }
+
+    /// All that Rego has given to `print`.
+    pub fn printed(&self) -> impl Iterator<Item = &Message> {
+        self.steps().iter().flat_map(|step| match step {
+            Step::Printed { lines, .. } => &lines[..],
+            _ => &[],
+        })
     }
 
     pub(super) fn note(&mut self, step: impl FnOnce() -> Step<'a>) {

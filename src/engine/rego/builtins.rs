@@ -5,6 +5,11 @@ use std::sync::LazyLock;
 
 use foldhash::HashMap;
 
+use super::value::Value;
+
+/// What a template string is a call of.
+pub const TEMPLATE_STRING: &str = "internal.template_string";
+
 /// The types that a value may have, one bit each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Types(u8);
@@ -29,6 +34,18 @@ impl Types {
     pub const SET: Self = Self(1 << 5);
     pub const OBJECT: Self = Self(1 << 6);
     pub const ANY: Self = Self((1 << 7) - 1);
+
+    pub fn of(value: &Value) -> Self {
+        match value {
+            Value::Null => Self::NULL,
+            Value::Bool(_) => Self::BOOLEAN,
+            Value::Number(_) => Self::NUMBER,
+            Value::String(_) => Self::STRING,
+            Value::Array(_) => Self::ARRAY,
+            Value::Object(_) => Self::OBJECT,
+            Value::Set(_) => Self::SET,
+        }
+    }
 
     pub fn overlaps(self, other: Self) -> bool {
         self.0 & other.0 != 0

@@ -122,7 +122,7 @@ impl<'p> Flow<'p> {
             self.is_wanted = outside && !statement.is_negated;
             // What is read under `with input as ...` is not Gatekeeper's input.
             self.is_portable |= !statement.with.is_empty();
-            statement.with.iter().for_each(|term| self.consume(term, bindings));
+            statement.replacements().for_each(|term| self.consume(term, bindings));
             match &statement.form {
                 Form::Assign(left, right) | Form::Unify(left, right) => {
                     self.equate(left, right, bindings)
@@ -134,6 +134,7 @@ impl<'p> Flow<'p> {
                     let facts = self.term(term, bindings);
                     self.is_portable |= facts.contains(&Fact::At(Address::of(Root::Review)));
                 }
+                Form::Print(_) => {}
                 Form::Each(names, collection) | Form::Every(names, collection, _) => {
                     let facts = self.term(collection, bindings);
                     let items = self.step(&facts, &[], collection.span);
@@ -217,7 +218,7 @@ impl<'p> Flow<'p> {
 
     fn evaluate(&mut self, term: &'p Term, bindings: &mut Bindings) -> Facts {
         match &term.kind {
-            Kind::Text(text) => return vec![Fact::Text(text.clone())],
+            _ if let Some(text) = term.text() => return vec![Fact::Text(text.to_owned())],
             Kind::Var(var) => return bindings.get(var).cloned().unwrap_or_default(),
             Kind::Input => return vec![Fact::At(Address::of(Root::Input))],
             Kind::Data(_) => return self.reference(term, term, &[], bindings),
@@ -247,7 +248,7 @@ impl<'p> Flow<'p> {
                 (facts, used) = (vec![Fact::At(Address::of(Root::Inventory))], 1);
             }
             (Kind::Data(named), Some(path)) => {
-                for (found, _) in self.program.reached(&path) {
+                for found in self.program.read_by(whole) {
                     let result = self.rules(found, Vec::new());
                     if found.len() <= path.len() {
                         (facts, used) = (result, found.len().saturating_sub(named.len()));

@@ -31,7 +31,7 @@ pub fn check(program: &ResolvedRego, version: RegoVersion, faults: &mut Vec<Code
         faults.push(CodeFault::refused(at, "it has no rule named `violation`", help));
     }
     for (path, rules) in &program.rules {
-        faults.extend(conflict(path, rules));
+        faults.extend(conflict(path, rules).or_else(|| overlap(program, path, rules)));
         for rule in rules {
             rule.each_term(&mut |term, is_statement| {
                 faults.extend(match &term.kind {
@@ -80,6 +80,14 @@ fn conflict(path: &DataPath, rules: &[Rule]) -> Option<CodeFault<Span>> {
     Some(CodeFault::refused(other.name, problem, "write its rules in one form, or rename one"))
 }
 
+/// Only an object with computed keys can have further rules below it.
+fn overlap(program: &ResolvedRego, path: &DataPath, rules: &[Rule]) -> Option<CodeFault<Span>> {
+    rules.first().filter(|rule| rule.kind != RuleKind::Object)?;
+    let (inner, below) = program.reached(path).find(|(found, _)| found.len() > path.len())?;
+    let problem = format!("`{}` lies inside the rule `{}`", spelt(inner), spelt(path));
+    Some(CodeFault::refused(below.first()?.name, problem, "rename one"))
+}
+
 fn call(
     program: &ResolvedRego,
     version: RegoVersion,
@@ -114,8 +122,7 @@ fn call(
 }
 
 fn uncalled(program: &ResolvedRego, term: &Term) -> Option<CodeFault<Span>> {
-    let path = term.data_path()?;
-    let RuleKind::Function(_) = program.rules.get(&path)?.first()?.kind else { return None };
+    let path = term.data_path().filter(|path| program.is_function(path))?;
     let problem = format!("`{}` is a function, and is not called", spelt(&path));
     Some(CodeFault::refused(term.span, problem, "give it its arguments"))
 }
@@ -127,7 +134,8 @@ fn absent_lib_rule(
     suggest: Suggest<'_>,
 ) -> Option<CodeFault<Span>> {
     let path = term.data_path().filter(|path| path.first().is_some_and(|root| root == "lib"))?;
-    if program.reached(&path).next().is_some() {
+    let is_package = program.packages.iter().any(|package| package.starts_with(&path));
+    if is_package || program.reached(&path).next().is_some() {
         return None;
     }
     let problem = format!("no lib defines `{}`, so it is always undefined", spelt(&path));
@@ -144,14 +152,13 @@ fn recursion(program: &ResolvedRego, faults: &mut Vec<CodeFault<Span>>) {
     let nodes: Vec<_> = paths.iter().map(|_| graph.add_node(())).collect();
     for (from, rules) in program.rules.values().enumerate() {
         let mut depend = |term: &Term, _| {
-            let path = match &term.kind {
-                Kind::Call(Callee::Rule(path), _) => Some(path.clone()),
-                _ => term.data_path(),
+            let read = match &term.kind {
+                Kind::Call(Callee::Rule(path), _) => program.reached(path).map(|it| it.0).collect(),
+                // All of `data` is refused for another reason.
+                _ if term.data_path().is_none_or(|path| path.is_empty()) => Vec::new(),
+                _ => program.read_by(term),
             };
-            // All of `data` is refused for another reason.
-            let reached =
-                path.iter().filter(|path| !path.is_empty()).flat_map(|path| program.reached(path));
-            for to in reached.filter_map(|(path, _)| paths.binary_search(&path).ok()) {
+            for to in read.iter().filter_map(|path| paths.binary_search(path).ok()) {
                 graph.add_edge(nodes[from], nodes[to], ());
             }
         };

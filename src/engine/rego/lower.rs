@@ -1,39 +1,61 @@
-//! From `regorus`'s syntax tree to a [`ResolvedRego`], resolving each name on the way.
+//! From modules as they are written to a [`ResolvedRego`], resolving each name on the way.
 
 use foldhash::{HashMap, HashSet};
-use regorus::unstable::{self as ast, ArithOp, AssignOp, BinOp, BoolOp, Expr, Literal, RuleHead};
 
 use super::builtins::{self, Types};
-use super::header::{self, Key, constant_path, flatten};
-use super::parse::Module;
+use super::header;
 use super::scope::Scopes;
+use super::syntax::ast::{self, Expr, ExprKind, Literal, LiteralForm, Module};
 use super::tree::{
-    Callee, DataPath, Form, Kind, ResolvedRego, Rule, RuleKind, Span, Statement, Term,
+    Callee, DataPath, Form, Kind, NOWHERE, Replacement, ResolvedRego, Rule, RuleKind, Span,
+    Statement, TEMPLATE, Target, Term, With,
 };
 use crate::engine::fault::CodeFault;
 
+const IMPORT_IT: &str = "import the lib, and name it without `data.lib`";
+
 pub fn lower(modules: &[Module], faults: &mut Vec<CodeFault<Span>>) -> ResolvedRego {
     let (mut program, mut scopes) = (ResolvedRego::default(), Scopes::default());
+    let named = |module| {
+        let rules = (module as &Module).rules.iter();
+        rules.map(move |rule| ([header::package(module), path_of(rule)].concat(), rule))
+    };
+    let functions = modules.iter().flat_map(named).filter(|(_, rule)| !rule.arguments.is_empty());
+    let functions = &functions.map(|(path, _)| path).collect();
     for module in modules {
         let globals = header::globals(module, modules, faults);
-        let mut lowering = Lowering { module, globals, scopes: &mut scopes, faults };
-        for rule in &module.syntax.policy {
-            let (name, rules) = lowering.rule(rule);
-            program
-                .rules
-                .entry([header::package(module), name].concat())
-                .or_default()
-                .extend(rules);
+        let (scopes, place) = (&mut scopes, Place::Outermost);
+        let mut lowering = Lowering { globals, functions, scopes, faults, place };
+        for (path, rule) in named(module) {
+            let bodies = rule.bodies.iter().map(|body| lowering.rule(rule, body));
+            program.rules.entry(path).or_default().extend(bodies);
         }
     }
-    ResolvedRego { variables: scopes.names, ..program }
+    let packages = modules.iter().map(header::package).collect();
+    ResolvedRego { packages, variables: scopes.names, ..program }
+}
+
+fn path_of(rule: &ast::Rule) -> DataPath {
+    let keys = rule.keys.iter().map_while(Expr::text);
+    std::iter::once(&*rule.name).chain(keys).map(String::from).collect()
 }
 
 struct Lowering<'l> {
-    module: &'l Module,
     globals: HashMap<String, DataPath>,
+    functions: &'l HashSet<DataPath>,
     scopes: &'l mut Scopes,
     faults: &'l mut Vec<CodeFault<Span>>,
+    place: Place,
+}
+
+/// What Gatekeeper does about a reference into `data` depends on where it stands.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Place {
+    /// It is checked, and follows the libs to where they are moved.
+    Outermost,
+    /// It is only checked.
+    InTerm,
+    InReference,
 }
 
 /// How the names in a pattern come to be.
@@ -44,264 +66,211 @@ enum Binding {
 }
 
 impl Lowering<'_> {
-    fn refuse(&mut self, at: &ast::Span, problem: impl Into<String>, help: &str) {
-        self.faults.push(CodeFault::refused(self.module.span(at), problem, help));
+    fn refuse(&mut self, at: Span, problem: impl Into<String>, help: &str) {
+        self.faults.push(CodeFault::refused(at, problem, help));
     }
 
-    fn rule(&mut self, rule: &ast::Rule) -> (DataPath, Vec<Rule>) {
-        let reference = header::name_of(rule);
-        let (mut path, (first, keys)) = (constant_path(reference), flatten(reference));
-        let (mut arguments, mut member, mut bodies) = (&[][..], None, &[][..]);
-        let (mut kind, value) = match rule {
-            ast::Rule::Default { args, value, .. } => {
-                arguments = args;
-                (RuleKind::Value, Some(value))
-            }
-            ast::Rule::Spec { head, bodies: all, .. } => {
-                bodies = all;
-                match head {
-                    RuleHead::Compr { assign, .. } => {
-                        (RuleKind::Value, assign.as_ref().map(|is| &is.value))
-                    }
-                    RuleHead::Func { args, assign, .. } => {
-                        arguments = args;
-                        (RuleKind::Value, assign.as_ref().map(|is| &is.value))
-                    }
-                    RuleHead::Set { key, .. } => {
-                        member = key.as_ref();
-                        // v0 reads `a.b { ... }` as `a["b"] { ... }`.
-                        path.truncate(if key.is_none() { 1 } else { path.len() });
-                        (RuleKind::Set, None)
-                    }
-                }
-            }
+    fn within<T>(&mut self, place: Place, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.place;
+        self.place = outer.max(place);
+        let lowered = lower(self);
+        self.place = outer;
+        lowered
+    }
+
+    fn rule(&mut self, rule: &ast::Rule, body: &ast::Body) -> Rule {
+        let keys = &rule.keys[path_of(rule).len() - 1..];
+        self.scopes.enter(declared_in(&body.literals));
+        let arguments: Vec<_> =
+            rule.arguments.iter().map(|each| self.pattern(each, Binding::Argument)).collect();
+        let statements = self.statements(&body.literals);
+        let kind = match (arguments.len(), keys, &rule.member) {
+            (0, [], None) => RuleKind::Value,
+            (0, [], Some(_)) => RuleKind::Set,
+            (0, ..) => RuleKind::Object,
+            (arity, ..) => RuleKind::Function(arity),
         };
-        let keys = &keys[path.len() - 1..];
-        if !arguments.is_empty() {
-            kind = RuleKind::Function(arguments.len());
-        } else if !keys.is_empty() && (kind, member.is_some()) != (RuleKind::Set, false) {
-            kind = RuleKind::Object;
+        if rule.is_default && kind == RuleKind::Object {
+            let reason = "it has a default under a key that is no string";
+            self.faults.push(CodeFault::unjudged(rule.name_at, reason));
         }
-        let is_bare = matches!(rule, ast::Rule::Spec { head: RuleHead::Compr { .. }, .. });
-        if is_bare && bodies.is_empty() && value.is_none() && matches!(reference, Expr::Var { .. })
-        {
-            let problem = format!("syntax error: `{}` has neither a value nor a body", path[0]);
-            self.refuse(first.span(), problem, "correct the Rego");
+        let keys = self.terms(keys.iter().chain(&rule.member));
+        let value = if body.is_else { &body.value } else { &rule.value };
+        let value = value.as_ref().map(|value| self.term(value));
+        self.scopes.leave(self.faults);
+        Rule {
+            name: rule.name_at,
+            at: body.at,
+            kind,
+            is_default: rule.is_default,
+            is_else: body.is_else,
+            has_member: rule.member.is_some(),
+            arguments,
+            keys,
+            value,
+            body: statements,
         }
-        let bodies = bodies.iter().map(Some).chain(bodies.is_empty().then_some(None));
-        let rules = bodies.map(|body| {
-            let query = body.map(|body| &*body.query);
-            self.scopes.enter(query.map(declared_in).unwrap_or_default());
-            let arguments =
-                arguments.iter().map(|each| self.pattern(each, Binding::Argument)).collect();
-            let statements = query.map(|query| self.statements(query)).unwrap_or_default();
-            let mut keys: Vec<_> = keys.iter().map(|key| self.key(key)).collect();
-            keys.extend(member.map(|member| self.term(member)));
-            let value = match body {
-                Some(body) if body.is_else => body.assign.as_ref().map(|is| &is.value),
-                _ => value,
-            };
-            let value = value.map(|value| self.term(value));
-            self.scopes.leave(self.faults);
-            let (name, is_default) =
-                (self.module.span(first.span()), matches!(rule, ast::Rule::Default { .. }));
-            Rule { name, kind, is_default, arguments, keys, value, body: statements }
-        });
-        let rules = rules.collect();
-        (path, rules)
     }
 
-    fn statements(&mut self, query: &ast::Query) -> Vec<Statement> {
-        query.stmts.iter().filter_map(|statement| self.statement(statement)).collect()
+    fn statements(&mut self, literals: &[Literal]) -> Vec<Statement> {
+        literals.iter().filter_map(|literal| self.statement(literal)).collect()
     }
 
-    fn statement(&mut self, statement: &ast::LiteralStmt) -> Option<Statement> {
-        let with = statement.with_mods.iter().map(|with| self.replacement(&with.r#as)).collect();
-        let is_negated = matches!(statement.literal, Literal::NotExpr { .. });
-        let form = match &statement.literal {
-            Literal::SomeVars { vars, .. } => {
-                for name in vars {
-                    let at = self.module.span(name);
-                    let var = self.scopes.declare(header::name(name), at, self.faults);
-                    self.scopes.expect_use(var, at);
-                }
+    fn statement(&mut self, literal: &Literal) -> Option<Statement> {
+        let with = literal.with.iter().filter_map(|(target, by)| self.with(target, by)).collect();
+        let form = match &literal.form {
+            LiteralForm::Some(names) => {
+                names.iter().for_each(|name| drop(self.declared_for_use(name)));
                 return None;
             }
-            Literal::SomeIn { key, value, collection, .. } => {
-                let collection = self.term(collection);
-                let patterns = key.iter().chain([value]);
-                Form::Each(
-                    patterns.map(|each| self.pattern(each, Binding::Declared)).collect(),
-                    collection,
-                )
-            }
-            Literal::Every { key, value, domain, query, .. } => {
+            LiteralForm::SomeIn(patterns, collection) => self.within(Place::InTerm, |this| {
+                let collection = this.term(collection);
+                let patterns = patterns.iter().map(|each| this.pattern(each, Binding::Declared));
+                Form::Each(patterns.collect(), collection)
+            }),
+            LiteralForm::Every(names, domain, body) => {
                 let domain = self.term(domain);
-                self.scopes.enter(declared_in(query));
-                let names = key.iter().chain([value]).map(|name| Term {
-                    span: self.module.span(name),
-                    kind: Kind::Var(self.scopes.argument(header::name(name))),
-                });
-                let names = names.collect();
-                let body = self.statements(query);
+                self.scopes.enter(declared_in(body));
+                let names = names.iter().map(|name| self.declared_for_use(name)).collect();
+                let body = self.statements(body);
                 self.scopes.leave(self.faults);
                 Form::Every(names, domain, body)
             }
-            Literal::Expr { expr, .. } | Literal::NotExpr { expr, .. } => match &**expr {
-                Expr::AssignExpr { op: AssignOp::ColEq, lhs, rhs, span, .. } => {
-                    if is_negated
-                        || matches!(
-                            **lhs,
-                            Expr::RefDot { .. } | Expr::RefBrack { .. } | Expr::Call { .. }
-                        )
-                    {
-                        let help = "`:=` gives a new variable its value; to compare, write `==`";
-                        self.refuse(span, "nothing can be assigned here", help);
-                    }
-                    let value = self.term(rhs);
-                    Form::Assign(self.pattern(lhs, Binding::Declared), value)
+            LiteralForm::Assign(target, value) => {
+                if literal.is_negated || !is_assignable(target) {
+                    let help = "`:=` gives a new variable its value; to compare, write `==`";
+                    self.refuse(literal.span, "nothing can be assigned here", help);
                 }
-                Expr::AssignExpr { lhs, rhs, .. } => Form::Unify(self.term(lhs), self.term(rhs)),
-                other => match self.term(other) {
-                    // Gatekeeper takes these out before it compiles.
-                    Term { kind: Kind::Call(Callee::Unknown(name), _), .. } if name == "print" => {
-                        return None;
-                    }
-                    term => Form::Test(term),
-                },
-            },
+                let value = self.term(value);
+                Form::Assign(self.pattern(target, Binding::Declared), value)
+            }
+            LiteralForm::Unify(left, right) => Form::Unify(self.term(left), self.term(right)),
+            LiteralForm::Test(Expr { kind: ExprKind::Call(function, arguments), .. })
+                if function.name() == Some("print") && !self.globals.contains_key("print") =>
+            {
+                Form::Print(arguments.iter().map(|argument| self.printed(argument)).collect())
+            }
+            // To OPA, a call that is a whole statement is no term, and its arguments are outermost.
+            LiteralForm::Test(term) => Form::Test(match self.call(term) {
+                Some(kind) => Term { span: term.span, kind },
+                None => self.term(term),
+            }),
         };
-        Some(Statement { is_negated, form, with })
+        Some(Statement { is_negated: literal.is_negated, form, with })
     }
 
-    /// `with` may put a function in the place of another, which is then named and not called.
-    fn replacement(&mut self, value: &Expr) -> Term {
-        let path = constant_path(value);
-        let is_global =
-            self.globals.contains_key(&path[0]) || builtins::all().contains_key(&*path.join("."));
-        match is_global && !self.scopes.hides(&path[0]) {
-            true => Term { span: self.module.span(value.span()), kind: Kind::Scalar(Types::ANY) },
-            false => self.term(value),
-        }
+    fn declared_for_use(&mut self, name: &Expr) -> Term {
+        let var = self.scopes.declare(name.name().unwrap_or_default(), name.span, self.faults);
+        self.scopes.expect_use(var, name.span);
+        Term { span: name.span, kind: Kind::Var(var) }
+    }
+
+    fn printed(&mut self, argument: &Expr) -> Term {
+        let kind = Kind::Comprehension(Types::SET, vec![self.term(argument)], Vec::new());
+        Term { span: argument.span, kind }
+    }
+
+    fn with(&mut self, replaced: &Expr, by: &Expr) -> Option<With> {
+        let (path, keys) = (replaced.constant_path(), |path: &[String]| path[1..].to_vec());
+        let target = match self.named_callee(replaced) {
+            _ if path[0] == "input" && replaced.is_path() => Target::Input(keys(&path)),
+            Some(Callee::Rule(path)) => Target::Data(path),
+            Some(Callee::Builtin(builtin)) => Target::Builtin(builtin),
+            _ => {
+                let help = "name a function, or a part of `input` or `data` by constant keys";
+                self.refuse(replaced.span, "`with` cannot replace this", help);
+                return None;
+            }
+        };
+        self.check_data(replaced);
+        let is_function = match &target {
+            Target::Input(_) => false,
+            Target::Data(path) => self.functions.contains(path),
+            Target::Builtin(_) => true,
+        };
+        let replacement = match self.named_callee(by).filter(|_| is_function) {
+            Some(Callee::Rule(path)) if self.functions.contains(&path) => {
+                Replacement::Function(Callee::Rule(path))
+            }
+            Some(builtin @ Callee::Builtin(_)) => Replacement::Function(builtin),
+            _ => Replacement::Value(self.term(by)),
+        };
+        Some(With { target, replacement })
     }
 
     fn pattern(&mut self, pattern: &Expr, binding: Binding) -> Term {
-        let span = self.module.span(pattern.span());
-        let kind = match (pattern, binding) {
-            (Expr::Var { span: name, .. }, Binding::Argument) => {
-                Kind::Var(self.scopes.argument(header::name(name)))
+        let kind = match (&pattern.kind, binding) {
+            (ExprKind::Name(name), Binding::Argument) => {
+                self.check_data(pattern);
+                Kind::Var(self.scopes.argument(name))
             }
-            (Expr::Var { span: name, .. }, Binding::Declared) => {
-                Kind::Var(self.scopes.declare(header::name(name), span, self.faults))
+            (ExprKind::Name(name), Binding::Declared) => {
+                self.check_data(pattern);
+                Kind::Var(self.scopes.declare(name, pattern.span, self.faults))
             }
-            (Expr::Array { items, .. }, _) => {
-                Kind::Array(items.iter().map(|item| self.pattern(item, binding)).collect())
-            }
-            (Expr::Object { fields, .. }, _) => {
-                let pairs = fields
-                    .iter()
-                    .flat_map(|(_, key, value)| [self.term(key), self.pattern(value, binding)]);
+            (ExprKind::Array(items), _) => self.within(Place::InTerm, |this| {
+                Kind::Array(items.iter().map(|item| this.pattern(item, binding)).collect())
+            }),
+            (ExprKind::Object(parts), _) => self.within(Place::InTerm, |this| {
+                let pairs = parts.as_chunks().0.iter();
+                let pairs =
+                    pairs.flat_map(|[key, value]| [this.term(key), this.pattern(value, binding)]);
                 Kind::Object(pairs.collect())
-            }
+            }),
             _ => return self.term(pattern),
         };
-        Term { span, kind }
+        Term { span: pattern.span, kind }
     }
 
-    fn terms<'e>(&mut self, all: impl IntoIterator<Item = &'e ast::Ref<Expr>>) -> Vec<Term> {
+    fn terms<'e>(&mut self, all: impl IntoIterator<Item = &'e Expr>) -> Vec<Term> {
         all.into_iter().map(|each| self.term(each)).collect()
     }
 
-    fn key(&mut self, key: &Key<'_>) -> Term {
-        match key {
-            Key::Field(name) => Term {
-                span: self.module.span(name),
-                kind: Kind::Text(header::name(name).to_owned()),
-            },
-            Key::Index(index) => self.term(index),
-        }
-    }
-
     fn term(&mut self, expr: &Expr) -> Term {
-        let kind = match expr {
-            Expr::String { .. } | Expr::RawString { .. } => {
-                Kind::Text(Key::Index(expr).constant().unwrap_or_default().to_owned())
-            }
-            Expr::Number { .. } => Kind::Scalar(Types::NUMBER),
-            Expr::Bool { .. } => Kind::Scalar(Types::BOOLEAN),
-            Expr::Null { .. } => Kind::Scalar(Types::NULL),
-            Expr::Var { span, .. } => self.name(header::name(span)),
-            Expr::RefDot { .. } | Expr::RefBrack { .. } => {
-                let (head, keys) = flatten(expr);
-                self.check_data(expr);
-                Kind::Ref(Box::new(self.term(head)), keys.iter().map(|key| self.key(key)).collect())
-            }
-            Expr::Array { items, .. } => Kind::Array(self.terms(items)),
-            Expr::Set { items, .. } => Kind::Set(self.terms(items)),
-            Expr::Object { fields, .. } => {
-                Kind::Object(self.terms(fields.iter().flat_map(|(_, key, value)| [key, value])))
-            }
-            Expr::ArrayCompr { term, query, .. } => {
-                self.comprehension(Types::ARRAY, &[term], query)
-            }
-            Expr::SetCompr { term, query, .. } => self.comprehension(Types::SET, &[term], query),
-            Expr::ObjectCompr { key, value, query, .. } => {
-                self.comprehension(Types::OBJECT, &[key, value], query)
-            }
-            Expr::Call { fcn, params, .. } => Kind::Call(self.callee(fcn), self.terms(params)),
-            Expr::UnaryExpr { expr, span, .. } => {
-                if !matches!(**expr, Expr::Number { .. }) {
-                    self.refuse(
-                        span,
-                        "syntax error: only a number can have a minus sign",
-                        "subtract it from 0",
-                    );
-                }
-                return self.term(expr);
-            }
-            Expr::BinExpr { op, lhs, rhs, .. } => {
-                self.operator(if *op == BinOp::Union { "or" } else { "and" }, [lhs, rhs])
-            }
-            Expr::BoolExpr { op: BoolOp::Eq, lhs, rhs, .. } | Expr::AssignExpr { lhs, rhs, .. } => {
-                self.operator("equal", [lhs, rhs])
-            }
-            // The other comparisons all take anything and give a boolean.
-            Expr::BoolExpr { lhs, rhs, .. } => self.operator("neq", [lhs, rhs]),
-            Expr::ArithExpr { op, lhs, rhs, .. } => {
-                let name = match op {
-                    ArithOp::Add => "plus",
-                    ArithOp::Sub => "minus",
-                    ArithOp::Mul => "mul",
-                    ArithOp::Div => "div",
-                    ArithOp::Mod => "rem",
+        self.check_data(expr);
+        if self.misses_the_libs(expr) {
+            let problem = "Gatekeeper moves the libs, and a `data.lib` inside another term does not follow them, so this is always undefined";
+            self.faults.push(CodeFault::ineffective(expr.span, problem, IMPORT_IT));
+            let keys = self.within(Place::InReference, |this| this.terms(expr.split().1));
+            let head = Term { span: expr.span, kind: Kind::Data(vec![NOWHERE.to_owned()]) };
+            return Term { span: expr.span, kind: Kind::Ref(Box::new(head), keys) };
+        }
+        let kind = self.within(Place::InTerm, |this| match &expr.kind {
+            ExprKind::Scalar(value) => Kind::Scalar(value.clone()),
+            ExprKind::Name(name) => this.name(name),
+            ExprKind::Ref(head, keys) => this.within(Place::InReference, |this| {
+                let head = match head.name() {
+                    Some(name) => Term { span: head.span, kind: this.name(name) },
+                    None => this.term(head),
                 };
-                self.operator(name, [lhs, rhs])
+                Kind::Ref(Box::new(head), this.terms(keys))
+            }),
+            ExprKind::Array(items) => Kind::Array(this.terms(items)),
+            ExprKind::Set(items) => Kind::Set(this.terms(items)),
+            ExprKind::Object(parts) => Kind::Object(this.terms(parts)),
+            ExprKind::Comprehension(types, head, body) => {
+                this.scopes.enter(declared_in(body));
+                let body = this.statements(body);
+                let head = this.terms(head);
+                this.scopes.leave(this.faults);
+                Kind::Comprehension(*types, head, body)
             }
-            Expr::Membership { key: None, value, collection, .. } => {
-                self.operator("internal.member_2", [value, collection])
-            }
-            Expr::Membership { key: Some(key), value, collection, .. } => {
-                self.operator("internal.member_3", [key, value, collection])
-            }
+            ExprKind::Call(..) | ExprKind::Operator(..) => this.call(expr).unwrap_or(Kind::Input),
+        });
+        Term { span: expr.span, kind }
+    }
+
+    fn call(&mut self, expr: &Expr) -> Option<Kind> {
+        let (callee, arguments) = match &expr.kind {
+            ExprKind::Call(function, arguments) => (self.callee(function), arguments),
+            // An operator is a call by name, which a rule of that name takes over.
+            ExprKind::Operator(name, operands) => match self.globals.get(*name) {
+                Some(path) => (Callee::Rule(path.clone()), operands),
+                None => (builtin((*name).to_owned()), operands),
+            },
+            _ => return None,
         };
-        Term { span: self.module.span(expr.span()), kind }
-    }
-
-    fn operator<const N: usize>(&mut self, name: &str, operands: [&ast::Ref<Expr>; N]) -> Kind {
-        Kind::Call(builtin(name.to_owned()), self.terms(operands))
-    }
-
-    fn comprehension(
-        &mut self,
-        result: Types,
-        head: &[&ast::Ref<Expr>],
-        query: &ast::Query,
-    ) -> Kind {
-        self.scopes.enter(declared_in(query));
-        let body = self.statements(query);
-        let head = self.terms(head.iter().copied());
-        self.scopes.leave(self.faults);
-        Kind::Comprehension(result, head, body)
+        Some(Kind::Call(callee, self.terms(arguments)))
     }
 
     fn name(&mut self, name: &str) -> Kind {
@@ -313,58 +282,90 @@ impl Lowering<'_> {
         }
     }
 
+    fn misses_the_libs(&self, reference: &Expr) -> bool {
+        self.place != Place::Outermost && root_in_data(reference) == Some("lib")
+    }
+
     /// Gatekeeper goes by the spelling alone.
     fn check_data(&mut self, reference: &Expr) {
-        let path = constant_path(reference);
-        let is_allowed = path.get(1).is_some_and(|root| root == "lib" || root == "inventory");
-        if path[0] == "data" && !is_allowed {
-            let help = "a template can read only `data.inventory` and `data.lib`; name its own rules without `data`";
-            self.refuse(reference.span(), format!("`{}` cannot be read", path.join(".")), help);
+        let Some(root) = root_in_data(reference) else { return };
+        let path = reference.constant_path().join(".");
+        match (root, self.place) {
+            ("lib" | "inventory", _) | (TEMPLATE, Place::InReference) => {}
+            (_, Place::InReference) => {
+                let reason = format!("it reads `{path}`, which only Gatekeeper has");
+                self.faults.push(CodeFault::unjudged(reference.span, reason));
+            }
+            _ => {
+                let help = "a template can read only `data.inventory` and `data.lib`; name its own rules without `data`";
+                self.refuse(reference.span, format!("`{path}` cannot be read"), help);
+            }
         }
     }
 
     fn callee(&mut self, function: &Expr) -> Callee {
-        let path = constant_path(function);
+        let path = function.constant_path();
         self.check_data(function);
-        match self.globals.get(&path[0]) {
-            _ if self.scopes.is_declared(&path[0]) => {
-                let problem = format!("the variable `{}` hides this function", path[0]);
-                self.refuse(function.span(), problem, "rename the variable");
-                builtin(path.join("."))
-            }
+        if self.misses_the_libs(function) {
+            let problem = format!(
+                "Gatekeeper moves the libs, and finds `{}` only in a call that is a whole statement",
+                path.join(".")
+            );
+            self.refuse(function.span, problem, IMPORT_IT);
+        }
+        if self.scopes.is_declared(&path[0]) {
+            let problem = format!("the variable `{}` hides this function", path[0]);
+            self.refuse(function.span, problem, "rename the variable");
+        }
+        let callee = self.named_callee(function).unwrap_or_else(|| builtin(path.join(".")));
+        // To OPA this uses the name, so `count := count(x)` declares it too late.
+        if function.name().is_some() && !matches!(callee, Callee::Rule(_)) {
+            self.scopes.read(&path[0]);
+        }
+        callee
+    }
+
+    fn named_callee(&self, function: &Expr) -> Option<Callee> {
+        let path = function.constant_path();
+        if !function.is_path() || self.scopes.hides(&path[0]) {
+            return None;
+        }
+        Some(match self.globals.get(&path[0]) {
             Some(global) => Callee::Rule([global, &path[1..]].concat()),
             None if path[0] == "data" => Callee::Rule(path[1..].to_vec()),
-            None => {
-                // To OPA this uses the name, so `count := count(x)` declares it too late.
-                if matches!(function, Expr::Var { .. }) && path[0] != "print" {
-                    self.scopes.read(&path[0]);
-                }
-                builtin(path.join("."))
-            }
-        }
+            None => builtin(path.join(".")),
+        })
     }
+}
+
+/// For a reference that is spelt with `data`, its first key, which is empty unless it is constant.
+fn root_in_data(reference: &Expr) -> Option<&str> {
+    let (head, keys) = reference.split();
+    (head.name() == Some("data")).then(|| keys.first().and_then(Expr::text).unwrap_or_default())
 }
 
 fn builtin(name: String) -> Callee {
     builtins::all().get(name.as_str()).map_or(Callee::Unknown(name), Callee::Builtin)
 }
 
-fn declared_in(query: &ast::Query) -> HashSet<String> {
-    fn collect(pattern: &Expr, names: &mut HashSet<String>) {
-        match pattern {
-            Expr::Var { span, .. } => drop(names.insert(header::name(span).to_owned())),
-            Expr::Array { items, .. } => items.iter().for_each(|item| collect(item, names)),
-            Expr::Object { fields, .. } => fields.iter().for_each(|field| collect(&field.2, names)),
-            _ => {}
-        }
+/// The terms that a pattern binds or compares, other than the keys of its objects.
+fn leaves(pattern: &Expr) -> Vec<&Expr> {
+    match &pattern.kind {
+        ExprKind::Array(items) => items.iter().flat_map(leaves).collect(),
+        ExprKind::Object(parts) => parts.iter().skip(1).step_by(2).flat_map(leaves).collect(),
+        _ => vec![pattern],
     }
-    let mut names = HashSet::default();
-    for statement in &query.stmts {
-        if let Literal::Expr { expr, .. } = &statement.literal
-            && let Expr::AssignExpr { op: AssignOp::ColEq, lhs, .. } = &**expr
-        {
-            collect(lhs, &mut names);
-        }
-    }
-    names
+}
+
+fn is_assignable(target: &Expr) -> bool {
+    leaves(target).iter().all(|leaf| leaf.name().is_some())
+}
+
+fn declared_in(literals: &[Literal]) -> HashSet<String> {
+    let patterns = literals.iter().flat_map(|literal| match &literal.form {
+        LiteralForm::Assign(target, _) => std::slice::from_ref(target),
+        LiteralForm::Some(patterns) | LiteralForm::SomeIn(patterns, _) => patterns,
+        _ => &[],
+    });
+    patterns.flat_map(leaves).filter_map(Expr::name).map(String::from).collect()
 }

@@ -32,7 +32,7 @@ impl Scopes {
     pub fn leave(&mut self, faults: &mut Vec<CodeFault<Span>>) {
         for (var, at) in self.open.pop().into_iter().flat_map(|scope| scope.unused) {
             let problem = format!("`{}` is declared and never used", self.names[var.0]);
-            faults.push(CodeFault::refused(at, problem, "remove it from `some`"));
+            faults.push(CodeFault::refused(at, problem, "remove it, or in `every` write `_`"));
         }
         if self.open.is_empty() {
             self.undeclared.clear();
@@ -98,7 +98,7 @@ impl Scopes {
         var
     }
 
-    /// OPA refuses a `some` whose variable goes unused.
+    /// OPA refuses a `some` or an `every` whose variable goes unused.
     pub fn expect_use(&mut self, var: Var, at: Span) {
         if let Some(scope) = self.open.last_mut().filter(|_| self.names[var.0] != "_") {
             scope.unused.insert(var, at);

@@ -1,12 +1,15 @@
-//! A template's Rego with every name resolved, which is all that the checks need of it.
+//! A template's Rego with every name resolved, from which it is checked and planned.
 
 use std::collections::BTreeMap;
 use std::ops::Bound;
 
 use super::builtins::{Builtin, Types};
+use super::value::Value;
 
 /// The package that Gatekeeper gives to a template's own module.
 pub const TEMPLATE: &str = "template";
+/// Gatekeeper moves the libs, and rewrites only some references to them. The others lead here.
+pub const NOWHERE: &str = "";
 
 /// Bytes of a module as its author wrote it. Module 0 is the template's own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -28,8 +31,7 @@ pub struct Term {
 }
 
 pub enum Kind {
-    Scalar(Types),
-    Text(String),
+    Scalar(Value),
     Var(Var),
     Input,
     /// `data` and the keys that a name stands for. Further keys are those of a `Ref` around it.
@@ -52,8 +54,25 @@ pub enum Callee {
 pub struct Statement {
     pub is_negated: bool,
     pub form: Form,
-    /// The values that `with` puts in place.
-    pub with: Vec<Term>,
+    pub with: Vec<With>,
+}
+
+pub struct With {
+    pub target: Target,
+    pub replacement: Replacement,
+}
+
+/// What `with` replaces.
+pub enum Target {
+    Input(Vec<String>),
+    /// A document or a function.
+    Data(DataPath),
+    Builtin(&'static Builtin),
+}
+
+pub enum Replacement {
+    Value(Term),
+    Function(Callee),
 }
 
 pub enum Form {
@@ -63,6 +82,8 @@ pub enum Form {
     /// `some key, value in collection`.
     Each(Vec<Term>, Term),
     Every(Vec<Term>, Term, Vec<Statement>),
+    /// A comprehension for each argument. Gatekeeper drops the call, so no check looks at them.
+    Print(Vec<Term>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,8 +97,13 @@ pub enum RuleKind {
 /// One body with its head. Each `else` is a rule of its own.
 pub struct Rule {
     pub name: Span,
+    /// Where this body starts, or the first one's head.
+    pub at: Span,
     pub kind: RuleKind,
     pub is_default: bool,
+    /// Whether it counts only if the rule before it gives nothing.
+    pub is_else: bool,
+    pub has_member: bool,
     pub arguments: Vec<Term>,
     /// The computed keys of its head, and a set's member.
     pub keys: Vec<Term>,
@@ -88,6 +114,8 @@ pub struct Rule {
 #[derive(Default)]
 pub struct ResolvedRego {
     pub rules: BTreeMap<DataPath, Vec<Rule>>,
+    /// Even one with no rules is an object.
+    pub packages: Vec<DataPath>,
     pub variables: Vec<String>,
 }
 
@@ -108,6 +136,25 @@ impl ResolvedRego {
         let above = (1..path.len()).filter_map(|length| self.rules.get_key_value(&path[..length]));
         let from = self.rules.range::<[String], _>((Bound::Included(path), Bound::Unbounded));
         above.chain(from.take_while(|(found, _)| found.starts_with(path)))
+    }
+
+    /// Those of the [`reached`](Self::reached) that also fit the keys after a computed one.
+    pub fn read_by<'p>(&'p self, reference: &Term) -> Vec<&'p DataPath> {
+        let Some(path) = reference.data_path() else { return Vec::new() };
+        let keys = if let Kind::Ref(_, keys) = &reference.kind { &keys[..] } else { &[] };
+        let further = || keys.iter().skip_while(|key| key.text().is_some()).map(Term::text);
+        let fits = |found: &&DataPath| {
+            let mut pairs = found.iter().skip(path.len()).zip(further());
+            pairs.all(|(own, key)| key.is_none_or(|key| key == own))
+        };
+        self.reached(&path).map(|(found, _)| found).filter(fits).collect()
+    }
+
+    pub fn is_function(&self, path: &[String]) -> bool {
+        self.rules
+            .get(path)
+            .and_then(|rules| rules.first())
+            .is_some_and(|rule| !rule.arguments.is_empty())
     }
 
     pub fn arity(&self, callee: &Callee) -> Option<usize> {
@@ -140,7 +187,7 @@ impl Term {
 
     pub fn text(&self) -> Option<&str> {
         match &self.kind {
-            Kind::Text(text) => Some(text),
+            Kind::Scalar(value) => value.text(),
             _ => None,
         }
     }
@@ -193,11 +240,22 @@ impl Statement {
     /// Its terms, apart from the variables and body of an `every`.
     pub fn terms(&self) -> impl Iterator<Item = &Term> {
         let (many, one, other) = match &self.form {
-            Form::Test(term) | Form::Every(_, term, _) => (&[][..], term, None),
-            Form::Assign(left, right) | Form::Unify(left, right) => (&[][..], left, Some(right)),
-            Form::Each(patterns, collection) => (&patterns[..], collection, None),
+            Form::Test(term) | Form::Every(_, term, _) => (&[][..], Some(term), None),
+            Form::Assign(left, right) | Form::Unify(left, right) => {
+                (&[][..], Some(left), Some(right))
+            }
+            Form::Each(patterns, collection) => (&patterns[..], Some(collection), None),
+            Form::Print(_) => (&[][..], None, None),
         };
-        many.iter().chain([one]).chain(other).chain(&self.with)
+        many.iter().chain(one).chain(other).chain(self.replacements())
+    }
+
+    /// The values that `with` puts in place.
+    pub fn replacements(&self) -> impl Iterator<Item = &Term> {
+        self.with.iter().filter_map(|with| match &with.replacement {
+            Replacement::Value(term) => Some(term),
+            Replacement::Function(_) => None,
+        })
     }
 }
 

@@ -39,8 +39,8 @@ impl<'t> Typing<'t> {
 
     fn types(&self, term: &'t Term) -> Types {
         match &self.resolved(term).kind {
-            Kind::Scalar(types) | Kind::Comprehension(types, ..) => *types,
-            Kind::Text(_) => Types::STRING,
+            Kind::Scalar(value) => Types::of(value),
+            Kind::Comprehension(types, ..) => *types,
             Kind::Array(_) => Types::ARRAY,
             Kind::Set(_) => Types::SET,
             Kind::Object(_) => Types::OBJECT,

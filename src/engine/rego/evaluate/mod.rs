@@ -1,220 +1,142 @@
-//! Runs Rego in `regorus` so that it gives the results that OPA gives.
+//! Runs a template's Rego, with the results and the errors that OPA gives.
 
-mod data;
-mod functions;
-mod glob;
-mod keys;
-mod meter;
-mod negation;
-mod regexes;
-mod shapes;
-mod sprintf;
-mod syntax;
-mod texts;
+mod calls;
+mod context;
+mod documents;
+mod machine;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeSet;
-use std::num::{NonZeroU32, NonZeroUsize};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use regorus::utils::limits::ExecutionTimerConfig;
-use regorus::{Engine, LimitError, PolicyLengthConfig, Value};
+pub use super::data::Data;
 
-pub use data::Data;
-
-use super::{header, parse};
+use super::budget::{Budget, Halt, Halting};
+use super::plan::steps::Plan;
+use super::tree::{Span, TEMPLATE};
+use super::value::Value;
 use crate::engine::obstacle::Obstacle;
-use crate::gatekeeper::code::RegoVersion;
-use meter::Meter;
-
-/// For one constraint and one object. Gatekeeper's webhook has as long for a whole request.
-const TIME_LIMIT: Duration = Duration::from_secs(3);
+use crate::gatekeeper::versions::Feature;
+use context::Context;
+use machine::Machine;
 
 pub struct RegoProgram {
-    /// As `regorus` must have them spelt.
-    modules: Vec<String>,
-    version: RegoVersion,
-    entry: String,
-    /// An engine serves one evaluation at a time, so each busy thread ends up with its own.
-    idle: Mutex<Vec<Loaded>>,
+    plan: Plan,
+    /// Where each line of each module starts.
+    lines: Vec<Vec<usize>>,
+    /// `data` as it was last put together, with its number.
+    stored: Mutex<Option<(u64, Value)>>,
 }
 
-struct Loaded {
-    engine: Engine,
-    meter: Arc<Meter>,
-    inventory: Option<u64>,
+pub struct Query<'q> {
+    pub input: Data,
+    pub inventory: Option<Documents<'q>>,
+    /// Whether the Gatekeeper that is assumed has this.
+    pub has: &'q dyn Fn(Feature) -> bool,
 }
 
-/// What `data` holds. It is loaded again only when the number changes.
+/// What `data` holds. It is put together again only when the number changes.
+#[derive(Clone, Copy)]
 pub struct Documents<'d> {
     pub number: u64,
     pub parts: &'d dyn Fn() -> Vec<Data>,
 }
 
-impl RegoProgram {
-    /// The first module has `violation`; the others are its libs.
-    pub fn new(texts: &[&str], version: RegoVersion) -> Result<Self, Obstacle> {
-        let (mut modules, mut entry) = (Vec::new(), None);
-        for (index, text) in texts.iter().enumerate() {
-            let parsed = |text: &str| {
-                parse::parse(text, index, version)
-                    .map_err(|fault| Obstacle::Unsupported(fault.problem))
-            };
-            let mut module = parsed(text)?;
-            while let Some(text) = negation::hoist(&module) {
-                module = parsed(&text)?;
-            }
-            if let Some(text) = shapes::counted(&module) {
-                module = parsed(&text)?;
-            }
-            entry.get_or_insert_with(|| header::constant_path(&module.syntax.package.refr));
-            modules.push(keys::pinned(&module));
-        }
-        let entry = format!("data.{}.violation", entry.unwrap_or_default().join("."));
-        Ok(Self { modules, version, entry, idle: Mutex::default() })
-    }
+pub enum Answer {
+    /// The message of each.
+    Violations(Vec<String>),
+    /// Gatekeeper makes a violation of it, for each constraint of the kind that matches.
+    Error(String),
+}
 
-    /// The message of each violation.
-    pub fn run(
-        &self,
-        input: Data,
-        inventory: Option<Documents<'_>>,
-    ) -> Result<Vec<String>, Obstacle> {
-        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
-        let number = inventory.as_ref().map(|documents| documents.number);
-        let ready = idle().pop().filter(|loaded| loaded.inventory == number);
-        let mut loaded = match ready {
-            Some(loaded) => loaded,
-            None => self.load(inventory).map_err(|error| obstacle(&error))?,
-        };
-        loaded.engine.set_input(input.0);
-        let result = loaded.engine.eval_rule(self.entry.clone());
-        if let Some(obstacle) = loaded.meter.reset() {
-            return Err(obstacle);
+impl Answer {
+    pub fn into_messages(self) -> Vec<String> {
+        match self {
+            Self::Violations(messages) => messages,
+            Self::Error(message) => vec![message],
         }
-        // An engine that has failed is left midway, and is not used again.
-        let violations = result.map_err(|error| obstacle(&error))?;
-        idle().push(loaded);
-        messages(&violations)
-    }
-
-    fn load(&self, inventory: Option<Documents<'_>>) -> anyhow::Result<Loaded> {
-        const STEPS_BETWEEN_LOOKS: NonZeroU32 = NonZeroU32::MIN.saturating_add(255);
-        let (mut engine, meter) = (Engine::new(), Arc::default());
-        engine.set_rego_v0(self.version == RegoVersion::V0);
-        // In OPA, a built-in function that fails is undefined.
-        engine.set_strict_builtin_errors(false);
-        engine.set_policy_length_config(PolicyLengthConfig {
-            max_col: NonZeroU32::MAX,
-            max_file_bytes: NonZeroUsize::MAX,
-            max_lines: NonZeroUsize::MAX,
-        });
-        engine.set_execution_timer_config(ExecutionTimerConfig {
-            limit: TIME_LIMIT,
-            check_interval: STEPS_BETWEEN_LOOKS,
-        });
-        functions::add_to(&mut engine, &self.modules, &meter)?;
-        for (index, text) in self.modules.iter().enumerate() {
-            engine.add_policy(index.to_string(), text.clone())?;
-        }
-        for part in inventory.iter().flat_map(|documents| (documents.parts)()) {
-            engine.add_data(part.0)?;
-        }
-        Ok(Loaded { engine, meter, inventory: inventory.map(|documents| documents.number) })
     }
 }
 
-fn obstacle(error: &anyhow::Error) -> Obstacle {
-    match error.downcast_ref() {
-        Some(LimitError::TimeLimitExceeded { .. }) => Obstacle::Runaway("time"),
-        Some(_) => Obstacle::Runaway("memory"),
-        None => {
-            let report = error.to_string();
-            let message = report.rsplit("error: ").next().and_then(|rest| rest.lines().next());
-            Obstacle::Failed(format!(
-                "its Rego stops with an error: {}",
-                message.unwrap_or_default()
-            ))
+impl RegoProgram {
+    pub(super) fn new(plan: Plan, texts: &[&str]) -> Self {
+        let starts = |text: &&str| text.match_indices('\n').map(|(at, _)| at + 1).collect();
+        Self { plan, lines: texts.iter().map(starts).collect(), stored: Mutex::default() }
+    }
+
+    pub fn run(&self, query: Query<'_>, time: Duration) -> Result<Answer, Obstacle> {
+        let (stored, budget) = (self.stored(query.inventory), Budget::new(time));
+        match violations(&mut self.machine(query, stored, &budget)).map_err(|halt| *halt) {
+            Ok(violations) => messages(&violations).map(Answer::Violations),
+            Err(Halt::Obstacle(obstacle)) => Err(obstacle),
+            Err(Halt::Conflict(at, why)) => {
+                Ok(Answer::Error(format!("{}: eval_conflict_error: {why}", self.place(at))))
+            }
         }
     }
+
+    pub fn may_print(&self) -> bool {
+        self.plan.has_print
+    }
+
+    /// The first lines that it prints. Gatekeeper drops `print`, so this is a run of its own, and
+    /// what the arguments cost or do cannot change a verdict.
+    pub fn printed(&self, query: Query<'_>) -> Vec<String> {
+        const TIME: Duration = Duration::from_millis(500);
+        if !self.may_print() {
+            return Vec::new();
+        }
+        let (stored, budget) = (self.stored(query.inventory), Budget::new(TIME));
+        let mut machine = self.machine(query, stored, &budget);
+        machine.printed = Some(Vec::new());
+        drop(violations(&mut machine));
+        machine.printed.unwrap_or_default()
+    }
+
+    fn machine<'p>(&'p self, query: Query<'p>, stored: Value, budget: &'p Budget) -> Machine<'p> {
+        let (plan, has) = (&self.plan, query.has);
+        let (context, stack) = (Context::new(query.input.0), Vec::with_capacity(64));
+        Machine { plan, budget, has, stored, context, stack, calls: 0, printed: None }
+    }
+
+    fn stored(&self, inventory: Option<Documents<'_>>) -> Value {
+        let empty = || Value::object([("inventory".into(), Value::object([]))]);
+        let Some(Documents { number, parts }) = inventory else { return empty() };
+        let mut last = self.stored.lock().unwrap_or_else(PoisonError::into_inner);
+        last.take_if(|(known, _)| *known != number);
+        let whole = || parts().iter().fold(empty(), |whole, part| whole.overlaid(&part.0));
+        last.get_or_insert_with(|| (number, whole())).1.clone()
+    }
+
+    /// By the names that Gatekeeper gives to the modules.
+    fn place(&self, at: Span) -> String {
+        let line = self.lines[at.module].partition_point(|&start| start <= at.start) + 1;
+        match at.module {
+            0 => format!("{TEMPLATE}:{line}"),
+            lib => format!("libs[\"lib_{}\"]:{line}", lib - 1),
+        }
+    }
+}
+
+fn violations(machine: &mut Machine<'_>) -> Halting<Value> {
+    let violations = machine.data(&[TEMPLATE.into(), "violation".into()])?.unwrap_or(Value::Null);
+    // The messages are copied.
+    let texts = violations.entries().filter_map(|(each, _)| Some(each.field("msg")?.weight()));
+    machine.budget.afford(texts.sum())?;
+    Ok(violations)
 }
 
 /// Gatekeeper keeps only `msg` and `details` of each, and drops one that has no `msg`.
 fn messages(violations: &Value) -> Result<Vec<String>, Obstacle> {
-    let members: Vec<_> = match violations {
-        Value::Set(members) => members.iter().collect(),
-        Value::Object(members) => members.keys().collect(),
-        _ => Vec::new(),
-    };
-    let empty = Value::new_object();
-    let kept = members.into_iter().filter(|each| each["msg"] != Value::Undefined).map(|each| {
-        (&each["msg"], if each["details"] == Value::Undefined { &empty } else { &each["details"] })
+    let kept = violations.entries().filter_map(|(each, _)| {
+        let details = each.field("details").cloned().unwrap_or_else(|| Value::object([]));
+        Some((each.field("msg")?.clone(), details))
     });
-    let text = |(message, _): (&Value, _)| match message {
-        Value::String(text) => Ok(text.to_string()),
-        _ => Err(Obstacle::Failed("its Rego gives a msg that is no string".into())),
+    let text = |(message, _): (Value, _)| match message.text() {
+        Some(text) => Ok(text.to_owned()),
+        None => Err(Obstacle::Failed("its Rego gives a msg that is no string".into())),
     };
     kept.collect::<BTreeSet<_>>().into_iter().map(text).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::{Data, Obstacle, RegoProgram, RegoVersion};
-
-    fn run(rego: &str, version: RegoVersion, input: &str) -> Result<Vec<String>, Obstacle> {
-        let input = Data::new(&serde_json::from_str(input).unwrap());
-        RegoProgram::new(&[&format!("package p\n{rego}")], version)?.run(input, None)
-    }
-
-    /// The end-to-end suite holds the real OPA to the same file.
-    #[test]
-    fn each_case_gives_the_messages_that_opa_gives() {
-        let mut cases =
-            include_str!("../../../../tests/cases/evaluation.txt").split("\n== ").skip(1);
-        let input = cases.next().unwrap().split_once('\n').unwrap().1;
-        for case in cases {
-            let (heading, rest) = case.split_once('\n').unwrap();
-            let (rego, expected) = rest.split_once("-- messages").unwrap();
-            let version = if heading.ends_with(" v1") { RegoVersion::V1 } else { RegoVersion::V0 };
-            let messages = run(rego, version, input).unwrap();
-            assert_eq!(messages, expected.lines().skip(1).collect::<Vec<_>>(), "{heading}");
-        }
-    }
-
-    #[test]
-    fn what_needs_the_outside_world_or_an_unknown_verb_is_no_verdict() {
-        for call in ["external_data({})", "http.send({})", "sprintf(\"%+8.3e\", [1])"] {
-            let rego = format!("violation[{{\"msg\": \"x\"}}] {{ not {call} }}");
-            assert!(run(&rego, RegoVersion::V0, "{}").is_err(), "{call}");
-        }
-    }
-
-    #[test]
-    fn a_second_definition_does_not_hide_a_call_that_cannot_be_made() {
-        let rego = "f(x) = y { y := io.jwt.decode(x) }\nf(x) = 1 { true }\nviolation[{\"msg\": \"x\"}] { f(\"a\") == 2 }";
-        assert_eq!(run(rego, RegoVersion::V0, "{}"), Err(Obstacle::needs("io.jwt.decode")));
-    }
-
-    #[test]
-    fn data_cannot_grow_without_bound() {
-        let doubled = |step: &str| {
-            let steps = (1..40)
-                .map(|at| format!("s{at} := {}; ", step.replace('#', &format!("s{}", at - 1))));
-            format!("s0 := \"ab\"; {}json.marshal(s39)", steps.collect::<String>())
-        };
-        for body in [
-            "numbers.range(1, 10000000000)".to_owned(),
-            "net.cidr_expand(\"10.0.0.0/1\")".to_owned(),
-            "bits.lsh(1, 10000000000)".to_owned(),
-            doubled("concat(\"\", [#, #])"),
-            doubled("[#, #]"),
-        ] {
-            let rego = format!("violation[{{\"msg\": \"x\"}}] {{ {body} }}");
-            assert_eq!(
-                run(&rego, RegoVersion::V0, "{}"),
-                Err(Obstacle::Runaway("memory")),
-                "{body}"
-            );
-        }
-    }
 }

@@ -1,0 +1,55 @@
+//! A body cut into simple goals, which are not yet in the order in which they can run.
+
+use super::steps::{Callable, Operand, Override, Root};
+use crate::engine::rego::builtins::Types;
+use crate::engine::rego::tree::{Span, Var};
+
+/// One use of a variable: the author's own, or one that holds the value of a term.
+#[derive(Clone, Copy)]
+pub struct Mention {
+    pub var: Var,
+    pub at: Span,
+}
+
+pub type Part = Operand<Mention>;
+
+/// Where a goal has a [`Var`], that gets its result.
+pub enum Goal {
+    Read(Var, Root<Mention>, Vec<Part>),
+    Call(Var, Callable, Vec<Part>),
+    Walk(Var, Part),
+    Collect(Var, Types, Closure, Span),
+    Unify(Part, Part),
+    Test(Part),
+    Not(Vec<Goal>),
+    /// The variables for the key and the value, and the collection.
+    Every([Var; 2], Part, Closure),
+    Print(Vec<Body>),
+    /// A call of a function that there is none of. Only an argument of `print` gets so far.
+    Fail,
+}
+
+/// Goals that run together. It is what OPA moves as one when it orders a body.
+pub struct Unit {
+    pub goals: Vec<Goal>,
+    pub with: Vec<Override<Mention>>,
+    pub is_negated: bool,
+}
+
+#[derive(Default)]
+pub struct Body {
+    pub units: Vec<Unit>,
+    pub head: Vec<Part>,
+    /// The variables that it uses outside its closures.
+    pub own: Vec<Mention>,
+    /// Those that its closures use.
+    pub inner: Vec<Mention>,
+}
+
+pub type Closure = Box<Body>;
+
+impl Body {
+    pub fn mentions(&self) -> impl Iterator<Item = &Mention> {
+        self.own.iter().chain(&self.inner)
+    }
+}
