@@ -159,7 +159,7 @@ impl<'m, 'a> Verdicts<'m, 'a> {
             all.clone().any(|(_, own, count)| *count > 1 || !std::ptr::eq(*own, *first));
         let others = if are_several { " and other workloads" } else { "" };
         Some(format!(
-            "note: {names} never met the Pods of {}{others}: a constraint on Pods sees a workload only through an ExpansionTemplate, so the workload is admitted and its Pods are judged later",
+            "note: {names} never met the Pods of {}{others}: a constraint on Pods sees a workload only through an ExpansionTemplate, and otherwise judges its Pods when they start",
             identity(first)
         ))
     }
