@@ -205,13 +205,12 @@ pub(super) fn json(judged: &Judged<'_>, manifests: &Manifests<'_>) -> Value {
             }
             Step::Generated { expansion, parent, object } => {
                 generated.push(json!({
-                            "object": reference(&LiveId::of(object)),
-                            "parent": reference(parent),
-                            "expansion": ObjectRef::new(expansion),
-                            "manifest": shown(object, judged),
-                            "mutators": [], "constraints": [],
-                "printed": [],
-                        }));
+                    "object": reference(&LiveId::of(object)),
+                    "parent": reference(parent),
+                    "expansion": ObjectRef::new(expansion),
+                    "manifest": shown(object, judged),
+                    "mutators": [], "constraints": [], "printed": [],
+                }));
                 (expansion, json!({"result": "generated"}))
             }
             Step::Mutated { mutator, before, after } => {

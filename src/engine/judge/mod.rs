@@ -12,12 +12,14 @@ mod patience;
 mod policy_set;
 mod program;
 mod questions;
+mod reach;
 mod review;
 mod route;
 mod surroundings;
 mod trace;
 mod validity;
 mod venue;
+mod verdicts;
 
 pub use constraint::Constraint;
 pub use cores::on_all_cores;

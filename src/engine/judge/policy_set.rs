@@ -8,27 +8,23 @@ use serde_json::Value;
 use super::assumption::{Assumption, agreed};
 use super::constraint::Constraint;
 use super::expansion::Expansion;
-use super::judgement::{Judgement, Violation};
+use super::judgement::Judgement;
 use super::mutator::{Mutator, Occasion, settle};
 use super::program::TemplateProgram;
-use super::review::{Review, placed, request_in, unmatchable};
+use super::review::{Review, placed, request_in};
 use super::route::{self, Route};
 use super::surroundings::Surroundings;
 use super::trace::{Skip, Step, Trace};
 use super::venue::Venue;
 use crate::engine::obstacle::Obstacle;
-use crate::engine::rego::evaluate::Answer;
-use crate::gatekeeper::action::Action;
 use crate::gatekeeper::code::Engine;
 use crate::gatekeeper::versions::Versions;
 use crate::gatekeeper::{
-    self, Class, Exemptions, Gvk, Home, MatchField, Process, Source, Subject, Template, Unknown,
-    known_resource,
+    self, Class, Exemptions, Gvk, Home, Process, Source, Subject, Template, known_resource,
 };
 use crate::krm::builtin::{Resource, Scope};
 use crate::krm::{GroupKind, Object};
 use crate::live::LiveId;
-use crate::secrets::Message;
 
 pub const ADMISSION_REVIEW: GroupKind<'static> =
     GroupKind::new("admission.k8s.io", "AdmissionReview");
@@ -321,198 +317,5 @@ impl<'a> PolicySet<'a> {
             Venue::Manifests | Venue::Package if self.is_namespaced(subject.gvk()) => Home::Unnamed,
             _ => Home::Cluster,
         }
-    }
-
-    pub(super) fn review(
-        &self,
-        review: &Review,
-        surroundings: &Surroundings<'_>,
-        expansion: Option<&Expansion<'_>>,
-        judgement: &mut Judgement<'a>,
-    ) {
-        // Gatekeeper asks all constraints of a kind at once, so the error of one is that of each.
-        let (mark, mut errors) = (judgement.mark(), Vec::new());
-        self.review_given(&mut errors, review, surroundings, expansion, judgement);
-        if !errors.is_empty() {
-            judgement.rewind(mark);
-            self.review_given(&mut errors, review, surroundings, expansion, judgement);
-        }
-    }
-
-    /// `errors` has what the Rego of each kind is known to stop with.
-    fn review_given(
-        &self,
-        errors: &mut Vec<(&'a str, String)>,
-        review: &Review,
-        surroundings: &Surroundings<'_>,
-        expansion: Option<&Expansion<'_>>,
-        judgement: &mut Judgement<'a>,
-    ) {
-        let homes = review.subjects().map(|subject| {
-            let name = Some(subject.namespace()).filter(|name| !name.is_empty());
-            (subject, self.home(subject, name.unwrap_or(review.namespace()), surroundings))
-        });
-        let subjects: Vec<_> = homes.collect();
-        let is_at_api_server = matches!(review.route, Route::ApiServer { .. });
-        for constraint in &self.constraints {
-            let (policy, trace) = (constraint.object, &mut judgement.trace);
-            let Some(own_action) = constraint.action_in(review) else {
-                trace.note(|| Step::Skipped(policy, Skip::EnforcementPoint));
-                continue;
-            };
-            let action = expansion.and_then(|expansion| expansion.action).unwrap_or(own_action);
-            let is_synced =
-                |gvk: Gvk<'_>| self.synced.as_ref().is_none_or(|all| all.contains(&gvk));
-            let evaluate = |review: &Review| constraint.evaluate(review, surroundings, &is_synced);
-            let answer = match self.reach(constraint, review, &subjects) {
-                Reach::PassedOver(field, subject, home) => {
-                    let asked = || constraint.criteria.asks_for(field, subject, home);
-                    trace.note(|| Step::Skipped(policy, Skip::Match(field, asked())));
-                    continue;
-                }
-                Reach::OtherOperation => {
-                    trace.note(|| Step::Skipped(policy, Skip::Operation));
-                    continue;
-                }
-                Reach::Unknown(obstacle) => {
-                    judgement.leave_unjudged(policy, obstacle);
-                    continue;
-                }
-                Reach::Refused(text) => {
-                    let message = Message::new(implied(expansion, text), false);
-                    judgement.violations.push(Violation { constraint: policy, action, message });
-                    continue;
-                }
-                Reach::Matched => match errors.iter().find(|(kind, _)| *kind == policy.kind()) {
-                    Some((_, error)) => Ok(Answer::Error(error.clone())),
-                    None => evaluate(review),
-                },
-            };
-            judgement.matched.push(policy);
-            let sees_secrets = || {
-                surroundings.has_secrets() && constraint.lookups().includes(GroupKind::SECRET.kind)
-            };
-            if trace.is_on()
-                && answer.is_ok()
-                && let Some(lines) = constraint.printed(review, surroundings, &is_synced)
-            {
-                let may_quote = sees_secrets() || review.without_secret_values().is_some();
-                let lines = lines.into_iter().map(|line| Message::new(line, may_quote)).collect();
-                trace.note(|| Step::Printed { constraint: policy, lines });
-            }
-            let error =
-                if let Ok(Answer::Error(text)) = &answer { Some(text.clone()) } else { None };
-            errors.extend(error.clone().map(|text| (policy.kind(), text)));
-            let said = answer.map(Answer::into_messages);
-            if said.as_ref().is_ok_and(Vec::is_empty) {
-                trace.note(|| Step::Evaluated {
-                    constraint: policy,
-                    action,
-                    messages: Vec::new(),
-                    is_at_api_server,
-                });
-                continue;
-            }
-            // What it also says without a Secret's values cannot have come from them.
-            let safe = if error.is_some() {
-                None
-            } else if sees_secrets() {
-                Some(Ok(Vec::new()))
-            } else {
-                review
-                    .without_secret_values()
-                    .map(|blank| evaluate(&blank).map(Answer::into_messages))
-            };
-            match said {
-                Ok(_)
-                    if self.venue == Venue::Live
-                        && action == Action::Deny
-                        && constraint.reads_user() =>
-                {
-                    let why = Obstacle::Unsupported("its verdict depends on who asks".into());
-                    judgement.leave_unjudged(policy, why);
-                }
-                Ok(texts) => {
-                    let messages = texts.into_iter().map(|text| {
-                        let may_quote = (safe.as_ref())
-                            .is_some_and(|safe| !safe.iter().flatten().any(|safe| *safe == text));
-                        Message::new(implied(expansion, text), may_quote)
-                    });
-                    let messages: Vec<_> = messages.collect();
-                    trace.note(|| Step::Evaluated {
-                        constraint: policy,
-                        action,
-                        messages: messages.clone(),
-                        is_at_api_server,
-                    });
-                    let violation = |message| Violation { constraint: policy, action, message };
-                    judgement.violations.extend(messages.into_iter().map(violation));
-                }
-                Err(obstacle) => {
-                    let may_quote = safe.is_some_and(|safe| safe.as_ref() != Err(&obstacle));
-                    judgement.leave_unjudged(policy, obstacle.withheld_if(may_quote));
-                }
-            }
-        }
-    }
-
-    fn reach<'r>(
-        &self,
-        constraint: &Constraint<'a>,
-        review: &Review,
-        subjects: &[(Subject<'r>, Home<'r>)],
-    ) -> Reach<'r> {
-        let mut reach = Reach::OtherOperation;
-        for &(subject, home) in subjects {
-            if !constraint.criteria.selects_kind(subject.gvk().group_kind()) {
-                reach = Reach::PassedOver(MatchField::Kinds, subject, home);
-                continue;
-            }
-            if constraint.has_open_match() {
-                return Reach::Unknown(Obstacle::Unsupported(
-                    "its match holds a placeholder".into(),
-                ));
-            }
-            let at_api_server = matches!(review.route, Route::ApiServer { .. })
-                .then(|| constraint.criteria.for_admission_policy(subject));
-            let is_run = !self.venue.has_requests()
-                || at_api_server.is_some()
-                || constraint
-                    .program
-                    .as_ref()
-                    .is_none_or(|program| program.is_for(review.operation()));
-            let criteria = at_api_server.as_ref().unwrap_or(&constraint.criteria);
-            match criteria.passes_over(subject, home, review.source) {
-                _ if !is_run => return Reach::OtherOperation,
-                Ok(Some(field)) => reach = Reach::PassedOver(field, subject, home),
-                Ok(None) => return Reach::Matched,
-                // A suite may well assert on what gator makes of this.
-                Err(Unknown::Labels) if self.venue == Venue::Suite => {
-                    return Reach::Refused(format!(
-                        "unable to match constraints: error matching the requested object: {} :failed to run Match criteria: namespace selector for namespace-scoped object but missing Namespace",
-                        subject.name()
-                    ));
-                }
-                Err(unknown) => return Reach::Unknown(unmatchable(unknown, subject)),
-            }
-        }
-        reach
-    }
-}
-
-/// Whether a request comes before a constraint's code.
-enum Reach<'r> {
-    Matched,
-    PassedOver(MatchField, Subject<'r>, Home<'r>),
-    OtherOperation,
-    /// With the violation that stands for a failure to match.
-    Refused(String),
-    Unknown(Obstacle),
-}
-
-fn implied(expansion: Option<&Expansion<'_>>, message: String) -> String {
-    match expansion {
-        Some(expansion) => format!("[Implied by {}] {message}", expansion.object.name),
-        None => message,
     }
 }
