@@ -95,3 +95,8 @@ pub fn rego(text: &str) {
         }
     }
 }
+
+/// An expression is compiled and run, and each fault points into its text.
+pub fn cel(text: &str) {
+    crate::engine::check_expression(text);
+}

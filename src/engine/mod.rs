@@ -13,7 +13,9 @@ mod patterns;
 mod reads;
 mod rego;
 
-pub use cel::{RuleOutcome, compile_cel, compile_schema_rules, run_schema_rules};
+#[cfg(feature = "fuzzing")]
+pub use cel::oracle::check_expression;
+pub use cel::{RuleOutcome, SchemaRules, compile_cel};
 pub use fault::{CodeFault, Spot, Verdict};
 pub use obstacle::Obstacle;
 pub use reads::{Compiled, Read, Reads, Root, Step};

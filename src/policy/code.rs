@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use crate::engine::{self, CodeFault, Compiled, Reads, RuleOutcome, Verdict};
+use crate::engine::{self, CodeFault, Compiled, Reads, RuleOutcome, SchemaRules};
 use crate::gatekeeper::code::{Engine, Located, Target};
 use crate::gatekeeper::{Class, Template};
 use crate::graph::Graph;
@@ -43,14 +43,9 @@ impl Code {
             let schema = template
                 .schema()
                 .map(|node| Located { field: Path::of(&Template::SCHEMA_FIELD), node });
-            let schema_faults = schema.as_ref().and_then(engine::compile_schema_rules);
-            if schema_faults
-                .iter()
-                .any(|all| all.iter().all(|fault| fault.verdict == Verdict::Ineffective))
-            {
-                let both = schema.map(|schema| schema.node.to_json()).zip(template.parameters());
-                with_rules.extend(both.map(|both| (ix, both)));
-            }
+            let (rules, schema_faults) =
+                schema.as_ref().map(SchemaRules::compile).unwrap_or_default();
+            with_rules.extend(rules.zip(template.parameters()).map(|both| (ix, both)));
             let rego = target.as_ref().and_then(Target::rego);
             let rego = rego
                 .filter(|rego| rego.modules.iter().all(|module| module.node.as_str().is_some()));
@@ -58,7 +53,7 @@ impl Code {
             let compiled = TemplateCode {
                 rego: rego.as_ref().map(engine::compile_rego),
                 cel: cel.as_ref().map(engine::compile_cel),
-                schema_faults: schema_faults.unwrap_or_default(),
+                schema_faults,
             };
             code.templates.insert(ix, compiled);
         }
@@ -67,8 +62,7 @@ impl Code {
             let value =
                 constraint.node.dig(&["spec", "parameters"]).filter(|value| !value.is_null());
             let Some(((rules, schema), value)) = rules.zip(value) else { continue };
-            let mut outcomes =
-                engine::run_schema_rules(rules, &schema::stored(value, Some(schema)));
+            let mut outcomes = rules.run(&schema::stored(value, Some(schema)));
             if placeholder::is_in(value) {
                 outcomes.iter_mut().for_each(|outcome| outcome.is_broken = false);
             }

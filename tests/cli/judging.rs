@@ -195,13 +195,6 @@ fn a_run_with_nothing_to_judge_or_with_broken_policy_is_no_pass() {
 }
 
 #[test]
-fn cel_that_runs_away_is_unjudged() {
-    let source = json!({"validations": [{"expression": "lists.range(999).all(a, lists.range(999).all(b, lists.range(999).all(c, true)))"}]});
-    let (code, report) = report(&policy_with(&cel(source), ""), &shop(), "");
-    assert_eq!((code, &report["unjudged"][0]["reason"]), (2, &json!("it takes too much time")));
-}
-
-#[test]
 fn the_webhook_and_the_config_exempt_as_the_api_server_and_gatekeeper_do() {
     let hook = |resources| webhook("Validating", "['*']", resources);
     let config = |namespaces| {
@@ -234,34 +227,31 @@ fn the_webhook_and_the_config_exempt_as_the_api_server_and_gatekeeper_do() {
     }
 }
 
-/// The library behind `format` panics on this precision.
-const PANICS: &str = "'%.99999f'.format([1.0]) == 'x'";
+/// gatefold's `format` does not go to this precision.
+const BEYOND: &str = "'%.99999f'.format([1.0]) == 'x'";
 
 #[test]
-fn a_panic_in_an_engine_leaves_that_one_verdict_unjudged() {
-    let expression = format!("object.kind == 'Pod' && {PANICS}");
+fn what_an_engine_cannot_do_leaves_that_one_verdict_unjudged() {
+    let expression = format!("object.kind == 'Pod' && {BEYOND}");
     let policy =
         policy_with(&cel(json!({"validations": [{"expression": expression}]})), "match: {}");
     let pods: Vec<_> = (0..20).map(|at| pod(&format!("p{at}"))).collect();
     let objects = stream(&[&pods.join("---\n"), &shop()]);
     let scratch = Scratch::with(&[("p/policy.yaml", &policy), ("p/objects.yaml", &objects)]);
     let run = scratch.run("gatefold test p/policy.yaml --objects p/objects.yaml");
-    run.says("own engine fails on it").says("1 denied, 20 unjudged").never_says("panic");
-    scratch
-        .run("gatefold check p --split=false")
-        .says("own engine fails on it")
-        .never_says("panic");
+    run.says("too many digits").says("1 denied, 20 unjudged").never_says("panic");
+    scratch.run("gatefold check p --split=false").says("too many digits").never_says("panic");
 }
 
 #[test]
-fn a_panic_in_a_schemas_rule_leaves_it_unjudged() {
-    let schema = json!({"type": "object", "x-kubernetes-validations": [{"rule": PANICS}],
+fn a_schemas_rule_that_cannot_be_evaluated_is_unjudged() {
+    let schema = json!({"type": "object", "x-kubernetes-validations": [{"rule": BEYOND}],
         "properties": {"level": {"type": "string"}}});
     let policy =
         stream(&[&template_with_schema("Labels", &schema.to_string()), &constraint("Labels", "a")]);
     let run = Scratch::with(&[("p/policy.yaml", &policy)])
         .run("gatefold check p --ignore split,depends-on");
-    run.ok().says("schema is not judged: gatefold's own engine fails on it").never_says("panic");
+    run.ok().says("schema is not judged: its CEL formats a number").never_says("panic");
 }
 
 #[test]
@@ -270,7 +260,7 @@ fn values_that_would_overflow_the_stack_are_not_built() {
     let in_cel = |count: usize| {
         let variables = (0..=count).map(|at| {
             let inner = if at == 0 { "1".to_owned() } else { format!("variables.v{}", at - 1) };
-            json!({"name": format!("v{at}"), "expression": wrapped(&inner)})
+            json!({"name": format!("v{at}"), "expression": format!("dyn({})", wrapped(&inner))})
         });
         let steps = (0..=count).map(|at| format!("size([variables.v{at}]) == 1")).step_by(10);
         let last = format!("variables.v{count} == [variables.v{count}]");
@@ -293,10 +283,9 @@ fn values_that_would_overflow_the_stack_are_not_built() {
         );
         format!("rego: {}", json!(text))
     };
-    for (within, beyond, why) in [
-        (in_cel(240), in_cel(300), "variables are too large"),
-        (in_rego(3), in_rego(6), "nest too deeply"),
-    ] {
+    for (within, beyond, why) in
+        [(in_cel(60), in_cel(300), "nest too deeply"), (in_rego(3), in_rego(6), "nest too deeply")]
+    {
         assert_eq!(messages(&policy_with(&within, "match: {}"), &shop()).len(), 1);
         let (code, report) = report(&policy_with(&beyond, "match: {}"), &shop(), "");
         assert!(code == 2 && report["unjudged"].to_string().contains(why), "{report}");

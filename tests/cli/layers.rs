@@ -163,7 +163,6 @@ fn the_check_sees_grouped_imports_and_looks_through_re_exports() {
 fn what_has_one_home_is_named_nowhere_else() {
     for (word, home) in [
         ("granit_parser", "yaml/parse.rs"),
-        ("kube_cel", "engine/"),
         ("stdout()", "cli/console.rs"),
         ("stderr()", "cli/console.rs"),
         ("ProgressBar", "cli/progress.rs"),

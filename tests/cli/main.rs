@@ -10,6 +10,7 @@ mod audit;
 mod autopilot;
 mod builds;
 mod cases;
+mod cel;
 mod check;
 mod ci;
 mod completion;

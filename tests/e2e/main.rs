@@ -10,6 +10,7 @@ mod argocd_controller;
 mod audit;
 mod autopilot;
 mod base;
+mod cel;
 mod ci_example;
 mod completion;
 mod connection;

@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each test program uses its own part")]
 
 pub mod argocd;
+pub mod cel;
 pub mod changes;
 pub mod cluster;
 pub mod example;

@@ -11,7 +11,7 @@ use super::route::{Actions, Route};
 use super::surroundings::Surroundings;
 use super::validity::refusal;
 use super::venue::Venue;
-use crate::engine::cel::evaluate::Datum;
+use crate::engine::cel::evaluate::Params;
 use crate::engine::contain::contained;
 use crate::engine::obstacle::Obstacle;
 use crate::engine::rego::evaluate::{Answer, Data, Documents, Query};
@@ -38,7 +38,7 @@ pub struct Constraint<'a> {
 struct Parameters {
     for_rego: Data,
     /// The whole constraint.
-    for_cel: Datum,
+    for_cel: Params,
 }
 
 impl Parameters {
@@ -152,7 +152,7 @@ impl<'a> Constraint<'a> {
         within_patience(&program.lost, &self.lost, |time| {
             contained(|| match &compiled.code {
                 Code::Cel(code) => {
-                    code.run(review.for_cel(), &parameters.for_cel).map(Answer::Violations)
+                    code.run(review.for_cel(), &parameters.for_cel, time).map(Answer::Violations)
                 }
                 Code::Rego(code) => {
                     let (around, lookups) = ((surroundings, is_synced), &compiled.lookups);
@@ -196,12 +196,14 @@ impl<'a> Constraint<'a> {
             fill(given, values).ok_or_else(open)?;
         }
         let for_rego = Data::new(values.as_ref().unwrap_or(&json!({})));
-        let mut whole =
-            json!({"kind": self.object.kind(), "metadata": {"name": self.object.name}, "spec": {}});
+        let mut whole = stored(self.object.node, None);
+        if !whole["spec"].is_object() {
+            whole["spec"] = json!({});
+        }
         if let Some(values) = values {
             whole["spec"]["parameters"] = values;
         }
-        Ok(Parameters { for_rego, for_cel: Datum::new(&whole) })
+        Ok(Parameters { for_rego, for_cel: Params::new(&whole) })
     }
 }
 

@@ -103,6 +103,12 @@ impl<'a> TemplateProgram<'a> {
         self.compiled().is_ok_and(|compiled| compiled.reads_user)
     }
 
+    /// Whether its CEL names what only the API server declares.
+    pub(super) fn needs_api_server(&self) -> bool {
+        self.has_cel()
+            && matches!(self.compiled(), Ok(Compiled { code: Code::Cel(code), .. }) if code.needs_api_server)
+    }
+
     pub(super) fn has_cel(&self) -> bool {
         Target::of(self.template.node).is_some_and(|target| target.source(Engine::Cel).is_some())
     }
@@ -133,7 +139,7 @@ impl<'a> TemplateProgram<'a> {
         match (target.source(Engine::Cel), target.rego()) {
             (Some(source), rego) if self.preferred == Engine::Cel || rego.is_none() => {
                 let (program, reads) = cel::evaluate::CelProgram::new(&source)?;
-                let reads_user = reads.as_ref().is_none_or(reads_user);
+                let reads_user = reads_user(&reads);
                 Ok(Compiled {
                     code: Code::Cel(program),
                     lookups: Lookups::NONE,

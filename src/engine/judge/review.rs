@@ -248,6 +248,7 @@ impl Review {
                     NamespaceObject::Given(namespace) => Some(Datum::new(&without_type(namespace))),
                     NamespaceObject::NotAtHand => None,
                 },
+                is_at_api_server: matches!(self.route, Route::ApiServer { .. }),
             }
         })
     }

@@ -30,6 +30,7 @@ pub(super) struct Actions {
     binding: Option<Binding>,
     is_for_creation: bool,
     pub reads_namespace: bool,
+    needs_api_server: bool,
 }
 
 impl Actions {
@@ -45,6 +46,7 @@ impl Actions {
             binding: template.and_then(|template| Binding::of(constraint.node, template)),
             is_for_creation: program.is_none_or(|program| program.is_for("CREATE")),
             reads_namespace: program.is_some_and(|program| program.mentions("namespaceObject")),
+            needs_api_server: program.is_some_and(TemplateProgram::needs_api_server),
         }
     }
 
@@ -64,6 +66,7 @@ impl Actions {
         let is_said_already = is_reviewed
             && self.is_for_creation
             && !self.reads_namespace
+            && !self.needs_api_server
             && criteria.is_read_alike_for(subject)
             && self.at_webhook.is_some_and(|own| !own.is_weaker_than(binding.action));
         let acts = !is_said_already

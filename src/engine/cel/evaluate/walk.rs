@@ -1,248 +1,349 @@
-//! Works out the value of an expression, within a number of steps.
+//! Evaluates a tree, and charges for each step what Kubernetes does.
 
-use kube_cel::cel::common::ast::{CallExpr, EntryExpr, Expr, ListExpr, MapExpr, SelectExpr};
-use kube_cel::cel::{IdedExpr, Value};
+use indexmap::IndexMap;
 
-use super::calls;
-use super::values::{self, Activation, Datum, Evaluated, Stop, as_optional};
-use crate::engine::cel::names;
-use crate::engine::obstacle::Obstacle;
+use super::chain::{Reached, rewrapped, starts_with_conditional};
+use super::gathering::Gathering;
+use crate::engine::cel::compare::contains;
+use crate::engine::cel::meter::{Meter, Stop};
+use crate::engine::cel::protobuf::Message;
+use crate::engine::cel::syntax::{Access, Call, Expr, Item, Kind, Loop, Purpose};
+use crate::engine::cel::value::{ENTRY_BYTES, Entries, ITEM_BYTES, Outcome, Value};
 
-/// Kubernetes allows as many units of cost, which it counts a little differently.
-const MOST_STEPS: usize = 1_000_000;
-/// Variables that use variables nest deeper than any one expression may.
-const DEEPEST: usize = 512;
-const TYPES: [&str; 10] =
-    ["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"];
+/// One expression cannot get this deep, but variables that use each other can.
+const DEEPEST: usize = 1500;
+const LIST_COST: u64 = 10;
+const MAP_COST: u64 = 30;
+const MESSAGE_COST: u64 = 40;
 
-pub struct Walk<'w> {
-    activation: &'w Activation,
-    constraint: &'w Value,
-    variables: &'w [(&'w str, IdedExpr)],
-    /// Each variable's value, once it has been asked for.
-    known: Vec<Option<Evaluated>>,
-    pub(super) locals: Vec<(&'w str, Evaluated)>,
-    steps_left: usize,
+/// A tree, or Kubernetes' words for why there is none.
+pub type Runnable = Result<Expr, String>;
+pub type Variables<'a> = IndexMap<&'a str, Runnable>;
+
+pub struct Walk<'a> {
+    names: &'a [(&'static str, Outcome)],
+    variables: &'a Variables<'a>,
+    /// Those of the variables that have been needed.
+    evaluated: Vec<Option<Outcome>>,
+    locals: Vec<(&'a str, Value)>,
+    meter: &'a Meter,
     depth: usize,
 }
 
-impl<'w> Walk<'w> {
+/// Keeps an error of CEL for later, and lets anything else end the evaluation.
+fn survived<T>(outcome: Result<T, Stop>) -> Result<Result<T, Stop>, Stop> {
+    match outcome {
+        Ok(_) | Err(Stop::Error(_)) => Ok(outcome),
+        Err(stop) => Err(stop),
+    }
+}
+
+impl<'a> Walk<'a> {
     pub fn new(
-        activation: &'w Activation,
-        constraint: &'w Datum,
-        variables: &'w [(&'w str, IdedExpr)],
+        names: &'a [(&'static str, Outcome)],
+        variables: &'a Variables<'a>,
+        meter: &'a Meter,
     ) -> Self {
         Self {
-            activation,
-            constraint: &constraint.0,
+            names,
             variables,
-            known: vec![None; variables.len()],
+            evaluated: vec![None; variables.len()],
             locals: Vec::new(),
-            steps_left: MOST_STEPS,
+            meter,
             depth: 0,
         }
     }
 
-    pub(super) fn spend(&mut self, steps: usize) -> Evaluated<()> {
-        self.steps_left = self.steps_left.saturating_sub(steps);
-        match self.steps_left == 0 || self.depth > DEEPEST {
-            true => Err(Stop::Unjudged(Obstacle::Runaway("time"))),
-            false => Ok(()),
-        }
+    /// The value of a whole expression.
+    pub fn result(&mut self, tree: &'a Expr) -> Outcome {
+        self.value(tree).map_err(Stop::recovered)
     }
 
-    pub fn value(&mut self, expression: &'w IdedExpr) -> Evaluated {
-        self.spend(1)?;
+    fn value(&mut self, expr: &'a Expr) -> Outcome {
+        let is_charged = match &expr.kind {
+            Kind::Name(_) => true,
+            Kind::Access(access) => !access.is_test && !starts_with_conditional(expr),
+            _ => false,
+        };
+        self.meter.charge(is_charged.into())?;
+        self.uncharged(expr)
+    }
+
+    /// Without the 1 that a name or a chain costs besides its steps. A branch or an index is spared that.
+    fn uncharged(&mut self, expr: &'a Expr) -> Outcome {
+        self.meter.work(1)?;
+        if self.depth >= DEEPEST {
+            return Err(Stop::unsupported("has variables that nest too deeply"));
+        }
         self.depth += 1;
-        let value = match &expression.expr {
-            Expr::Literal(literal) => {
-                Value::try_from(literal.to_val().as_ref()).map_err(|_| Stop::mistyped("a literal"))
+        let outcome = match &expr.kind {
+            Kind::Constant(value) => Ok(value.clone()),
+            Kind::Name(name) => self.named(name).map(rewrapped),
+            Kind::Access(access) if access.is_test => {
+                self.reach(access).map(|reached| reached.is_present().into())
             }
-            Expr::Ident(name) => self.name(name.trim_start_matches('.')),
-            Expr::Select(select) => self.select(select),
-            Expr::Call(call) => self.call(call),
-            Expr::Comprehension(over) => self.comprehension(over),
-            Expr::List(list) => self.list(list),
-            Expr::Map(map) => self.map(map),
-            Expr::Struct(_) | Expr::Unspecified => Err(unsupported("a message type")),
+            Kind::Access(access) => self.reach(access).map(Reached::into_value),
+            Kind::Call(call) => self.call(call),
+            Kind::Logic { decisive, terms } => self.logic(*decisive, terms),
+            Kind::Conditional(parts) => self.conditional(parts),
+            Kind::List(items) => self.list(items),
+            Kind::Map(entries) => self
+                .entries(entries, MAP_COST)
+                .and_then(|entries| Value::map(entries).unless_too_deep()),
+            Kind::Message(name, fields) => self.message(name, fields),
+            Kind::Loop(over) => self.run_macro(over),
         };
         self.depth -= 1;
-        value
-    }
-
-    pub(super) fn truth(&mut self, expression: &'w IdedExpr) -> Evaluated<bool> {
-        match self.value(expression)? {
-            Value::Bool(truth) => Ok(truth),
-            _ => Err(Stop::mistyped("a condition")),
+        match outcome {
+            Ok(Value::Lost(error)) => Err(Stop::Error(error.to_string())),
+            Err(Stop::Error(error)) => self.meter.scan(error.len()).and(Err(Stop::Error(error))),
+            _ => outcome,
         }
     }
 
-    fn local(&self, name: &str) -> Option<&Evaluated> {
+    fn conditional(&mut self, [test, then, otherwise]: &'a [Expr; 3]) -> Outcome {
+        let branch = if self.truth(test)? { then } else { otherwise };
+        match &branch.kind {
+            // As a branch, `has(a.?b.c)` gives the optional itself.
+            Kind::Access(access) if access.is_test => {
+                self.reach(access).map(|reached| match reached {
+                    Reached::Optional(_) => reached.into_value(),
+                    _ => reached.is_present().into(),
+                })
+            }
+            Kind::Access(_) | Kind::Conditional(_) => self.uncharged(branch),
+            _ => self.uncharged(branch).map(rewrapped),
+        }
+    }
+
+    fn truth(&mut self, expr: &'a Expr) -> Result<bool, Stop> {
+        if let Value::Bool(holds) = self.value(expr)? {
+            Ok(holds)
+        } else {
+            Err(Stop::no_overload())
+        }
+    }
+
+    fn local(&self, name: &str) -> Option<&Value> {
         self.locals.iter().rev().find(|local| local.0 == name).map(|local| &local.1)
     }
 
-    fn name(&self, name: &str) -> Evaluated {
-        let Activation { object, old_object, request, namespace } = self.activation;
-        match (name, self.local(name), namespace) {
-            (_, Some(value), _) => value.clone(),
-            ("object", ..) => Ok(object.0.clone()),
-            ("oldObject", ..) => Ok(old_object.0.clone()),
-            ("request", ..) => Ok(request.0.clone()),
-            ("params", ..) => Ok(self.constraint.clone()),
-            ("namespaceObject", _, Some(namespace)) => Ok(namespace.0.clone()),
-            _ if TYPES.contains(&name) => Ok(calls::type_named(name)),
-            _ => Err(unsupported(name)),
-        }
+    fn named(&self, name: &str) -> Outcome {
+        let global =
+            || self.names.iter().find(|global| global.0 == name).map(|global| global.1.clone());
+        let whole = || Err(Stop::unsupported(&format!("takes `{name}` as a whole")));
+        self.local(name).cloned().map(Ok).or_else(global).unwrap_or_else(whole)
     }
 
-    fn is_variables(&self, operand: &IdedExpr) -> bool {
-        matches!(&operand.expr, Expr::Ident(name) if name == "variables")
-            && self.local("variables").is_none()
-    }
-
-    fn variable(&mut self, name: &str) -> Evaluated {
-        let variables = self.variables;
-        let Some(at) = variables.iter().position(|variable| variable.0 == name) else {
-            let Activation { object, old_object, .. } = self.activation;
-            return match (name, &object.0) {
-                ("anyObject", Value::Null) => Ok(old_object.0.clone()),
-                ("anyObject", object) => Ok(object.clone()),
-                ("params", _) => {
-                    let spec =
-                        values::part(self.constraint, &"spec".into())?.unwrap_or(&Value::Null);
-                    Ok(values::part(spec, &"parameters".into())?.cloned().unwrap_or(Value::Null))
-                }
-                _ => Err(unsupported(name)),
-            };
-        };
-        if let Some(known) = &self.known[at] {
+    fn variable(&mut self, name: &str) -> Outcome {
+        let (at, _, runnable) =
+            self.variables.get_full(name).ok_or_else(|| format!("no such key: {name}"))?;
+        if let Some(known) = &self.evaluated[at] {
             return known.clone();
         }
+        let tree = runnable
+            .as_ref()
+            .map_err(|why| format!("composited variable {name:?} fails to compile: {why}"))?;
         let outer = std::mem::take(&mut self.locals);
-        let value = self.value(&variables[at].1).map_err(|stop| match stop {
-            Stop::Error(error) => {
-                Stop::Error(format!("composited variable {name:?} fails to evaluate: {error}"))
+        let outcome = self.result(tree).map_err(|stop| match stop {
+            Stop::Error(why) => {
+                format!("composited variable {name:?} fails to evaluate: {why}").into()
             }
-            unjudged => unjudged,
+            other => other,
         });
         self.locals = outer;
-        self.known[at].insert(value).clone()
+        self.evaluated[at].insert(outcome).clone()
     }
 
-    fn select(&mut self, SelectExpr { operand, field, test }: &'w SelectExpr) -> Evaluated {
-        if self.is_variables(operand) {
-            return self.variable(field).map(|value| if *test { Value::Bool(true) } else { value });
+    fn reach(&mut self, access: &'a Access) -> Result<Reached, Stop> {
+        if access.operand.is_named("variables") && self.local("variables").is_none() {
+            self.meter.charge(1)?;
+            let value = self.variable(access.key.text().unwrap_or_default())?;
+            return Ok(if access.is_optional {
+                Reached::Optional(Some(value))
+            } else {
+                Reached::Plain(value)
+            });
         }
-        let found = values::select(&self.value(operand)?, &field.as_str().into(), *test)?;
-        Ok(if *test { Value::Bool(as_optional(&found).flatten().is_some()) } else { found })
+        let from = match &access.operand.kind {
+            Kind::Access(inner) if !inner.is_test => {
+                self.depth += 1;
+                let from = self.reach(inner);
+                self.depth -= 1;
+                from?
+            }
+            _ => Reached::start(self.uncharged(&access.operand)?),
+        };
+        match access.key.constant() {
+            Some(key) => from.step(access, key, self.meter),
+            None if !from.is_present() => Ok(from),
+            None => from.step(access, &self.uncharged(&access.key)?, self.meter),
+        }
     }
 
-    fn call(&mut self, call: &'w CallExpr) -> Evaluated {
-        let name = call.func_name.trim_start_matches('.');
-        match (name, call.target.as_deref(), &call.args[..]) {
-            ("_&&_" | "_||_", _, [left, right]) => {
-                let (decisive, left) = (name == "_||_", self.truth(left));
-                if left.as_ref().is_ok_and(|left| *left == decisive) {
-                    return Ok(Value::Bool(decisive));
-                }
-                combine(decisive, left, self.truth(right)).map(Value::Bool)
+    fn logic(&mut self, decisive: bool, terms: &'a [Expr]) -> Outcome {
+        let mut outcome = Ok((!decisive).into());
+        for term in terms {
+            match survived(self.truth(term))? {
+                Ok(holds) if holds == decisive => return Ok(decisive.into()),
+                Err(error) if outcome.is_ok() => outcome = Err(error),
+                _ => {}
             }
-            ("_?_:_", _, [condition, then, otherwise]) => {
-                let chosen = if self.truth(condition)? { then } else { otherwise };
-                self.value(chosen)
-            }
-            ("@not_strictly_false", _, [so_far]) => Ok(self.truth(so_far).unwrap_or(true).into()),
-            ("_[_]" | "_[?_]" | "_?._", _, [whole, index]) => {
-                if self.is_variables(whole)
-                    && let Value::String(field) = self.value(index)?
-                {
-                    let value = self.variable(&field)?;
-                    return Ok(if name == "_[_]" { value } else { values::optional(Some(value)) });
-                }
-                values::select(&self.value(whole)?, &self.value(index)?, name != "_[_]")
-            }
-            ("or" | "orValue", Some(target), [fallback]) => {
-                let first = self.value(target)?;
-                match as_optional(&first).ok_or_else(|| Stop::mistyped(name))? {
-                    Some(inner) if name == "orValue" => Ok(inner.clone()),
-                    Some(_) => Ok(first),
-                    None => self.value(fallback),
-                }
-            }
-            (_, Some(target), arguments) if names::variables_of_macro(name).is_some() => {
-                self.expand(name, target, arguments)
-            }
-            (_, Some(IdedExpr { expr: Expr::Ident(prefix), .. }), arguments)
-                if calls::is_namespace(prefix) && self.local(prefix).is_none() =>
+        }
+        outcome
+    }
+
+    fn call(&mut self, call: &'a Call) -> Outcome {
+        match (call.name.as_str(), &call.arguments[..]) {
+            ("or" | "orValue", [optional, fallback]) => match self.value(optional)? {
+                Value::Optional(None) => self.value(fallback),
+                Value::Optional(Some(inner)) if call.name == "orValue" => Ok(Value::clone(&inner)),
+                other => Ok(other),
+            },
+            // Kubernetes makes a set of these, and charges nothing.
+            ("@in", [item, Expr { kind: Kind::Constant(Value::List(list)), .. }])
+                if call.callee.is_known() && list.items.first().is_some_and(Value::is_index) =>
             {
-                self.function(&format!("{prefix}.{name}"), None, arguments)
+                match self.value(item)? {
+                    Value::Bytes(_) => Err(Stop::Crash(
+                        "runtime error: hash of unhashable type types.Bytes".into(),
+                    )),
+                    item => contains(&list.items, &item, self.meter).map(Value::Bool),
+                }
             }
-            (_, target, arguments) => self.function(name, target, arguments),
+            ("matches" | "find" | "findAll", [text, pattern]) if pattern.text().is_some() => {
+                match self.value(text)? {
+                    text @ Value::String(_) => {
+                        call.callee.call(&[text, self.value(pattern)?], self.meter)
+                    }
+                    _ => Err(Stop::no_overload()),
+                }
+            }
+            (_, [only]) => match survived(self.value(only))? {
+                Ok(only) => call.callee.call(&[only], self.meter),
+                Err(error) => call.callee.pass_on(error, self.meter),
+            },
+            (_, [left, right]) => match (survived(self.value(left))?, survived(self.value(right))?)
+            {
+                (Ok(left), Ok(right)) => call.callee.call(&[left, right], self.meter),
+                (Err(error), _) | (_, Err(error)) => call.callee.pass_on(error, self.meter),
+            },
+            (_, all) => {
+                let values: Vec<_> =
+                    all.iter().map(|each| self.value(each)).collect::<Result<_, _>>()?;
+                call.callee.call(&values, self.meter)
+            }
         }
     }
 
-    fn function(
-        &mut self,
-        name: &str,
-        target: Option<&'w IdedExpr>,
-        arguments: &'w [IdedExpr],
-    ) -> Evaluated {
-        let given = target.into_iter().chain(arguments).map(|each| self.value(each));
-        let given = given.collect::<Evaluated<Vec<_>>>()?;
-        self.spend(calls::cost(name, &given, self.steps_left))?;
-        calls::call(name, target.is_some(), given)
-    }
-
-    fn list(&mut self, list: &'w ListExpr) -> Evaluated {
-        let mut items = Vec::with_capacity(list.elements.len());
-        for (at, element) in list.elements.iter().enumerate() {
-            items.extend(self.unless_absent(element, list.optional_indices.contains(&at))?);
+    /// `None` if it is to be left out.
+    fn item(&mut self, item: &'a Item) -> Result<Option<Value>, Stop> {
+        match self.value(&item.value)? {
+            value if !item.is_optional => Ok(Some(value)),
+            Value::Optional(inner) => Ok(inner.as_deref().cloned()),
+            other => Err(format!(
+                "cannot initialize optional list element from non-optional value {other}"
+            )
+            .into()),
         }
-        Ok(values::list(items))
     }
 
-    fn map(&mut self, map: &'w MapExpr) -> Evaluated {
-        let mut entries = Vec::new();
-        for entry in &map.entries {
-            let EntryExpr::MapEntry(entry) = &entry.expr else {
-                return Err(unsupported("a message type"));
+    fn list(&mut self, items: &'a [Item]) -> Outcome {
+        self.meter.charge(LIST_COST)?;
+        self.meter.reserve(items.len() * ITEM_BYTES)?;
+        let values: Vec<_> = items
+            .iter()
+            .filter_map(|item| self.item(item).transpose())
+            .collect::<Result<_, _>>()?;
+        Value::list(values).unless_too_deep()
+    }
+
+    fn entries(&mut self, written: &'a [(Expr, Item)], cost: u64) -> Result<Entries, Stop> {
+        self.meter.charge(cost)?;
+        self.meter.reserve(written.len() * ENTRY_BYTES)?;
+        let mut entries = Entries::default();
+        for (key, item) in written {
+            let key = self.value(key)?;
+            self.meter.scan(key.text_bytes())?;
+            match self.item(item)? {
+                Some(value) => entries.insert(key.into_key()?, value),
+                None => entries.swap_remove(&key),
             };
-            let key = values::key(self.value(&entry.key)?)?;
-            entries.extend(
-                self.unless_absent(&entry.value, entry.optional)?.map(|value| (key, value)),
-            );
         }
-        Ok(values::map(entries))
+        Ok(entries)
     }
 
-    fn unless_absent(
-        &mut self,
-        element: &'w IdedExpr,
-        is_optional: bool,
-    ) -> Evaluated<Option<Value>> {
-        match self.value(element)? {
-            value if is_optional => {
-                Ok(as_optional(&value).ok_or_else(|| Stop::mistyped("?"))?.cloned())
+    fn message(&mut self, name: &str, fields: &'a [(Expr, Item)]) -> Outcome {
+        let fields = self.entries(fields, MESSAGE_COST)?;
+        Message::named(name).ok_or_else(Stop::no_overload)?.build(&fields, self.meter)
+    }
+
+    fn run_macro(&mut self, over: &'a Loop) -> Outcome {
+        let (range, outer) = (self.value(&over.range), self.locals.len());
+        self.locals.extend(over.names.iter().map(|name| (name.as_str(), Value::Null)));
+        let outcome = range.and_then(|range| match over.purpose.is_for_optional() {
+            true => self.map_optional(over, range, outer),
+            false => self.iterate(over, &range, outer),
+        });
+        self.locals.truncate(outer);
+        match survived(outcome)? {
+            Err(error) if over.purpose == Purpose::Sort => over.sorter.pass_on(error, self.meter),
+            outcome => outcome?.unless_too_deep(),
+        }
+    }
+
+    fn map_optional(&mut self, over: &'a Loop, range: Value, slot: usize) -> Outcome {
+        self.meter.charge(2)?;
+        self.locals[slot].1 = match range {
+            Value::Optional(Some(inner)) => Value::clone(&inner),
+            Value::Optional(None) => return Ok(range),
+            _ => return Err(format!("no such overload: hasValue({})", range.type_name()).into()),
+        };
+        // Kubernetes evaluates the optional a second time, and pays for it.
+        let own = self.locals.split_off(slot);
+        let again = self.value(&over.range);
+        self.locals.extend(own);
+        self.meter.charge((over.purpose == Purpose::OptMap).into())?;
+        let mapped = again.and_then(|_| self.value(&over.body))?;
+        Ok(rewrapped(if over.purpose == Purpose::OptMap {
+            Value::optional(Some(mapped))
+        } else {
+            mapped
+        }))
+    }
+
+    /// The macro's names are the locals from `slot` on.
+    fn iterate(&mut self, over: &'a Loop, range: &Value, slot: usize) -> Outcome {
+        let has_two = over.names.len() == 2;
+        let pairs: &mut dyn Iterator<Item = (Value, &Value)> = match range {
+            Value::List(list) if has_two => &mut (0..).map(Value::Int).zip(&list.items),
+            Value::List(list) => &mut list.items.iter().map(|item| (item.clone(), item)),
+            Value::Map(map) => &mut map.entries.iter().map(|(key, value)| (key.clone(), value)),
+            _ if has_two => {
+                return Err(
+                    format!("unsupported comprehension range type: {}", range.go_type()).into()
+                );
             }
-            value => Ok(Some(value)),
+            _ => return Err(format!("got '{}', expected iterable type", range.go_type()).into()),
+        };
+        let mut gathering = Gathering::new(over, self.meter);
+        for (first, second) in pairs {
+            if !gathering.goes_on()? {
+                break;
+            }
+            self.locals[slot].1 = first;
+            if has_two {
+                self.locals[slot + 1].1 = second.clone();
+            }
+            match over.filter.as_ref().map(|filter| survived(self.truth(filter))).transpose()? {
+                Some(Ok(false)) => {}
+                Some(Err(error)) => gathering.fail(error),
+                _ => {
+                    let body = survived(self.value(&over.body))?;
+                    gathering.add(&self.locals[slot].1, body)?;
+                }
+            }
         }
+        gathering.finish(range)
     }
-}
-
-/// Two sides of `||`, where true is `decisive`, or of `&&`.
-pub(super) fn combine(
-    decisive: bool,
-    left: Evaluated<bool>,
-    right: Evaluated<bool>,
-) -> Evaluated<bool> {
-    match (left, right) {
-        (Ok(side), _) | (_, Ok(side)) if side == decisive => Ok(decisive),
-        (Err(stop @ Stop::Unjudged(_)), _) | (_, Err(stop @ Stop::Unjudged(_))) => Err(stop),
-        (Err(stop), _) | (_, Err(stop)) => Err(stop),
-        _ => Ok(!decisive),
-    }
-}
-
-fn unsupported(what: &str) -> Stop {
-    Stop::Unjudged(Obstacle::Unsupported(format!("its CEL uses {what}, which only a cluster has")))
 }

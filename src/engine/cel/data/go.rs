@@ -1,0 +1,85 @@
+//! How Go prints.
+
+use std::fmt::Write;
+
+/// As `%q`.
+pub fn quoted(text: impl AsRef<[u8]>) -> String {
+    let mut out = String::from('"');
+    for chunk in text.as_ref().utf8_chunks() {
+        for letter in chunk.valid().chars() {
+            let code = u32::from(letter);
+            _ = match escape(letter) {
+                Some(sign) => write!(out, "\\{sign}"),
+                None if is_printable(letter) => write!(out, "{letter}"),
+                None if code < 0x80 => write!(out, "\\x{code:02x}"),
+                None if code < 0x1_0000 => write!(out, "\\u{code:04x}"),
+                None => write!(out, "\\U{code:08x}"),
+            };
+        }
+        chunk.invalid().iter().for_each(|byte| _ = write!(out, "\\x{byte:02x}"));
+    }
+    out + "\""
+}
+
+/// The sign after a backslash, and the character that the two stand for.
+pub const ESCAPES: [(char, char); 9] = [
+    ('a', '\x07'),
+    ('b', '\x08'),
+    ('f', '\x0c'),
+    ('n', '\n'),
+    ('r', '\r'),
+    ('t', '\t'),
+    ('v', '\x0b'),
+    ('\\', '\\'),
+    ('"', '"'),
+];
+
+pub fn escape(letter: char) -> Option<char> {
+    ESCAPES.iter().find(|pair| pair.1 == letter).map(|pair| pair.0)
+}
+
+fn is_printable(letter: char) -> bool {
+    match letter.is_ascii() {
+        true => !letter.is_ascii_control(),
+        // Rust escapes the same characters, and a combining mark too if it comes first.
+        false => format!("a{letter}").escape_debug().count() == 2,
+    }
+}
+
+/// As `%g`.
+pub fn float(value: f64) -> String {
+    if let Some(name) = non_finite(value) {
+        return name.to_owned();
+    }
+    match split_exponent(&format!("{value:e}")) {
+        (_, -4..=5) => value.to_string(),
+        (digits, exponent) => format!("{digits}e{exponent:+03}"),
+    }
+}
+
+pub fn non_finite(value: f64) -> Option<&'static str> {
+    match value {
+        f64::INFINITY => Some("+Inf"),
+        f64::NEG_INFINITY => Some("-Inf"),
+        _ => value.is_nan().then_some("NaN"),
+    }
+}
+
+/// Takes apart what Rust's `{:e}` wrote.
+pub fn split_exponent(number: &str) -> (&str, i32) {
+    let (digits, exponent) = number.split_once('e').unwrap_or((number, "0"));
+    (digits, exponent.parse().unwrap_or_default())
+}
+
+/// The leading digits, and the rest.
+pub fn digits(text: &str) -> (&str, &str) {
+    text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())
+}
+
+/// The error of `function` in Go's `strconv`, for text that it does not take.
+pub fn number_error(function: &str, text: &str) -> String {
+    let (number, rest) = digits(text.strip_prefix(['+', '-']).unwrap_or(text));
+    let why =
+        if number.is_empty() || !rest.is_empty() { "invalid syntax" } else { "value out of range" };
+    format!("strconv.{function}: parsing {}: {why}", quoted(text))
+}
