@@ -51,7 +51,7 @@ impl Feature {
             Self::NamespaceObject => (22, 0, None, &[], "does Gatekeeper give a template namespaceObject"),
             Self::OwnerReference => (22, 0, None, &[], "does a generated object have an owner reference"),
             Self::ArrayFlatten => (22, 0, None, &["array.flatten"], "does Rego have array.flatten"),
-            Self::TemplateStrings => (22, 0, None, &["internal.template_string"], "does Rego have template strings"),
+            Self::TemplateStrings => (22, 0, None, &[], "does Rego have template strings"),
             Self::LaterStrings => (22, 0, None, &[], "can Rego split on the empty string, and read a semantic version that starts with v"),
             Self::BindingPerKind => (22, 1, None, &[], "do constraints of two kinds with one name get a binding each"),
             Self::MutatorOperations => (23, 0, None, &[], "does a mutator's applyTo have operations"),

@@ -315,3 +315,17 @@ fn what_rego_prints_is_shown_only_under_explain_and_never_of_a_secret() {
         assert!(explained.matches("seen {").count() == 1 && !explained.contains("hunter2"));
     }
 }
+
+#[test]
+fn a_runaway_policy_costs_its_whole_time_once_and_spares_the_other_objects() {
+    let slow_for_pods = r#"all := numbers.range(1, count(object.get(o, "spec", {})) * 1000)
+        all[_] + all[_] + all[_] + all[_] == 4 * max(all); msg := "no""#;
+    let policy = policy_with(&rego(slow_for_pods), "match: {}");
+    let pods: Vec<_> = (0..12).map(|at| pod(&format!("p{at}"))).collect();
+    let objects = stream(&[&pods.join("---\n"), &config_map("last")]);
+    let start = std::time::Instant::now();
+    let (code, report) = report(&policy, &objects, "--namespace shop");
+    assert_eq!((code, report["unjudged"].as_array().unwrap().len()), (1, 12), "{report}");
+    assert_eq!(report["violations"][0]["object"]["name"], "last");
+    assert!(start.elapsed().as_secs() < 15);
+}

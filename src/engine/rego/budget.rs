@@ -10,7 +10,7 @@ use crate::engine::obstacle::Obstacle;
 /// What an evaluation may hold at any moment, besides its input and the inventory.
 const MOST_BYTES: usize = 128 << 20;
 /// A value that holds one part many times is small, and yet takes long to compare.
-const HEAVIEST: usize = 2 << 30;
+const HEAVIEST: usize = u32::MAX as usize;
 /// Values are compared and freed by recursion.
 const DEEPEST: usize = 2000;
 const STACK_RESERVE: usize = 3 << 20;
@@ -89,8 +89,9 @@ impl Budget {
 
     /// Accounts for a value that was just made.
     pub fn made(&self, value: &Value) -> Result<(), Obstacle> {
-        self.passing.set(self.passing.get() + value.own_bytes());
-        self.admit(value)
+        let bytes = value.own_bytes();
+        self.passing.set(self.passing.get() + bytes);
+        if bytes == 0 { Ok(()) } else { self.admit(value) }
     }
 
     pub fn admit(&self, value: &Value) -> Result<(), Obstacle> {

@@ -2,7 +2,7 @@
 
 use super::evaluate::RegoProgram;
 use super::tree::{ResolvedRego, Span};
-use super::{flow, link, lower, needs, parse, plan, types};
+use super::{flow, header, link, lower, needs, parse, plan, shape};
 use crate::engine::fault::{CodeFault, Spot, Verdict};
 use crate::engine::obstacle::Obstacle;
 use crate::engine::reads::Compiled;
@@ -53,6 +53,9 @@ pub(super) fn build(
         }
     }
     go_on(faults)?;
+    if version == RegoVersion::V1 {
+        modules.iter().for_each(|module| header::check_v1(module, faults));
+    }
     let resolved = lower::lower(&modules, faults);
     let planned = check(&resolved, version, faults);
     // One cause behind many errors: v1 keywords that v0 has read as the names of rules.
@@ -73,9 +76,9 @@ fn check(
 ) -> Result<plan::steps::Plan, Obstacle> {
     link::check(program, version, faults);
     go_on(faults)?;
-    let plan = plan::plan(program, faults);
+    let (plan, violations) = plan::plan(program, faults);
     go_on(faults)?;
-    types::check(program, faults);
+    shape::check(program, &violations, faults);
     go_on(faults).map(|()| plan)
 }
 

@@ -1,8 +1,8 @@
 //! A module's names, package and imports, and what Gatekeeper allows in them.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
-use super::syntax::ast::Module;
+use super::syntax::ast::{LiteralForm, Module};
 use super::tree::{DataPath, Span, TEMPLATE};
 use crate::engine::fault::CodeFault;
 
@@ -10,6 +10,39 @@ pub fn package(module: &Module) -> DataPath {
     match module.index {
         0 => vec![TEMPLATE.to_owned()],
         _ => module.package.constant_path(),
+    }
+}
+
+/// What v0 lets pass and v1 does not.
+pub fn check_v1(module: &Module, faults: &mut Vec<CodeFault<Span>>) {
+    let mut names = HashSet::default();
+    for import in &module.imports {
+        let name = import.alias.clone().or_else(|| import.path.constant_path().pop());
+        if let Some(name) = name.filter(|name| !names.insert(name.clone())) {
+            let problem = format!("`{name}` is imported twice");
+            faults.push(CodeFault::refused(
+                import.path.span,
+                problem,
+                "remove one, or give it an alias",
+            ));
+        }
+    }
+    for rule in &module.rules {
+        let literals = rule.bodies.iter().flat_map(|body| &body.literals);
+        let targets = literals.filter_map(|literal| match &literal.form {
+            LiteralForm::Assign(target, _) => Some(target),
+            _ => None,
+        });
+        let variables = targets.chain(&rule.arguments).map(|it| (it.name(), it.span));
+        for (_, at) in
+            variables.chain([(Some(&*rule.name), rule.name_at)]).filter(|it| it.0 == Some("input"))
+        {
+            faults.push(CodeFault::refused(
+                at,
+                "in Rego v1, nothing can hide `input`",
+                "rename it",
+            ));
+        }
     }
 }
 

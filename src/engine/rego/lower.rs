@@ -2,13 +2,13 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::builtins::{self, Types};
+use super::builtins;
 use super::header;
 use super::scope::Scopes;
 use super::syntax::ast::{self, Expr, ExprKind, Literal, LiteralForm, Module};
 use super::tree::{
-    Callee, DataPath, Form, Kind, NOWHERE, Replacement, ResolvedRego, Rule, RuleKind, Span,
-    Statement, TEMPLATE, Target, Term, With,
+    Callee, Collection, DataPath, Form, Kind, NOWHERE, Replacement, ResolvedRego, Rule, RuleKind,
+    Span, Statement, TEMPLATE, Target, Term, With,
 };
 use crate::engine::fault::CodeFault;
 
@@ -21,7 +21,7 @@ pub fn lower(modules: &[Module], faults: &mut Vec<CodeFault<Span>>) -> ResolvedR
         rules.map(move |rule| ([header::package(module), path_of(rule)].concat(), rule))
     };
     let functions = modules.iter().flat_map(named).filter(|(_, rule)| !rule.arguments.is_empty());
-    let functions = &functions.map(|(path, _)| path).collect();
+    let functions = &functions.map(|(path, rule)| (path, rule.arguments.len())).collect();
     for module in modules {
         let globals = header::globals(module, modules, faults);
         let (scopes, place) = (&mut scopes, Place::Outermost);
@@ -32,7 +32,14 @@ pub fn lower(modules: &[Module], faults: &mut Vec<CodeFault<Span>>) -> ResolvedR
         }
     }
     let packages = modules.iter().map(header::package).collect();
-    ResolvedRego { packages, variables: scopes.names, ..program }
+    let template_string = modules.iter().find_map(|module| module.template_string);
+    ResolvedRego {
+        packages,
+        template_string,
+        variables: scopes.names,
+        undeclared: scopes.ever_undeclared,
+        ..program
+    }
 }
 
 fn path_of(rule: &ast::Rule) -> DataPath {
@@ -42,7 +49,8 @@ fn path_of(rule: &ast::Rule) -> DataPath {
 
 struct Lowering<'l> {
     globals: HashMap<String, DataPath>,
-    functions: &'l HashSet<DataPath>,
+    /// With the number of their arguments.
+    functions: &'l HashMap<DataPath, usize>,
     scopes: &'l mut Scopes,
     faults: &'l mut Vec<CodeFault<Span>>,
     place: Place,
@@ -156,7 +164,7 @@ impl Lowering<'_> {
                 None => self.term(term),
             }),
         };
-        Some(Statement { is_negated: literal.is_negated, form, with })
+        Some(Statement { span: literal.span, is_negated: literal.is_negated, form, with })
     }
 
     fn declared_for_use(&mut self, name: &Expr) -> Term {
@@ -166,7 +174,7 @@ impl Lowering<'_> {
     }
 
     fn printed(&mut self, argument: &Expr) -> Term {
-        let kind = Kind::Comprehension(Types::SET, vec![self.term(argument)], Vec::new());
+        let kind = Kind::Comprehension(Collection::Set, vec![self.term(argument)], Vec::new());
         Term { span: argument.span, kind }
     }
 
@@ -176,6 +184,11 @@ impl Lowering<'_> {
             _ if path[0] == "input" && replaced.is_path() => Target::Input(keys(&path)),
             Some(Callee::Rule(path)) => Target::Data(path),
             Some(Callee::Builtin(builtin)) => Target::Builtin(builtin),
+            _ if matches!(&*path[0], "input" | "data") => {
+                let reason = "its `with` has a key that is no string";
+                self.faults.push(CodeFault::unjudged(replaced.span, reason));
+                return None;
+            }
             _ => {
                 let help = "name a function, or a part of `input` or `data` by constant keys";
                 self.refuse(replaced.span, "`with` cannot replace this", help);
@@ -183,17 +196,20 @@ impl Lowering<'_> {
             }
         };
         self.check_data(replaced);
-        let is_function = match &target {
-            Target::Input(_) => false,
-            Target::Data(path) => self.functions.contains(path),
-            Target::Builtin(_) => true,
+        let arity = |function: &Expr| match self.named_callee(function)? {
+            Callee::Rule(path) => self.functions.get(&path).copied(),
+            Callee::Builtin(builtin) => Some(builtin.arguments.len()),
+            Callee::Unknown(_) => None,
         };
-        let replacement = match self.named_callee(by).filter(|_| is_function) {
-            Some(Callee::Rule(path)) if self.functions.contains(&path) => {
-                Replacement::Function(Callee::Rule(path))
+        let replacement = match arity(replaced).zip(arity(by)) {
+            Some((own, other)) if own == other => Replacement::Function(self.named_callee(by)?),
+            Some(_) => {
+                let problem =
+                    "this function takes another number of arguments than the one that it replaces";
+                self.refuse(by.span, problem, "give both the same arguments");
+                return None;
             }
-            Some(builtin @ Callee::Builtin(_)) => Replacement::Function(builtin),
-            _ => Replacement::Value(self.term(by)),
+            None => Replacement::Value(self.term(by)),
         };
         Some(With { target, replacement })
     }
@@ -248,12 +264,12 @@ impl Lowering<'_> {
             ExprKind::Array(items) => Kind::Array(this.terms(items)),
             ExprKind::Set(items) => Kind::Set(this.terms(items)),
             ExprKind::Object(parts) => Kind::Object(this.terms(parts)),
-            ExprKind::Comprehension(types, head, body) => {
+            ExprKind::Comprehension(collection, head, body) => {
                 this.scopes.enter(declared_in(body));
                 let body = this.statements(body);
                 let head = this.terms(head);
                 this.scopes.leave(this.faults);
-                Kind::Comprehension(*types, head, body)
+                Kind::Comprehension(*collection, head, body)
             }
             ExprKind::Call(..) | ExprKind::Operator(..) => this.call(expr).unwrap_or(Kind::Input),
         });

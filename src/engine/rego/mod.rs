@@ -1,5 +1,5 @@
 //! Rego, as the OPA in Gatekeeper has it: `syntax` parses it, `lower` resolves its names, `link`
-//! and `types` check it, `plan` orders it and `evaluate` runs it.
+//! checks its calls, `plan` orders it and checks its types, and `evaluate` runs it.
 
 mod budget;
 mod builtins;
@@ -16,9 +16,10 @@ mod needs;
 mod parse;
 mod plan;
 mod scope;
+mod shape;
 mod syntax;
 mod tree;
-mod types;
+mod typing;
 mod value;
 
 pub use compile::{compile, compile_rego};

@@ -19,6 +19,7 @@ struct BodyScope {
 pub struct Scopes {
     /// The name of every variable of the program.
     pub names: Vec<String>,
+    pub ever_undeclared: HashSet<Var>,
     open: Vec<BodyScope>,
     /// Variables with no declaration belong to the whole rule.
     undeclared: HashMap<String, Var>,
@@ -69,6 +70,7 @@ impl Scopes {
         }
         let var = self.fresh(name);
         self.undeclared.insert(name.to_owned(), var);
+        self.ever_undeclared.insert(var);
         var
     }
 

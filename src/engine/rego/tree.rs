@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::ops::Bound;
 
-use super::builtins::{Builtin, Types};
+use foldhash::HashSet;
+
+use super::builtins::Builtin;
 use super::value::Value;
 
 /// The package that Gatekeeper gives to a template's own module.
@@ -41,8 +43,16 @@ pub enum Kind {
     Set(Vec<Term>),
     /// Keys and values in turn.
     Object(Vec<Term>),
-    Comprehension(Types, Vec<Term>, Vec<Statement>),
+    Comprehension(Collection, Vec<Term>, Vec<Statement>),
     Call(Callee, Vec<Term>),
+}
+
+/// What a comprehension makes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Collection {
+    Array,
+    Set,
+    Object,
 }
 
 pub enum Callee {
@@ -52,6 +62,7 @@ pub enum Callee {
 }
 
 pub struct Statement {
+    pub span: Span,
     pub is_negated: bool,
     pub form: Form,
     pub with: Vec<With>,
@@ -116,7 +127,11 @@ pub struct ResolvedRego {
     pub rules: BTreeMap<DataPath, Vec<Rule>>,
     /// Even one with no rules is an object.
     pub packages: Vec<DataPath>,
+    /// Where the first is, even in a `print`.
+    pub template_string: Option<Span>,
     pub variables: Vec<String>,
+    /// Those that have no `:=` and no `some`, and are no argument.
+    pub undeclared: HashSet<Var>,
 }
 
 impl ResolvedRego {
@@ -268,7 +283,7 @@ impl Rule {
     /// visited apart from it.
     pub fn each_term<'r>(&'r self, visit: &mut impl FnMut(&'r Term, bool)) {
         walk_body(&self.body, visit);
-        self.head().for_each(|term| walk(term, false, visit));
+        self.arguments.iter().chain(self.head()).for_each(|term| walk(term, false, visit));
     }
 }
 

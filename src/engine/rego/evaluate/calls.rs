@@ -7,7 +7,7 @@ use super::machine::{Found, Machine, Search, VALUES_CONFLICT};
 use crate::engine::obstacle::Obstacle;
 use crate::engine::rego::budget::{Halt, Halting, Holding};
 use crate::engine::rego::functions::{Given, NoResult};
-use crate::engine::rego::plan::steps::{Callable, Clause, NodeId, Operand, Rules};
+use crate::engine::rego::plan::steps::{Callable, Clause, NodeId, Operand, Rules, Subject};
 use crate::engine::rego::tree::RuleKind;
 use crate::engine::rego::value::{ITEM_BYTES, Value};
 
@@ -139,9 +139,12 @@ impl<'p> Machine<'p> {
         // The body cannot hold without its guards, so they matter only when it ends in an error.
         if !matches!(*halt, Halt::Obstacle(Obstacle::Runaway(_))) {
             for guard in &clause.guards {
-                let found = self.read(&guard.subject, base)?;
+                let found = match &guard.subject {
+                    Subject::Input(keys) => self.context.input.dig(keys),
+                    Subject::Argument(at) => self.stack.get(base + at),
+                };
                 if !found
-                    .is_some_and(|found| guard.value.as_ref().is_none_or(|it| it.equals(&found)))
+                    .is_some_and(|found| guard.value.as_ref().is_none_or(|it| it.equals(found)))
                 {
                     return Ok(Continue(()));
                 }

@@ -6,9 +6,8 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 use super::context::{Context, Mock};
 use crate::engine::rego::budget::{Budget, Halt, Halting};
-use crate::engine::rego::builtins::Types;
 use crate::engine::rego::plan::steps::{Operand, Override, Pattern, Plan, Reference, Root, Step};
-use crate::engine::rego::tree::Span;
+use crate::engine::rego::tree::{Collection, Span};
 use crate::engine::rego::value::Value;
 use crate::gatekeeper::versions::Feature;
 
@@ -58,8 +57,8 @@ impl<'p> Machine<'p> {
                     let result = self.call_with(*callable, arguments, base)?;
                     self.push(result)
                 }
-                Step::Collect(types, body, head, at) => {
-                    let collection = self.collect(*types, body, head, *at, base)?;
+                Step::Collect(kind, body, head, at) => {
+                    let collection = self.collect(*kind, body, head, *at, base)?;
                     self.push(Some(collection))
                 }
                 Step::Match(pattern, operand) => {
@@ -204,7 +203,7 @@ impl<'p> Machine<'p> {
 
     fn collect(
         &mut self,
-        types: Types,
+        kind: Collection,
         body: &'p [Step],
         head: &[Operand],
         at: Span,
@@ -216,7 +215,7 @@ impl<'p> Machine<'p> {
             let first = machine.owned(&head[0], base)?;
             budget.work(first.weight())?;
             let is_new = match head.get(1) {
-                None if types == Types::SET => members.insert(first.clone()),
+                None if kind == Collection::Set => members.insert(first.clone()),
                 None => {
                     items.push(first.clone());
                     true
@@ -237,9 +236,9 @@ impl<'p> Machine<'p> {
             Ok(Continue(()))
         })?;
         budget.release(&holding);
-        let collection = match types {
-            Types::ARRAY => Value::array(items),
-            Types::SET => members.into(),
+        let collection = match kind {
+            Collection::Array => Value::array(items),
+            Collection::Set => members.into(),
             _ => fields.into(),
         };
         budget.admit(&collection)?;
@@ -309,7 +308,7 @@ impl<'p> Machine<'p> {
         Ok(true)
     }
 
-    pub fn read(&mut self, reference: &Reference, base: usize) -> Halting<Option<Value>> {
+    fn read(&mut self, reference: &Reference, base: usize) -> Halting<Option<Value>> {
         let local;
         let mut value = match &reference.root {
             Root::Data => return self.data(&self.all(&reference.keys, base)?),

@@ -29,7 +29,18 @@ fn matches(given: &Given<'_>) -> Outcome {
         }
     };
     given.afford(given.text(0)?.len(), 16 * (delimiters.len() + 1))?;
-    is_match(given, &as_regex(given.text(0)?, &delimiters).defined()?, given.text(2)?)
+    let (glob, text) = (given.text(0)?, given.text(2)?);
+    let regex = as_regex(glob, &delimiters).defined()?;
+    if text.is_empty() && (glob.contains('?') || glob.contains("[!")) {
+        // In Go, a glob that is one character of any kind takes none for one.
+        let is_one =
+            glob == "?" || glob.starts_with("[!") && glob.find(']') == Some(glob.len() - 1);
+        return match glob.contains('{') {
+            true => Err(given.unsupported("with such alternatives on the empty string")),
+            false => ok(is_one),
+        };
+    }
+    is_match(given, &regex, text)
 }
 
 fn literal(letter: char) -> String {

@@ -1,6 +1,6 @@
 //! The `net.cidr_*` functions.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
 
 use ipnet::{IpAddrRange, IpNet, Ipv4AddrRange, Ipv6AddrRange};
 
@@ -38,6 +38,11 @@ pub fn named(name: &str) -> Option<Function> {
                 _ => network(each),
             });
             let all: Vec<_> = all.collect::<Outcome<_>>()?;
+            let short = IpAddr::from(Ipv4Addr::UNSPECIFIED.to_ipv6_mapped());
+            if all.iter().any(|it| it.contains(&short)) && all.iter().any(|it| it.addr().is_ipv4())
+            {
+                return Err(given.unsupported("on an IPv6 network that holds IPv4 networks"));
+            }
             let spelt = |merged: IpNet| {
                 let mut inside = all.iter().filter(|given| merged.contains(*given));
                 // One that is merged with no other stays as it was given.

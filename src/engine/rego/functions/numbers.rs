@@ -24,10 +24,14 @@ pub fn named(name: &str) -> Option<Function> {
             }
             _ => arithmetic(given, i64::checked_sub, |one, other| Some(one.plus(&other.negated()))),
         },
-        "mul" => |given| arithmetic(given, i64::checked_mul, |one, other| Some(one.times(&other))),
+        "mul" => |given| {
+            let product = arithmetic(given, i64::checked_mul, |one, other| Some(one.times(&other)));
+            let is_small = |at| given.whole(at).is_ok_and(|factor| factor.unsigned_abs() < 1000);
+            if is_small(0) && is_small(1) { product } else { signed(given, product?) }
+        },
         "div" => |given| {
             let exact = |one: i64, other| one.checked_div(other).filter(|_| one % other == 0);
-            arithmetic(given, exact, |one, other| one.over(&other))
+            signed(given, arithmetic(given, exact, |one, other| one.over(&other))?)
         },
         "rem" => |given| {
             let (one, other) = (integer(given, 0)?, integer(given, 1)?);
@@ -128,6 +132,17 @@ fn arithmetic(
             ok(result)
         }
         (one, other) => of_float(&rounded(float(given, one)?, float(given, other)?).defined()?),
+    }
+}
+
+/// A zero that is worked out in floats has the sign of its two operands.
+fn signed(given: &Given<'_>, result: Value) -> Outcome {
+    let is_negative = |at: usize| given[at].to_string().starts_with('-');
+    match result {
+        Value::Number(Number::Whole(0)) if is_negative(0) != is_negative(1) => {
+            ok(Number::Spelt("-0".into()))
+        }
+        _ => Ok(result),
     }
 }
 

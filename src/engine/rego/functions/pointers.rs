@@ -16,7 +16,9 @@ pub fn named(name: &str) -> Option<Function> {
                 given.afford(1, patched.as_ref().map_or(0, Value::own_bytes))?;
                 Ok::<_, NoResult>(patched)
             };
-            given.array(1)?.iter().try_fold(Some(given[0].clone()), patch)?.defined()
+            let patched = given.array(1)?.iter().try_fold(Some(given[0].clone()), patch)?;
+            // OPA crashes on this.
+            patched.ok_or_else(|| given.unsupported("to remove the whole document"))
         },
         _ => return None,
     })

@@ -29,6 +29,10 @@ pub fn named(name: &str) -> Option<Function> {
 fn unmarshal(given: &Given<'_>) -> Outcome {
     let text = given.text(0)?;
     given.afford(text.len(), 2 * ITEM_BYTES)?;
+    // Go takes no empty key.
+    if text.lines().any(|line| line.trim_start_matches([' ', '-']).starts_with(": ")) {
+        return Err(given.unsupported("on text with an empty key"));
+    }
     let tree = Tree::parse_with_repeated_keys(text.to_owned()).map_err(|_| {
         // Go reads no further than the first document, and has other limits.
         match text.contains(['*', '\t', '?']) || text.contains("\n---") || text.len() > 1 << 16 {

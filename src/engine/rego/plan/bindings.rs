@@ -115,6 +115,14 @@ impl Bindings {
             let (mut stuck, mut first, count) = (Vec::new(), None, open.len());
             for (left, right) in std::mem::take(&mut open) {
                 match (self.operand(left), self.operand(right)) {
+                    // OPA binds nothing where two literals plainly differ.
+                    (Err(unbound), _) | (_, Err(unbound))
+                        if length(left)
+                            .zip(length(right))
+                            .is_some_and(|(one, other)| one != other) =>
+                    {
+                        return Err(unbound);
+                    }
                     (_, Ok(value)) => self.assign(left, value, steps)?,
                     (Ok(value), _) => self.assign(right, value, steps)?,
                     _ if let Some(pairs) = self.paired(left, right, steps) => open.extend(pairs),
@@ -156,5 +164,13 @@ impl Bindings {
             }
             _ => None,
         }
+    }
+}
+
+fn length(array: &Part) -> Option<usize> {
+    match array {
+        Operand::Array(items) => Some(items.len()),
+        Operand::Constant(Value::Array(items)) => Some(items.len()),
+        _ => None,
     }
 }

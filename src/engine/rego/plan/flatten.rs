@@ -2,6 +2,8 @@
 //!
 //! That decides what `not` covers: in `not f(input.x)`, a missing `input.x` fails the body.
 
+use std::cell::Cell;
+
 use super::goals::{Body, Goal, Mention, Part, Unit};
 use super::steps::{Callable, Operand, Override, Plan, Root};
 use crate::engine::rego::functions;
@@ -36,11 +38,13 @@ impl<'f> Flattener<'f> {
         let arguments = rule.arguments.iter().map(|pattern| {
             let (given, mut goals) = (self.fresh(), Vec::new());
             let part = self.part(pattern, &mut goals);
-            goals.push(Goal::Unify(local(given, pattern.span), part));
-            self.push(goals);
+            goals.push(Goal::Unify(local(given, pattern.span), part.clone()));
+            self.body.arguments.push(part);
+            self.push(goals, pattern.span);
             given
         });
         let arguments = arguments.collect();
+        self.body.opening = self.body.units.len();
         self.fill(&rule.body, rule.head());
         (arguments, std::mem::take(&mut self.body))
     }
@@ -62,9 +66,10 @@ impl<'f> Flattener<'f> {
         Var(self.next - 1)
     }
 
-    fn push(&mut self, goals: Vec<Goal>) {
+    fn push(&mut self, goals: Vec<Goal>, at: Span) {
         if !goals.is_empty() {
-            self.body.units.push(Unit { goals, with: self.with.clone(), is_negated: false });
+            let (with, rank) = (self.with.clone(), Cell::default());
+            self.body.units.push(Unit { goals, with, is_negated: false, at, rank });
         }
     }
 
@@ -72,7 +77,7 @@ impl<'f> Flattener<'f> {
     fn apart(&mut self, term: &Term) -> Part {
         let mut goals = Vec::new();
         let part = self.part(term, &mut goals);
-        self.push(goals);
+        self.push(goals, term.span);
         part
     }
 
@@ -120,13 +125,13 @@ impl<'f> Flattener<'f> {
                 let each = arguments.iter().map(std::iter::once);
                 let bodies = each.map(|head| self.closure(|this| this.fill(&[], head))).collect();
                 self.with.clear();
-                return self.push(vec![Goal::Print(bodies)]);
+                return self.push(vec![Goal::Print(bodies)], statement.span);
             }
         }
         let is_negated = statement.is_negated;
         before.extend(if is_negated { vec![Goal::Not(own)] } else { own });
-        let with = std::mem::take(&mut self.with);
-        self.body.units.push(Unit { goals: before, with, is_negated });
+        let (with, at, rank) = (std::mem::take(&mut self.with), statement.span, Cell::default());
+        self.body.units.push(Unit { goals: before, with, is_negated, at, rank });
     }
 
     fn whole_call(
@@ -139,12 +144,12 @@ impl<'f> Flattener<'f> {
     ) {
         let name = if let Callee::Builtin(builtin) = callee { builtin.name } else { "" };
         let mut parts = match (name, arguments) {
-            ("eq" | "equal", [_, _]) => {
+            ("assign" | "eq" | "equal", [_, _]) => {
                 arguments.iter().map(|side| self.side(side, before, own)).collect()
             }
             _ => self.parts(arguments, before),
         };
-        if let ("eq", [left, right]) = (name, &parts[..]) {
+        if let ("assign" | "eq", [left, right]) = (name, &parts[..]) {
             return own.push(Goal::Unify(left.clone(), right.clone()));
         }
         let has_output = self.program.arity(callee).is_some_and(|arity| arity < parts.len());
@@ -190,14 +195,11 @@ impl<'f> Flattener<'f> {
     fn call(&mut self, callee: &Callee, mut arguments: Vec<Part>, goals: &mut Vec<Goal>) -> Var {
         let result = self.fresh();
         let fits = self.program.arity(callee) == Some(arguments.len());
-        goals.push(match (self.callable(callee).filter(|_| fits), callee) {
-            (None, _) => Goal::Fail,
-            (Some(Callable::Builtin("walk", _)), _) => Goal::Walk(result, arguments.remove(0)),
-            // Any rule can be called with no arguments.
-            (_, Callee::Rule(path)) if arguments.is_empty() => {
-                Goal::Read(result, Root::Data, constants(path))
-            }
-            (Some(callable), _) => Goal::Call(result, callable, arguments),
+        goals.push(match self.callable(callee).filter(|_| fits) {
+            None => Goal::Fail,
+            Some(Callable::Builtin("walk", _)) => Goal::Walk(result, arguments.remove(0)),
+            Some(Callable::Rule(id)) if arguments.is_empty() => Goal::CallWithNothing(result, id),
+            Some(callable) => Goal::Call(result, callable, arguments),
         });
         result
     }
@@ -235,14 +237,14 @@ impl<'f> Flattener<'f> {
                 let mut goals = Vec::new();
                 let arguments = self.parts(arguments, &mut goals);
                 let result = self.call(callee, arguments, &mut goals);
-                self.push(goals);
+                self.push(goals, term.span);
                 result
             }
-            Kind::Comprehension(types, head, statements) => {
+            Kind::Comprehension(kind, head, statements) => {
                 let body = self.closure(|this| this.fill(statements, head.iter()));
                 self.body.inner.extend(body.mentions());
                 let (result, at) = (self.fresh(), head.first().unwrap_or(term).span);
-                self.push(vec![Goal::Collect(result, *types, Box::new(body), at)]);
+                self.push(vec![Goal::Collect(result, *kind, Box::new(body), at)], term.span);
                 result
             }
         };

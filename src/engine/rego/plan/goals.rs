@@ -1,8 +1,9 @@
 //! A body cut into simple goals, which are not yet in the order in which they can run.
 
-use super::steps::{Callable, Operand, Override, Root};
-use crate::engine::rego::builtins::Types;
-use crate::engine::rego::tree::{Span, Var};
+use std::cell::Cell;
+
+use super::steps::{Callable, NodeId, Operand, Override, Root};
+use crate::engine::rego::tree::{Collection, Span, Var};
 
 /// One use of a variable: the author's own, or one that holds the value of a term.
 #[derive(Clone, Copy)]
@@ -17,8 +18,10 @@ pub type Part = Operand<Mention>;
 pub enum Goal {
     Read(Var, Root<Mention>, Vec<Part>),
     Call(Var, Callable, Vec<Part>),
+    /// Of a rule that is no function, which is then only read.
+    CallWithNothing(Var, NodeId),
     Walk(Var, Part),
-    Collect(Var, Types, Closure, Span),
+    Collect(Var, Collection, Closure, Span),
     Unify(Part, Part),
     Test(Part),
     Not(Vec<Goal>),
@@ -34,10 +37,16 @@ pub struct Unit {
     pub goals: Vec<Goal>,
     pub with: Vec<Override<Mention>>,
     pub is_negated: bool,
+    pub at: Span,
+    /// Its place in the order, once that is found.
+    pub rank: Cell<usize>,
 }
 
 #[derive(Default)]
 pub struct Body {
+    /// The patterns in the head of a function, which the first `opening` units match.
+    pub arguments: Vec<Part>,
+    pub opening: usize,
     pub units: Vec<Unit>,
     pub head: Vec<Part>,
     /// The variables that it uses outside its closures.
@@ -49,6 +58,12 @@ pub struct Body {
 pub type Closure = Box<Body>;
 
 impl Body {
+    pub fn in_order(&self) -> Vec<&Unit> {
+        let mut units: Vec<_> = self.units[self.opening..].iter().collect();
+        units.sort_by_key(|unit| unit.rank.get());
+        units
+    }
+
     pub fn mentions(&self) -> impl Iterator<Item = &Mention> {
         self.own.iter().chain(&self.inner)
     }

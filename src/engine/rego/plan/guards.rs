@@ -1,56 +1,97 @@
-//! What OPA's index of rules knows of a body. An error in a body that it passes over is never met.
+//! OPA's index of rules, which decides which bodies it starts on, and in which order.
+//!
+//! That changes no value. But an error in a body that it passes over is never met, and a conflict
+//! is reported at the body that comes second.
 
-use super::steps::{Guard, Operand, Reference, Root, Slot};
-use crate::engine::rego::tree::{Form, Kind, Rule, Statement, Term};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::ptr;
+
+use super::steps::{Clause, Guard, Subject};
+use crate::engine::rego::tree::{Form, Kind, Rule, Term};
 use crate::engine::rego::value::Value;
+
+/// The order is worked out from so many of the subjects that occur most.
+const MOST_SUBJECTS: usize = 16;
 
 pub fn of(rule: &Rule) -> Vec<Guard> {
     let mut guards = Vec::new();
     for statement in rule.body.iter().filter(|statement| statement.with.is_empty()) {
-        let sides = statement.equation().filter(|_| !statement.is_negated);
-        for (one, other) in sides.into_iter().flat_map(|(one, other)| [(one, other), (other, one)])
-        {
+        let sides = match &statement.form {
+            Form::Assign(left, right) => Some((left, right)),
+            _ => statement.equation(),
+        };
+        let pairs = sides.into_iter().flat_map(|(one, other)| [(one, other), (other, one)]);
+        for (one, other) in pairs.filter(|_| !statement.is_negated) {
             if let Some(subject) = in_input(one).or_else(|| argument(rule, one))
-                && let Some(value) = scalar(other)
+                && matches!(other.kind, Kind::Scalar(_) | Kind::Var(_) | Kind::Call(..))
             {
-                guards.push(Guard { subject, value: Some(value.clone()) });
+                guards.push(Guard { subject, value: scalar(other).cloned() });
             }
         }
-        // The index also asks that a reference is defined, unless a negation covers it.
-        let stays = statement.is_negated;
-        let sides = statement.equation().filter(|_| statement.is_negated);
+        // Any other reference must be defined, unless it is a side or is itself negated.
+        let is_left_out = |whole: &Term, part: &Term| match (&statement.form, sides) {
+            (Form::Each(_, collection), _) => ptr::eq(collection, part),
+            (_, Some((left, right))) => ptr::eq(left, part) || ptr::eq(right, part),
+            _ => statement.is_negated && ptr::eq(whole, part),
+        };
         for term in statement.terms() {
             term.each_part(&mut |part| {
-                let is_side = sides.is_some_and(|(one, other)| {
-                    std::ptr::eq(part, one) || std::ptr::eq(part, other)
-                });
-                if !(is_side || stays && std::ptr::eq(part, term) || is_iterated(statement, part)) {
-                    guards.extend(in_input(part).map(|subject| Guard { subject, value: None }));
-                }
+                let subject = in_input(part).filter(|_| !is_left_out(term, part));
+                guards.extend(subject.map(|subject| Guard { subject, value: None }));
             });
         }
+    }
+    for term in rule.head() {
+        term.each_part(&mut |part| {
+            guards.extend(in_input(part).map(|subject| Guard { subject, value: None }));
+        });
     }
     guards
 }
 
-fn is_iterated(statement: &Statement, term: &Term) -> bool {
-    matches!(&statement.form, Form::Each(_, collection) if std::ptr::eq(collection, term))
+/// A body that asks nothing of a subject goes before one that does. An `else` stays behind its own.
+pub fn in_order(clauses: Vec<Clause>) -> Vec<Clause> {
+    // How often each subject occurs, and where first.
+    let mut counts = BTreeMap::new();
+    for (at, guard) in clauses.iter().flat_map(|clause| &clause.guards).enumerate() {
+        counts.entry(guard.subject.clone()).or_insert((0, at)).0 += 1;
+    }
+    let mut subjects: Vec<_> = counts.into_iter().collect();
+    subjects.sort_by_key(|(subject, (count, first))| {
+        (Reverse(*count), matches!(subject, Subject::Argument(_)), *first)
+    });
+    subjects.truncate(MOST_SUBJECTS);
+    let rank = |clause: &Clause| -> Vec<_> {
+        let asked = |subject: &Subject| {
+            let guards = clause.guards.iter().filter(|guard| guard.subject == *subject);
+            guards.map(|guard| guard.value.is_some()).max()
+        };
+        subjects.iter().map(|(subject, _)| asked(subject)).collect()
+    };
+    let mut chains = Vec::<Vec<Clause>>::new();
+    for clause in clauses {
+        match chains.last_mut().filter(|_| clause.is_else) {
+            Some(chain) => chain.push(clause),
+            None => chains.push(vec![clause]),
+        }
+    }
+    chains.sort_by_cached_key(|chain| chain.iter().map(rank).min());
+    chains.into_iter().flatten().collect()
 }
 
 fn scalar(term: &Term) -> Option<&Value> {
     if let Kind::Scalar(value) = &term.kind { Some(value) } else { None }
 }
 
-fn in_input(term: &Term) -> Option<Reference> {
+fn in_input(term: &Term) -> Option<Subject> {
     let Kind::Ref(head, keys) = &term.kind else { return None };
-    let keys = keys.iter().map(|key| scalar(key).cloned().map(Operand::Constant));
-    let keys = matches!(head.kind, Kind::Input).then(|| keys.collect::<Option<_>>())??;
-    Some(Reference { root: Root::Input, keys })
+    let keys = keys.iter().map(|key| scalar(key).cloned());
+    matches!(head.kind, Kind::Input).then(|| keys.collect::<Option<_>>())?.map(Subject::Input)
 }
 
-fn argument(rule: &Rule, term: &Term) -> Option<Reference> {
+fn argument(rule: &Rule, term: &Term) -> Option<Subject> {
     let Kind::Var(var) = term.kind else { return None };
-    let at =
-        rule.arguments.iter().position(|it| matches!(it.kind, Kind::Var(own) if own == var))?;
-    Some(Reference { root: Root::Local(Operand::Local(Slot(at))), keys: Vec::new() })
+    let is_it = |argument: &Term| matches!(argument.kind, Kind::Var(own) if own == var);
+    rule.arguments.iter().position(is_it).map(Subject::Argument)
 }

@@ -1,55 +1,65 @@
-//! Turns resolved rules into steps that can be run, and so finds the variables that are unsafe.
+//! Turns resolved rules into steps that can be run, and on the way finds unsafe variables and type errors.
 
 mod bindings;
 mod flatten;
 mod goals;
 mod guards;
+mod inference;
 mod order;
 pub mod steps;
+mod types;
 
-use super::tree::{ResolvedRego, Rule, Span};
+use super::tree::{ResolvedRego, Rule, Span, TEMPLATE};
+use super::typing::Type;
 use crate::engine::fault::CodeFault;
 use flatten::{Flattener, keys_of};
 use order::{Orderer, Stuck};
-use steps::{Clause, Node, NodeId, Operand, Plan, Rules};
+use steps::{Clause, Node, NodeId, Operand, Plan, Rules, Step};
 
-/// It is not to be run if it adds a fault.
-pub fn plan(program: &ResolvedRego, faults: &mut Vec<CodeFault<Span>>) -> Plan {
+/// Also gives the type of each body of `violation`. Neither is of use if it adds a fault.
+pub fn plan(program: &ResolvedRego, faults: &mut Vec<CodeFault<Span>>) -> (Plan, Vec<Type>) {
     let mut plan = Plan { nodes: vec![Node::default()], has_print: false };
-    let ids: Vec<_> = program.rules.keys().map(|path| add_node(&mut plan, path)).collect();
     program.packages.iter().for_each(|path| _ = add_node(&mut plan, path));
+    let ids: Vec<_> = program.rules.keys().map(|path| add_node(&mut plan, path)).collect();
     let mut flattener = Flattener::new(program, &plan);
     let mut orderer = Orderer::new(&plan, program.variables.len());
-    let mut clause = |rule: &Rule| {
-        let (arguments, body) = flattener.rule(rule);
-        let planned = orderer.closed(&arguments, &body);
-        let (steps, mut keys) =
-            planned.map_err(|stuck| faults.push(fault(program, rule, &stuck))).ok()?;
-        let value = (rule.has_member || rule.value.is_some()).then(|| keys.pop()).flatten();
-        Some(Clause {
-            at: rule.at,
-            is_else: rule.is_else,
-            steps,
-            keys,
-            has_member: rule.has_member,
-            value: value.unwrap_or(Operand::Constant(true.into())),
-            guards: guards::of(rule),
-        })
-    };
-    let planned = program.rules.values().map(|rules| {
-        let default = rules.iter().find(|rule| rule.is_default).and_then(&mut clause);
-        let clauses: Vec<_> =
-            rules.iter().filter(|rule| !rule.is_default).filter_map(&mut clause).collect();
+    let (mut bodies, mut planned, before) = (types::Bodies::new(), Vec::new(), faults.len());
+    for (id, rules) in ids.into_iter().zip(program.rules.values()) {
+        let (mut clauses, mut default) = (Vec::new(), None);
+        for rule in rules {
+            let (arguments, body) = flattener.rule(rule);
+            match orderer.closed(&arguments, &body).map(|(steps, head)| clause(rule, steps, head)) {
+                Ok(clause) if rule.is_default => default = Some(clause),
+                Ok(clause) => clauses.push(clause),
+                Err(stuck) => faults.push(fault(program, rule, &stuck)),
+            }
+            bodies.entry(id).or_default().push((rule, body));
+        }
+        let clauses = guards::in_order(clauses);
         let first = clauses.first().and_then(|clause| clause.value.constant());
         let is_constant = first.is_some() && clauses.iter().all(|it| it.value.constant() == first);
-        Some(Rules { kind: rules.first()?.kind, clauses, default, is_constant })
-    });
-    let planned: Vec<_> = planned.collect();
-    plan.has_print = flattener.has_print;
-    for (id, rules) in ids.into_iter().zip(planned) {
-        plan.nodes[id.0].rules = rules;
+        let kind = rules.first().map(|rule| rule.kind);
+        planned.push((id, kind.map(|kind| Rules { kind, clauses, default, is_constant })));
     }
-    plan
+    plan.has_print = flattener.has_print;
+    planned.into_iter().for_each(|(id, rules)| plan.nodes[id.0].rules = rules);
+    let violation = plan.find(&[TEMPLATE.into(), "violation".into()]);
+    let types =
+        (faults.len() == before).then(|| types::check(program, &plan, &bodies, violation, faults));
+    (plan, types.unwrap_or_default())
+}
+
+fn clause(rule: &Rule, steps: Vec<Step>, mut keys: Vec<Operand>) -> Clause {
+    let value = (rule.has_member || rule.value.is_some()).then(|| keys.pop()).flatten();
+    Clause {
+        at: rule.at,
+        is_else: rule.is_else,
+        steps,
+        keys,
+        has_member: rule.has_member,
+        value: value.unwrap_or(Operand::Constant(true.into())),
+        guards: guards::of(rule),
+    }
 }
 
 fn add_node(plan: &mut Plan, path: &[String]) -> NodeId {

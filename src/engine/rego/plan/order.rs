@@ -30,11 +30,12 @@ pub struct Orderer<'o> {
     named: usize,
     bindings: Bindings,
     retries: usize,
+    ranked: usize,
 }
 
 impl<'o> Orderer<'o> {
     pub fn new(plan: &'o Plan, named: usize) -> Self {
-        Self { plan, named, bindings: Bindings::default(), retries: 0 }
+        Self { plan, named, bindings: Bindings::default(), retries: 0, ranked: 0 }
     }
 
     /// The steps and the head of a body that starts with `given` pushed.
@@ -61,7 +62,11 @@ impl<'o> Orderer<'o> {
             for unit in open {
                 let mark = self.bindings.mark();
                 match self.unit(unit, body, &own) {
-                    Ok(more) => steps.extend(more),
+                    Ok(more) => {
+                        self.ranked += 1;
+                        unit.rank.set(self.ranked);
+                        steps.extend(more);
+                    }
                     Err(Stuck::Waiting(mention)) if self.retries < MOST_RETRIES => {
                         self.retries += 1;
                         self.bindings.undo(mark);
@@ -143,13 +148,18 @@ impl<'o> Orderer<'o> {
             Goal::Call(result, callable, arguments) => {
                 (Step::Call(*callable, self.bindings.operands(arguments)?), Some(result))
             }
+            Goal::CallWithNothing(result, id) => {
+                let keys =
+                    self.plan.node(*id).path.iter().cloned().map(Operand::Constant).collect();
+                (Step::Read(Reference { root: Root::Data, keys }), Some(result))
+            }
             Goal::Walk(result, part) => (Step::Walk(self.bindings.operand(part)?), Some(result)),
             Goal::Test(part) => (Step::Test(self.bindings.operand(part)?), None),
             Goal::Fail => (Step::Test(Operand::Constant(false.into())), None),
-            Goal::Collect(result, types, body, at) => {
+            Goal::Collect(result, kind, body, at) => {
                 self.await_shared(body, own)?;
                 let (inner, head) = self.closed(&[], body)?;
-                (Step::Collect(*types, inner, head, *at), Some(result))
+                (Step::Collect(*kind, inner, head, *at), Some(result))
             }
             Goal::Every(names, domain, body) => {
                 let domain = self.bindings.operand(domain)?;

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::engine::rego::builtins::Types;
 use crate::engine::rego::functions::Function;
-use crate::engine::rego::tree::{RuleKind, Span};
+use crate::engine::rego::tree::{Collection, RuleKind, Span};
 use crate::engine::rego::value::Value;
 
 /// A place on the stack, counted from the first argument of the rule.
@@ -12,7 +11,7 @@ use crate::engine::rego::value::Value;
 pub struct Slot(pub usize);
 
 /// An index into [`Plan::nodes`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct NodeId(pub usize);
 
 /// A term with no reference, call or comprehension in it.
@@ -68,7 +67,7 @@ pub enum Step {
     /// Pushes the result.
     Call(Callable, Vec<Operand>),
     /// Pushes the collection. The head is one operand, or a key and a value.
-    Collect(Types, Vec<Step>, Vec<Operand>, Span),
+    Collect(Collection, Vec<Step>, Vec<Operand>, Span),
     /// Pushes each key and its value.
     Each(Reference),
     /// Pushes each key below a path of `data`, and leaves the rules there alone.
@@ -100,9 +99,15 @@ pub struct Clause {
 
 /// What OPA's index of rules looks at. Unless it holds, OPA does not even start on the body.
 pub struct Guard {
-    pub subject: Reference,
+    pub subject: Subject,
     /// `None` if any value will do.
     pub value: Option<Value>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Subject {
+    Input(Vec<Value>),
+    Argument(usize),
 }
 
 pub struct Rules {
@@ -119,6 +124,12 @@ pub struct Node {
     pub path: Vec<Value>,
     pub children: BTreeMap<Value, NodeId>,
     pub rules: Option<Rules>,
+}
+
+impl Node {
+    pub fn name(&self) -> &str {
+        self.path.last().and_then(Value::text).unwrap_or_default()
+    }
 }
 
 pub struct Plan {

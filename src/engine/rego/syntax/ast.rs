@@ -1,7 +1,6 @@
 //! A module as it is written.
 
-use crate::engine::rego::builtins::Types;
-use crate::engine::rego::tree::Span;
+use crate::engine::rego::tree::{Collection, Span};
 use crate::engine::rego::value::Value;
 
 pub struct Module {
@@ -9,6 +8,8 @@ pub struct Module {
     pub package: Expr,
     pub imports: Vec<Import>,
     pub rules: Vec<Rule>,
+    /// Where the first is.
+    pub template_string: Option<Span>,
 }
 
 pub struct Import {
@@ -68,7 +69,7 @@ pub enum ExprKind {
     Set(Vec<Expr>),
     /// Keys and values in turn.
     Object(Vec<Expr>),
-    Comprehension(Types, Vec<Expr>, Vec<Literal>),
+    Comprehension(Collection, Vec<Expr>, Vec<Literal>),
     Call(Box<Expr>, Vec<Expr>),
     /// By the name of its built-in function.
     Operator(&'static str, Vec<Expr>),

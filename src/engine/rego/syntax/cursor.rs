@@ -28,6 +28,8 @@ pub type Parsed<T> = Result<T, SyntaxError>;
 pub struct Cursor<'t> {
     tokens: Vec<Token<'t>>,
     pub(super) position: usize,
+    /// Where the statement or the head starts. Only there can a keyword be a name.
+    pub(super) opening: usize,
     pub(super) module: usize,
     pub(super) version: RegoVersion,
     /// Those of v1's keywords that count so far.
@@ -39,7 +41,16 @@ pub struct Cursor<'t> {
 impl<'t> Cursor<'t> {
     pub fn new(text: &'t str, module: usize, version: RegoVersion) -> Self {
         let imported = if version == RegoVersion::V1 { V1_KEYWORDS.to_vec() } else { Vec::new() };
-        Self { tokens: tokens(text), position: 0, module, version, imported, depth: 0, readings: 0 }
+        Self {
+            tokens: tokens(text),
+            position: 0,
+            opening: 0,
+            module,
+            version,
+            imported,
+            depth: 0,
+            readings: 0,
+        }
     }
 
     pub(super) fn token(&self) -> Token<'t> {
@@ -70,13 +81,17 @@ impl<'t> Cursor<'t> {
     /// Whether this sign or keyword is next.
     pub(super) fn is_at(&self, wanted: &str) -> bool {
         let token = self.token();
+        let is_name =
+            || !["as", "contains", "if", "with"].contains(&wanted) && self.starts_reference();
         token.text == wanted
-            && (token.class == Class::Sign || self.is_keyword(wanted) && !self.starts_reference())
+            && (token.class == Class::Sign || self.is_keyword(wanted) && !is_name())
     }
 
     pub(super) fn is_at_name(&self) -> bool {
         let token = self.token();
-        token.class == Class::Word && (!self.is_keyword(token.text) || self.starts_reference())
+        token.class == Class::Word
+            && (!self.is_keyword(token.text)
+                || self.position == self.opening && self.starts_reference())
     }
 
     pub(super) fn take(&mut self, wanted: &str) -> bool {
@@ -138,6 +153,11 @@ impl<'t> Cursor<'t> {
             }
             parsed => parsed.map(Some),
         }
+    }
+
+    pub(super) fn first_template_string(&self) -> Option<Span> {
+        let first = self.tokens.iter().find(|token| matches!(token.class, Class::Template(_)));
+        first.map(|token| self.span_of(*token))
     }
 
     /// The first word that stands where only a keyword of v1 could, and is none in this module.

@@ -25,6 +25,7 @@ impl Cursor<'_> {
     }
 
     pub(super) fn literal(&mut self) -> Parsed<Literal> {
+        self.opening = self.position;
         let (start, is_negated) = (self.here(), self.take("not"));
         let form = if !is_negated && self.take("some") {
             self.some()?

@@ -19,7 +19,8 @@ impl Cursor<'_> {
                 rules.push(self.rule()?);
             }
         }
-        Ok(Module { index: self.module, package, imports, rules })
+        let template_string = self.first_template_string();
+        Ok(Module { index: self.module, package, imports, rules, template_string })
     }
 
     fn path(&mut self) -> Parsed<Expr> {
@@ -103,6 +104,7 @@ impl Cursor<'_> {
 
     /// Also says whether it has parentheses.
     fn head(&mut self, is_default: bool) -> Parsed<(Rule, bool)> {
+        self.opening = self.position;
         let (name, name_at) = self.name()?;
         let head = Expr { span: name_at, kind: ExprKind::Name(name.clone()) };
         let (reference, arguments) = match self.suffixes(head, true)? {

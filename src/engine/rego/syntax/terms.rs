@@ -3,9 +3,9 @@
 use super::ast::{Expr, ExprKind, Literal, LiteralForm};
 use super::cursor::{Cursor, Parsed, malformed};
 use super::lexer::Class;
-use crate::engine::rego::builtins::{TEMPLATE_STRING, Types};
+use crate::engine::rego::builtins::TEMPLATE_STRING;
 use crate::engine::rego::json;
-use crate::engine::rego::tree::Span;
+use crate::engine::rego::tree::{Collection, Span};
 use crate::engine::rego::value::{Number, Value};
 
 pub const MEMBER: &str = "internal.member_2";
@@ -196,8 +196,10 @@ impl Cursor<'_> {
             let name = || Expr { span, kind: ExprKind::Name("$".into()) };
             let form = LiteralForm::Assign(name(), term);
             let body = vec![Literal { span, is_negated: false, form, with }];
-            parts
-                .push(Expr { span, kind: ExprKind::Comprehension(Types::SET, vec![name()], body) });
+            parts.push(Expr {
+                span,
+                kind: ExprKind::Comprehension(Collection::Set, vec![name()], body),
+            });
         }
     }
 
@@ -222,13 +224,13 @@ impl Cursor<'_> {
         if may_comprehend && self.take("|") {
             let (depth, body) = (self.depth, self.body(close));
             if body.is_ok() || !self.is_at(",") {
-                let types = match (is_array, head.is_empty()) {
-                    (true, _) => Types::ARRAY,
-                    (_, true) => Types::SET,
-                    _ => Types::OBJECT,
+                let collection = match (is_array, head.is_empty()) {
+                    (true, _) => Collection::Array,
+                    (_, true) => Collection::Set,
+                    _ => Collection::Object,
                 };
                 head.push(last);
-                return Ok(ExprKind::Comprehension(types, head, body?));
+                return Ok(ExprKind::Comprehension(collection, head, body?));
             }
             (self.position, self.depth) = (bar, depth);
         }
