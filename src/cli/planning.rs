@@ -39,7 +39,8 @@ pub fn with_plan<T>(
         }
     };
     console::log_skipped(target);
-    let loaded = target.load(&common.settings)?.under(RuleSet::Deploying);
+    let rules = if is_offline { RuleSet::Rehearsing } else { RuleSet::Deploying };
+    let loaded = target.load(&common.settings)?.under(rules);
     if loaded.config.mode == Mode::Check {
         bail!(
             "the mode check changes nothing, so it cannot deploy; give --mode fix, and use --dry-run to change nothing"

@@ -17,9 +17,9 @@ pub async fn read(session: &Session<'_>, namespace: &str) -> Option<Vec<Pod>> {
 /// What Gatekeeper's pods show of its version and its flags. Without the right, nothing.
 pub async fn versions(session: &Session<'_>, namespace: &str) -> Versions {
     let all = list(session, namespace).await.unwrap_or_default();
-    let is_at_work =
-        |Pod { state, duties, .. }| state != PodState::Ended && duties != Duties::default();
-    Versions::of_pods(all.iter().filter(|it| is_at_work(pod(it))).map(|it| &it["spec"]))
+    let at_work =
+        all.iter().filter(|it| serves_this_cluster(it) && pod(it).state != PodState::Ended);
+    Versions::of_pods(at_work.map(|it| &it["spec"]))
 }
 
 async fn list(session: &Session<'_>, namespace: &str) -> Option<Vec<Value>> {
@@ -46,24 +46,30 @@ fn pod(object: &Value) -> Pod {
         }
         _ => PodState::NotReady,
     };
-    // The chart's hooks have the install's label too.
-    let is_hook =
-        items(&object["metadata"]["ownerReferences"]).iter().any(|owner| owner["kind"] == "Job");
-    let is_gatekeeper = live::label(object, INSTALL_LABEL) == Some("yes") && !is_hook;
-    let containers = items(&object["spec"]["containers"]).iter();
-    let arguments =
-        containers.flat_map(|found| items(&found["command"]).iter().chain(items(&found["args"])));
-    let flags = arguments.map(|word| text(word).trim_start_matches('-'));
-    // It reports in the cluster that it serves, and never in this one.
-    let is_remote = flags.clone().any(|flag| {
-        matches!(flag.split_once('=').unwrap_or((flag, "true")), ("enable-remote-cluster", "true"))
-    });
-    let operations = flags.filter_map(|flag| flag.strip_prefix("operation="));
+    let operations = flags(object).filter_map(|flag| flag.strip_prefix("operation="));
     let mut operations: Vec<_> = operations.flat_map(|list| list.split(',')).collect();
     if operations.is_empty() && live::label(object, "gatekeeper.sh/operation") == Some("audit") {
         operations.push("audit");
     }
     let duties =
-        if is_gatekeeper && !is_remote { Duties::of(&operations) } else { Duties::default() };
+        if serves_this_cluster(object) { Duties::of(&operations) } else { Duties::default() };
     Pod { name: live::name(object).to_owned(), state, duties }
+}
+
+fn serves_this_cluster(pod: &Value) -> bool {
+    // The chart's hooks have the install's label too.
+    let is_hook =
+        items(&pod["metadata"]["ownerReferences"]).iter().any(|owner| owner["kind"] == "Job");
+    // It reports in the cluster that it serves, and never in this one.
+    let is_remote = flags(pod).any(|flag| {
+        matches!(flag.split_once('=').unwrap_or((flag, "true")), ("enable-remote-cluster", "true"))
+    });
+    live::label(pod, INSTALL_LABEL) == Some("yes") && !is_hook && !is_remote
+}
+
+fn flags(pod: &Value) -> impl Iterator<Item = &str> {
+    let containers = items(&pod["spec"]["containers"]).iter();
+    let arguments =
+        containers.flat_map(|found| items(&found["command"]).iter().chain(items(&found["args"])));
+    arguments.map(|word| text(word).trim_start_matches('-'))
 }

@@ -33,6 +33,8 @@ pub struct Config {
     pub webhooks: Option<Webhooks>,
     /// No key: set by the commands that let the cluster say whether it takes a rule as written.
     pub asks_the_cluster: bool,
+    /// No key: set by the commands that go on to read Gatekeeper's version from the cluster.
+    pub learns_the_version: bool,
     pub webhook_resources: Vec<GroupResource>,
     exempt_namespaces: Option<Vec<String>>,
     pub normalize: Option<bool>,

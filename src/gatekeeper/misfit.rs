@@ -10,7 +10,6 @@ use super::{Class, Exemptions};
 use crate::krm::Object;
 use crate::yaml::Path;
 
-#[derive(PartialEq)]
 pub struct Misfit {
     pub field: Path,
     pub problem: String,
@@ -79,7 +78,7 @@ fn template_operations(
     if is_disjoint {
         let is_assumed = exemptions.webhooks.is_empty();
         let problem = format!(
-            "from {}, Gatekeeper refuses this CEL template: a rule of its {}webhook has none of these operations",
+            "from {}, or with --sync-vap-enforcement-scope, Gatekeeper refuses this CEL template: a rule of its {}webhook has none of these operations",
             Feature::PolicyScope.since(),
             if is_assumed { "default " } else { "" },
         );

@@ -109,7 +109,7 @@ pub enum Pending {
 }
 
 /// What a pod has to report on.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Duties {
     validates: bool,
     mutates: bool,

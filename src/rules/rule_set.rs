@@ -20,8 +20,10 @@ pub enum RuleSet {
     CheckingWaves,
     /// Faults only. Unless an applier is configured, it is the one that the objects show, if any.
     Linting(Option<ApplierName>),
-    /// Where the cluster will be asked whether it takes a wildcard rule.
+    /// Where the cluster will be asked whether it takes a wildcard rule, and which Gatekeeper it runs.
     Deploying,
+    /// The same for a dry run, which asks nothing.
+    Rehearsing,
     /// For a chart that Helm sends as it is, so that no rule may change it.
     Releasing,
 }
@@ -29,7 +31,7 @@ pub enum RuleSet {
 impl Config {
     pub fn under(mut self, rules: RuleSet) -> Self {
         self.mode = match rules {
-            RuleSet::Deploying | RuleSet::Releasing => self.mode,
+            RuleSet::Deploying | RuleSet::Rehearsing | RuleSet::Releasing => self.mode,
             RuleSet::Fixing => Mode::Fix,
             _ => Mode::Check,
         };
@@ -46,7 +48,8 @@ impl Config {
                 self.keep_to_faults(is_configured || evident.is_some());
                 self.ignore.push(RuleId::NothingChecked);
             }
-            RuleSet::Deploying => self.asks_the_cluster = true,
+            RuleSet::Deploying => (self.asks_the_cluster, self.learns_the_version) = (true, true),
+            RuleSet::Rehearsing => self.asks_the_cluster = true,
             RuleSet::Releasing => {
                 self.given.retain(|(key, _)| ![Key::Split, Key::EmitCrds].contains(key));
                 self.keep_to_faults(false);

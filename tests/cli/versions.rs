@@ -211,6 +211,23 @@ fn what_is_generated_meets_only_the_mutators_that_are_for_both_operations() {
 }
 
 #[test]
+fn a_newer_function_runs_only_where_gatekeeper_has_it() {
+    let body = "uri.is_valid(\"a:b\"); not uri.is_valid(\"\"); msg := uri.parse(\"//a:1\").port";
+    let scratch = with(&[&policy_with(&rego(body), "")], &[&pod("web")]);
+    let test = |flags| scratch.run(&format!("gatefold test p --objects objects.yaml {flags}"));
+    test(FLAGS[1]).exits(2).says("does not compile: only from Gatekeeper 3.23");
+    test(FLAGS[2]).exits(1).says(": 1");
+    test(FLAGS[3]).exits(2).says("set gatekeeperVersion");
+}
+
+#[test]
+fn a_dry_run_that_asks_no_cluster_warns_in_doubt() {
+    let scratch = case("mutator-operations-conflict");
+    scratch.run("gatefold apply --dry-run p").ok().says("warning[mutator-conflict]");
+    scratch.run("gatefold apply --dry-run p --gatekeeper-version 3.23").ok().never_says("warning");
+}
+
+#[test]
 fn two_constraints_of_one_name_cannot_both_rely_on_a_binding() {
     let [one, other] = ["One", "Other"].map(|kind| cel_policy(kind, true));
     assert_eq!(severities(&with(&[&one, &other], &[]), "gatekeeper-version"), "- - - -");

@@ -42,4 +42,5 @@ mod secrets;
 mod server;
 mod trial;
 mod update;
+mod versions;
 mod yaml;

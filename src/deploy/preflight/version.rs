@@ -19,7 +19,7 @@ pub struct Fit {
     pub warnings: Vec<(LiveId, String)>,
 }
 
-/// Gives only what the package by itself has not shown.
+/// Stands in for the rule `gatekeeper-version`.
 pub async fn check(session: &Session<'_>, plan: &Plan<'_>) -> Fit {
     let (graph, install) = (plan.graph, Install::new(plan.graph));
     let with_cel = plan
@@ -46,20 +46,18 @@ pub async fn check(session: &Session<'_>, plan: &Plan<'_>) -> Fit {
         None => Vec::new(),
     };
     let mut exemptions = install.exemptions();
-    let said = misfits(graph, install.versions, &exemptions);
     exemptions.webhooks.extend(configurations.iter().flat_map(Webhook::all_in));
     let is_heeded = |ix| {
         let rule = RuleId::GatekeeperVersion;
         plan.sent.contains(&ix) && !graph.ignores(ix, rule) && !graph.config.ignore.contains(&rule)
     };
-    for found in misfits(graph, after, &exemptions) {
-        if !is_heeded(found.0) || said.contains(&found) {
-            continue;
-        }
-        let (id, misfit) = (Revision::id_of(graph, found.0), found.1);
-        let runs = after.version().map(|version| format!(" (the cluster runs {version})"));
-        let text = misfit.problem + &runs.unwrap_or_default();
-        match misfit.is_error {
+    let runs = running.version().filter(|_| before == after);
+    let runs = runs.map(|version| format!(" (the cluster runs {version})")).unwrap_or_default();
+    let fails_on_warning = graph.config.fails_on_warning(RuleId::GatekeeperVersion);
+    for (ix, misfit) in misfits(graph, after, &exemptions).into_iter().filter(|it| is_heeded(it.0))
+    {
+        let (id, text) = (Revision::id_of(graph, ix), misfit.problem + &runs);
+        match misfit.is_error || fails_on_warning {
             true => fit.problems.push(Problem::new(id, text, misfit.help)),
             false => fit.warnings.push((id, format!("{text}; {}", misfit.help))),
         }

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
 use super::judgement::Judgement;
 use super::venue::Venue;
@@ -99,9 +99,9 @@ fn keep_what_agrees<'a>(
         let violated = judgement.violations.iter().map(|each| each.constraint);
         violated.chain(judgement.unjudged.iter().map(|(policy, _)| *policy))
     });
-    let named: Vec<&'a Object<'a>> = named.collect();
-    for policy in named {
-        let id = gatekeeper::identity(policy);
+    let named: IndexMap<_, &'a Object<'a>> =
+        named.map(|it| (gatekeeper::identity(it), it)).collect();
+    for (id, policy) in named {
         match (obstacle(agreed, id), obstacle(&other, id)) {
             (Some(Obstacle::Version(_)), _) => continue,
             // One version's refusal of a template is no refusal by all.

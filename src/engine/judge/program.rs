@@ -12,6 +12,7 @@ use crate::gatekeeper::Template;
 use crate::gatekeeper::code::{Engine, Rego, Target};
 use crate::gatekeeper::versions::Feature;
 use crate::krm::Object;
+use crate::yaml::Node;
 
 pub struct TemplateProgram<'a> {
     pub template: &'a Object<'a>,
@@ -19,6 +20,7 @@ pub struct TemplateProgram<'a> {
     preferred: Engine,
     compiled: OnceLock<Result<Compiled<'a>, Obstacle>>,
     pub(super) lost: LostTime,
+    may_read_namespace: OnceLock<bool>,
 }
 
 pub(super) struct Compiled<'a> {
@@ -76,7 +78,13 @@ impl Lookups {
 
 impl<'a> TemplateProgram<'a> {
     pub fn new(template: &'a Object<'a>, preferred: Engine) -> Self {
-        Self { template, preferred, compiled: OnceLock::new(), lost: LostTime::default() }
+        Self {
+            template,
+            preferred,
+            compiled: OnceLock::new(),
+            may_read_namespace: OnceLock::new(),
+            lost: LostTime::default(),
+        }
     }
 
     pub(super) fn compiled(&self) -> Result<&Compiled<'a>, Obstacle> {
@@ -113,8 +121,12 @@ impl<'a> TemplateProgram<'a> {
         Target::of(self.template.node).is_some_and(|target| target.source(Engine::Cel).is_some())
     }
 
-    pub(super) fn mentions(&self, word: &str) -> bool {
-        self.template.node.get("spec").is_some_and(|spec| spec.to_json().to_string().contains(word))
+    /// Goes by its text, so it needs no engine.
+    pub(super) fn may_read_namespace(&self) -> bool {
+        let mentions = |spec: Node<'_>| spec.to_json().to_string().contains("namespaceObject");
+        *self
+            .may_read_namespace
+            .get_or_init(|| self.template.node.get("spec").is_some_and(mentions))
     }
 
     /// Whether the webhook runs it for this operation.

@@ -1,8 +1,10 @@
 //! The two ways in which a request meets a constraint: Gatekeeper's webhook, and for CEL the
 //! admission policy that the API server runs first.
 
+use foldhash::HashSet;
+
 use super::assumption::Assumption;
-use super::judgement::Judgement;
+use super::judgement::{Judgement, Violation};
 use super::program::TemplateProgram;
 use super::venue::Venue;
 use crate::gatekeeper::action::{self, Action};
@@ -45,7 +47,7 @@ impl Actions {
             at_webhook: action::strongest(constraint.node, &venue.points(program.is_none())),
             binding: template.and_then(|template| Binding::of(constraint.node, template)),
             is_for_creation: program.is_none_or(|program| program.is_for("CREATE")),
-            reads_namespace: program.is_some_and(|program| program.mentions("namespaceObject")),
+            reads_namespace: program.is_some_and(TemplateProgram::may_read_namespace),
             needs_api_server: program.is_some_and(TemplateProgram::needs_api_server),
         }
     }
@@ -80,18 +82,24 @@ impl Actions {
 pub(super) fn join<'a>(webhook: &mut Judgement<'a>, mut api_server: Judgement<'a>) {
     let is_same =
         |a: &Object<'_>, b: &Object<'_>| gatekeeper::identity(a) == gatekeeper::identity(b);
-    api_server.violations.retain(|own| {
-        let mut others = webhook.violations.iter();
-        !others.any(|it| {
-            is_same(it.constraint, own.constraint) && own.action.is_weaker_than(it.action)
-        })
-    });
-    webhook.violations.retain(|own| {
-        let mut others = api_server.violations.iter();
-        !others.any(|it| {
-            is_same(it.constraint, own.constraint) && !it.action.is_weaker_than(own.action)
-        })
-    });
+    let actions = |judgement: &Judgement<'a>| -> HashSet<_> {
+        judgement
+            .violations
+            .iter()
+            .map(|it| (gatekeeper::identity(it.constraint), it.action))
+            .collect()
+    };
+    let is_outdone = |own: &Violation<'a>, others: &HashSet<_>, in_a_tie: bool| {
+        let mut outdoing = Action::STRONGEST_FIRST.into_iter().filter(|other| {
+            own.action.is_weaker_than(*other) || (in_a_tie && own.action == *other)
+        });
+        outdoing.any(|action| others.contains(&(gatekeeper::identity(own.constraint), action)))
+    };
+    if !api_server.violations.is_empty() {
+        let (of_webhook, of_api_server) = (actions(webhook), actions(&api_server));
+        api_server.violations.retain(|own| !is_outdone(own, &of_webhook, false));
+        webhook.violations.retain(|own| !is_outdone(own, &of_api_server, true));
+    }
     api_server
         .unjudged
         .retain(|(own, _)| !webhook.unjudged.iter().any(|(other, _)| is_same(own, other)));

@@ -29,26 +29,56 @@ pub fn fill_in_requests(spec: &mut Value) {
     }
 }
 
+/// A sum is spelt in the style of its first part that is not zero.
+#[derive(Clone, Copy, Default)]
+struct Sum<'v> {
+    thousandths: u128,
+    first: Option<&'v str>,
+}
+
+impl Sum<'_> {
+    fn plus(self, other: Self) -> Self {
+        let first = if self.thousandths == 0 { other.first.or(self.first) } else { self.first };
+        Self { thousandths: self.thousandths.saturating_add(other.thousandths), first }
+    }
+
+    fn or_more(self, other: Self) -> Self {
+        if self.first.is_none() || other.thousandths > self.thousandths { other } else { self }
+    }
+
+    fn spelt(self) -> Option<String> {
+        const KIBI: u128 = 1_024_000;
+        let (first, total) = (self.first?, self.thousandths);
+        let sum = match first {
+            _ if first.ends_with('i') && total.is_multiple_of(KIBI) => {
+                format!("{}Ki", total / KIBI)
+            }
+            _ if first.contains('e') => format!("{total}e-3"),
+            _ => format!("{total}m"),
+        };
+        Some(quantity::stored(&sum, Precision::Milli).ok()?.text)
+    }
+}
+
 /// The most that the containers request at one time. A sidecar goes on running beside the later ones.
-fn requested(spec: &Value, resource: &str) -> Option<Value> {
-    let (containers, starters) = (items(&spec["containers"]), items(&spec["initContainers"]));
-    let request = |container| amount(container, "requests", resource);
-    let (mut sidecars, mut peak) = (0u128, 0);
-    for starter in starters {
-        let running = sidecars.saturating_add(request(starter));
-        peak = peak.max(running);
+fn requested<'v>(spec: &'v Value, resource: &str) -> Option<Value> {
+    let request = |container: &'v Value| Sum {
+        thousandths: amount(container, "requests", resource),
+        first: container["resources"]["requests"][resource].as_str(),
+    };
+    let mut running =
+        items(&spec["containers"]).iter().map(request).fold(Sum::default(), Sum::plus);
+    let (mut sidecars, mut peak) = (Sum::default(), Sum::default());
+    for starter in items(&spec["initContainers"]) {
+        let own = request(starter);
         if starter["restartPolicy"] == "Always" {
-            sidecars = running;
+            (running, sidecars) = (running.plus(own), sidecars.plus(own));
+            peak = peak.or_more(sidecars);
+        } else {
+            peak = peak.or_more(own.plus(sidecars));
         }
     }
-    let total = containers.iter().map(request).fold(sidecars, u128::saturating_add).max(peak);
-    let mut written = containers
-        .iter()
-        .chain(starters)
-        .filter_map(|it| it["resources"]["requests"][resource].as_str());
-    let is_binary = written.next()?.ends_with('i') && total % 1_024_000 == 0;
-    let sum = if is_binary { format!("{}Ki", total / 1_024_000) } else { format!("{total}m") };
-    Some(quantity::stored(&sum, Precision::Milli).ok()?.text.into())
+    running.or_more(peak).spelt().map(Value::from)
 }
 
 pub fn class_of_service(spec: &Value) -> &'static str {

@@ -14,7 +14,8 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
     let among = |knows_operations| conflicts(mutators.iter().map(|it| it.1.node), knows_operations);
     let knows_operations = cx.install().versions.has(Feature::MutatorOperations);
     let certain = among(knows_operations.unwrap_or(true));
-    let mut possible = if knows_operations.is_none() { among(false) } else { Vec::new() };
+    let is_in_doubt = knows_operations.is_none() && !cx.config.learns_the_version;
+    let mut possible = if is_in_doubt { among(false) } else { Vec::new() };
     possible.retain(|each| certain.iter().all(|other| other.later != each.later));
     for (conflict, is_certain) in
         certain.iter().map(|it| (it, true)).chain(possible.iter().map(|it| (it, false)))

@@ -121,8 +121,11 @@ impl<'a> CelProgram<'a> {
         time: Duration,
     ) -> Result<Vec<String>, Obstacle> {
         let known = |datum: &Datum| Ok(datum.0.clone());
-        let no_namespace =
-            || Err(Stop::unsupported("reads `namespaceObject`, which only a cluster has"));
+        let no_namespace = || {
+            Err(Stop::unsupported(
+                "reads `namespaceObject`, and the object's Namespace is not at hand",
+            ))
+        };
         let no_authorizer =
             || Err(Stop::unsupported("asks the `authorizer`, which only a cluster has"));
         let names = [
