@@ -7,8 +7,11 @@ use super::value::{Entries, Outcome, Value};
 
 pub const PACKAGE: &str = "google.protobuf.";
 
+/// Each name with its type.
+type Fields = &'static [(&'static str, &'static str)];
+
 /// Each with its type and its fields.
-const MESSAGES: [(&str, &str, &[(&str, &str)]); 14] = [
+const MESSAGES: [(&str, &str, Fields); 14] = [
     ("BoolValue", "wrapper(bool)", &[("value", "bool")]),
     ("BytesValue", "wrapper(bytes)", &[("value", "bytes")]),
     ("DoubleValue", "wrapper(double)", &[("value", "double")]),
@@ -39,7 +42,7 @@ const MESSAGES: [(&str, &str, &[(&str, &str)]); 14] = [
 pub struct Message {
     name: &'static str,
     pub ty: Type,
-    fields: &'static [(&'static str, &'static str)],
+    fields: Fields,
 }
 
 fn unbuilt() -> Stop {

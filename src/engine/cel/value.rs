@@ -144,7 +144,7 @@ impl Value {
                 Ok(self)
             }
             _ => Err(Stop::unsupported(&format!(
-                "takes a {} for the key of a map",
+                "has a key of the type {} in a map",
                 self.type_name()
             ))),
         }

@@ -20,7 +20,7 @@ pub struct Quantity {
     digits: BigInt,
     exponent: i64,
     /// Whether Kubernetes holds it in 64 bits. No other is an integer there, not even `1.5Gi`.
-    is_compact: bool,
+    is_compact: AtomicBool,
     /// Kubernetes gives these another Go type, which `==` does not take on its right.
     pub is_sum: bool,
     /// Kubernetes adds to a quantity that is not compact in place.
@@ -53,7 +53,13 @@ fn powers(suffix: &str) -> Result<(i64, i64), &'static str> {
 
 impl Quantity {
     fn new(digits: BigInt, exponent: i64, is_compact: bool) -> Self {
-        Self { digits, exponent, is_compact, is_sum: false, is_overwritten: false.into() }
+        Self {
+            digits,
+            exponent,
+            is_compact: is_compact.into(),
+            is_sum: false,
+            is_overwritten: false.into(),
+        }
     }
 
     pub fn of_integer(value: i64) -> Self {
@@ -90,6 +96,15 @@ impl Quantity {
         Ok(Self::new(if text.starts_with('-') { -amount } else { amount }, exponent, is_compact))
     }
 
+    fn is_compact(&self) -> bool {
+        self.is_compact.load(Relaxed)
+    }
+
+    /// To order the two, Kubernetes gives this one the other's form, and leaves it so.
+    pub fn take_form_of(&self, other: &Self) {
+        self.is_compact.fetch_and(other.is_compact(), Relaxed);
+    }
+
     pub fn intact(&self) -> Result<&Self, Stop> {
         match self.is_overwritten.load(Relaxed) {
             true => {
@@ -115,7 +130,7 @@ impl Quantity {
 
     /// `sign` is 1 to add and -1 to subtract.
     pub fn plus(&self, sign: i32, other: &Self, meter: &Meter) -> Result<Self, Stop> {
-        let are_compact = self.is_compact && other.is_compact;
+        let are_compact = self.is_compact() && other.is_compact();
         let sum = if are_compact && other.sign() == 0 {
             Self::new(self.digits.clone(), self.exponent, true)
         } else if are_compact && self.sign() == 0 {
@@ -127,7 +142,7 @@ impl Quantity {
             Self::new(sum, exponent, are_compact && fits)
         };
         meter.reserve(sum.digits.bits() as usize / 8)?;
-        self.is_overwritten.store(!self.is_compact && other.sign() != 0, Relaxed);
+        self.is_overwritten.store(!self.is_compact() && other.sign() != 0, Relaxed);
         Ok(Self { is_sum: true, ..sum })
     }
 
@@ -140,7 +155,7 @@ impl Quantity {
     }
 
     pub fn as_integer(&self) -> Option<i64> {
-        let digits = i64::try_from(&self.digits).ok().filter(|_| self.is_compact)?;
+        let digits = i64::try_from(&self.digits).ok().filter(|_| self.is_compact())?;
         let power = u32::try_from(self.exponent).ok()?;
         if digits == 0 { Some(0) } else { digits.checked_mul(10_i64.checked_pow(power)?) }
     }

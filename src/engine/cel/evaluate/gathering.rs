@@ -89,7 +89,8 @@ impl<'a> Gathering<'a> {
         }
     }
 
-    pub fn finish(self, range: &Value) -> Outcome {
+    /// For `sortBy`, it gives the keys.
+    pub fn finish(self) -> Outcome {
         let purpose = self.over.purpose;
         self.meter.charge(match purpose {
             Purpose::ExistsOne => 2,
@@ -104,9 +105,6 @@ impl<'a> Gathering<'a> {
             (Purpose::All | Purpose::Exists, _) => Ok((purpose == Purpose::All).into()),
             (Purpose::ExistsOne, _) => Ok((self.hits == 1).into()),
             (Purpose::Map | Purpose::Entries, _) => Ok(Value::map(self.entries)),
-            (Purpose::Sort, _) => {
-                self.over.sorter.call(&[range.clone(), Value::list(self.items)], self.meter)
-            }
             _ => Ok(Value::list(self.items)),
         }
     }

@@ -281,13 +281,16 @@ impl<'a> Walk<'a> {
     fn run_macro(&mut self, over: &'a Loop) -> Outcome {
         let (range, outer) = (self.value(&over.range), self.locals.len());
         self.locals.extend(over.names.iter().map(|name| (name.as_str(), Value::Null)));
-        let outcome = range.and_then(|range| match over.purpose.is_for_optional() {
+        let outcome = range.clone().and_then(|range| match over.purpose.is_for_optional() {
             true => self.map_optional(over, range, outer),
             false => self.iterate(over, &range, outer),
         });
         self.locals.truncate(outer);
         match survived(outcome)? {
             Err(error) if over.purpose == Purpose::Sort => over.sorter.pass_on(error, self.meter),
+            Ok(keys) if over.purpose == Purpose::Sort => {
+                over.sorter.call(&[range?, keys], self.meter)
+            }
             outcome => outcome?.unless_too_deep(),
         }
     }
@@ -344,6 +347,6 @@ impl<'a> Walk<'a> {
                 }
             }
         }
-        gathering.finish(range)
+        gathering.finish()
     }
 }

@@ -180,7 +180,10 @@ fn sum(a: &Arguments<'_>, sign: i32) -> Outcome {
 
 fn compare(a: &Arguments<'_>) -> Result<Ordering, Stop> {
     match a.pair()? {
-        (Value::Quantity(own), Value::Quantity(other)) => own.compare(other, a.meter),
+        (Value::Quantity(own), Value::Quantity(other)) => {
+            own.take_form_of(other);
+            own.compare(other, a.meter)
+        }
         (Value::Semver(own), Value::Semver(other)) => Ok(own.cmp(other)),
         _ => Err(Stop::no_overload()),
     }
