@@ -55,6 +55,8 @@ fn leaves(value: &Value, path: String, random: &Regex, found: &mut BTreeSet<Stri
                 .enumerate()
                 .for_each(|(at, it)| leaves(it, format!("{path}/{at}"), random, found));
         }
+        // Gatekeeper hands Rego a large number as a float.
+        Value::Number(number) => _ = found.insert(format!("{path}: {}", number.as_f64().unwrap())),
         leaf => {
             _ = found.insert(format!("{path}: {}", random.replace(&leaf.to_string(), "random")))
         }
