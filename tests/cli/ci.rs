@@ -107,9 +107,16 @@ fn code_that_is_too_deep_to_judge_is_named_and_crashes_nothing() {
     let nested = format!("{}1{}", "(".repeat(900), ")".repeat(900));
     let deep_cel =
         [nested.clone(), "true ? 1 : ".repeat(900) + "1", "1".to_owned() + &" in x".repeat(20_000)];
-    for manifest in
-        deep_cel.iter().map(|each| with_cel(each)).chain([with_rego(&format!("{{ {nested} }}"))])
-    {
+    // Kubernetes has a limit of its own for these.
+    for expression in &deep_cel {
+        Scratch::new()
+            .pipe(with_cel(expression), &format!("{CHECK} -"))
+            .exits(1)
+            .says("error[invalid-cel]")
+            .says("recursion");
+    }
+    let doubling = format!("[1]{}.size() == 1", ".map(x, {x: x})".repeat(60));
+    for manifest in [with_cel(&doubling), with_rego(&format!("{{ {nested} }}"))] {
         Scratch::new()
             .pipe(manifest, &format!("{CHECK} -"))
             .ok()
