@@ -13,14 +13,16 @@ pub enum Mock {
     Function(Callable),
 }
 
+/// The arguments of a call, which are kept so that their addresses stay theirs, and its result.
+type Remembered = (Vec<Value>, Option<Value>);
+
 pub struct Context {
     pub input: Value,
     /// Paths of `data`. A later one lies over an earlier one.
     pub documents: Vec<(Vec<Value>, Value)>,
     pub mocks: Vec<(Callable, Mock)>,
     pub rules: HashMap<NodeId, Option<Value>>,
-    /// The arguments are kept so that their addresses stay theirs.
-    pub calls: HashMap<(NodeId, Vec<Identity>), (Vec<Value>, Option<Value>)>,
+    pub calls: HashMap<(NodeId, Vec<Identity>), Remembered>,
     /// What the results take.
     pub rule_bytes: usize,
     pub call_bytes: usize,

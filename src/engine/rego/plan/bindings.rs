@@ -117,9 +117,7 @@ impl Bindings {
                 match (self.operand(left), self.operand(right)) {
                     // OPA binds nothing where two literals plainly differ.
                     (Err(unbound), _) | (_, Err(unbound))
-                        if length(left)
-                            .zip(length(right))
-                            .is_some_and(|(one, other)| one != other) =>
+                        if cannot_match(left, right) || cannot_match(right, left) =>
                     {
                         return Err(unbound);
                     }
@@ -167,10 +165,12 @@ impl Bindings {
     }
 }
 
-fn length(array: &Part) -> Option<usize> {
-    match array {
-        Operand::Array(items) => Some(items.len()),
-        Operand::Constant(Value::Array(items)) => Some(items.len()),
-        _ => None,
+/// Whether an array is set against a literal that is no array of its length.
+fn cannot_match(array: &Part, other: &Part) -> bool {
+    match (array, other) {
+        (Operand::Array(one), Operand::Array(other)) => one.len() != other.len(),
+        (Operand::Array(one), Operand::Constant(Value::Array(other))) => one.len() != other.len(),
+        (Operand::Array(_), other) => !matches!(other, Operand::Local(_)),
+        _ => false,
     }
 }

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::ptr;
 
 use super::steps::{Clause, Guard, Subject};
-use crate::engine::rego::tree::{Form, Kind, Rule, Term};
+use crate::engine::rego::tree::{Form, Kind, Rule, Statement, Term};
 use crate::engine::rego::value::Value;
 
 /// The order is worked out from so many of the subjects that occur most.
@@ -42,7 +42,8 @@ pub fn of(rule: &Rule) -> Vec<Guard> {
             });
         }
     }
-    for term in rule.head() {
+    // These are taken out of the head, and out from under `with`.
+    for term in rule.head().chain(rule.body.iter().flat_map(Statement::replacements)) {
         term.each_part(&mut |part| {
             guards.extend(in_input(part).map(|subject| Guard { subject, value: None }));
         });

@@ -128,10 +128,18 @@ impl Checker<'_> {
                     self.goals(inner, at, known);
                     continue;
                 }
-                // OPA checks no call in there.
+                // OPA checks only the references in there.
                 (Goal::Every(_, domain, body), _) => {
                     known.settled(domain);
                     body.own.iter().for_each(|it| drop(known.settled(&Operand::Local(*it))));
+                    for unit in &body.units {
+                        for goal in &unit.goals {
+                            if let Goal::Read(_, root, keys) = goal {
+                                keys.iter().for_each(|key| drop(known.settled(key)));
+                                self.read(root, keys, unit.at, known);
+                            }
+                        }
+                    }
                     continue;
                 }
                 _ => continue,
