@@ -81,8 +81,9 @@ impl<'t> Cursor<'t> {
     /// Whether this sign or keyword is next.
     pub(super) fn is_at(&self, wanted: &str) -> bool {
         let token = self.token();
-        let is_name =
-            || !["as", "contains", "if", "with"].contains(&wanted) && self.starts_reference();
+        // Within a line, a collection may follow these with no space.
+        let takes_term = || ["as", "contains", "if"].contains(&wanted) && !token.starts_line;
+        let is_name = || self.starts_reference() && !takes_term();
         token.text == wanted
             && (token.class == Class::Sign || self.is_keyword(wanted) && !is_name())
     }
