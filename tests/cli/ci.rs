@@ -113,7 +113,7 @@ fn code_that_is_too_deep_to_judge_is_named_and_crashes_nothing() {
             .pipe(with_cel(expression), &format!("{CHECK} -"))
             .exits(1)
             .says("error[invalid-cel]")
-            .says("recursion");
+            .says(" limit");
     }
     let doubling = format!("[1]{}.size() == 1", ".map(x, {x: x})".repeat(60));
     for manifest in [with_cel(&doubling), with_rego(&format!("{{ {nested} }}"))] {
