@@ -17,6 +17,8 @@ struct Type {
     fields: Vec<(String, String)>,
     /// Group, kind, plural and scope.
     resource: Option<[String; 4]>,
+    /// Group and kind, also of what is only the body of a request.
+    kind: Option<[String; 2]>,
 }
 
 fn crate_source() -> PathBuf {
@@ -63,10 +65,9 @@ fn read_type(source: &str) -> Option<(&str, Type)> {
             scope?,
         ])
     })();
-    Some((
-        name,
-        Type { fields: fields.collect(), resource: resource.map(|row| row.map(str::to_owned)) },
-    ))
+    let kind = constant("GROUP").zip(constant("KIND")).map(|it| [it.0, it.1].map(str::to_owned));
+    let resource = resource.map(|row| row.map(str::to_owned));
+    Some((name, Type { fields: fields.collect(), resource, kind }))
 }
 
 /// The types of one Kubernetes version, by their path in the crate.
@@ -117,55 +118,36 @@ fn find_quantities(
     rows
 }
 
-/// The kinds that are completed as by the API server, by their module in the crate.
-const COMPLETED: [(&str, &str, &str); 5] = [
-    ("apps", "apps/v1", "DaemonSet Deployment ReplicaSet StatefulSet"),
-    ("batch", "batch/v1", "CronJob Job"),
-    (
-        "core",
-        "v1",
-        "LimitRange Namespace PersistentVolumeClaim Pod PodTemplate ReplicationController ResourceQuota Secret Service",
-    ),
-    ("networking", "networking.k8s.io/v1", "Ingress NetworkPolicy"),
-    ("rbac", "rbac.authorization.k8s.io/v1", "ClusterRoleBinding RoleBinding"),
-];
-
-/// Adds the fields of a type and of all those in it, by the type's path. A status is not entered.
-fn find_fields(
-    types: &BTreeMap<String, Type>,
-    name: &str,
-    found: &mut BTreeMap<String, BTreeSet<String>>,
-) {
-    let mut own = BTreeSet::new();
-    for (field, rust_type) in &types[name].fields {
-        let (wrappers, inner) = rust_type.split_once("crate::").unwrap_or_default();
-        let inner = inner.trim_end_matches([',', '>']);
-        let is_entered = types.contains_key(inner) && field != "status";
-        let shape = match wrappers {
-            _ if wrappers.contains("Vec") => "[]",
-            _ if wrappers.contains("BTreeMap") => "{}",
-            _ => "",
-        };
-        own.insert(match is_entered || inner == QUANTITY {
-            true => format!("{field}:{shape}{}", last_part(inner)),
-            false => field.clone(),
-        });
-        if is_entered {
-            find_fields(types, inner, found);
-        }
-    }
-    own.extend(types[name].resource.iter().flat_map(|_| ["apiVersion".into(), "kind".into()]));
-    found.entry(name.to_owned()).or_default().extend(own);
+/// As in `core.v1.Pod`.
+fn short_name(path: &str) -> String {
+    let parts: Vec<_> = path.split("::").collect();
+    parts[parts.len().saturating_sub(3)..].join(".")
 }
 
-fn last_part(path: &str) -> &str {
-    path.rsplit("::").next().unwrap()
+/// `[]` before the type of a list's items, and `{}` before that of a map's values.
+fn field_type(types: &BTreeMap<String, Type>, rust_type: &str) -> String {
+    let parts = rust_type.trim_end_matches([',', '>']).split('<');
+    let words = parts.map(|part| part.rsplit(", ").next().unwrap().trim_start_matches("crate::"));
+    let written = words.map(|path| match path.rsplit("::").next().unwrap() {
+        _ if types.contains_key(path) => short_name(path),
+        "Option" | "Box" => String::new(),
+        "Vec" => "[]".into(),
+        "BTreeMap" => "{}".into(),
+        "String" | "ByteString" | "Time" | "MicroTime" => "string".into(),
+        "i32" | "i64" => "integer".into(),
+        "f64" => "number".into(),
+        "bool" => "boolean".into(),
+        "Quantity" => "quantity".into(),
+        "IntOrString" => "int-or-string".into(),
+        _ => "any".into(),
+    });
+    written.collect()
 }
 
 fn check_table(name: &str, columns: &str, rows: BTreeSet<String>) {
     let header = format!("# Generated from k8s-openapi by tests/tables.rs. Columns: {columns}.\n");
     let table = rows.into_iter().fold(header, |table, row| table + &row + "\n");
-    let path = Path::new("src/krm").join(name);
+    let path = Path::new("src/krm/builtin").join(name);
     if std::env::var_os("UPDATE_TABLES").is_some() {
         fs::write(&path, &table).unwrap();
     }
@@ -178,15 +160,19 @@ fn check_table(name: &str, columns: &str, rows: BTreeSet<String>) {
 #[test]
 fn the_tables_match_k8s_openapi() {
     let (mut kinds, mut quantities) = (BTreeSet::new(), BTreeSet::new());
-    let completed = COMPLETED.iter().flat_map(|(module, api_version, kinds)| {
-        kinds.split(' ').map(move |kind| (format!("api::{module}::v1::{kind}"), *api_version))
-    });
-    let (completed, mut fields) = (completed.collect::<BTreeMap<_, _>>(), BTreeMap::new());
+    let (mut roots, mut fields) = (BTreeSet::new(), BTreeMap::new());
     let folders = fs::read_dir(crate_source()).unwrap().map(|entry| entry.unwrap().path());
-    for version in folders.filter(|path| path.is_dir()) {
+    for version in folders.filter(|path| path.is_dir()).collect::<BTreeSet<_>>() {
         let types = read_version(&version);
-        completed.keys().for_each(|name| find_fields(&types, name, &mut fields));
         for (name, found) in &types {
+            let owner = short_name(name);
+            roots
+                .extend(found.kind.iter().map(|[group, kind]| format!("{group}\t{kind}\t{owner}")));
+            for (field, rust_type) in &found.fields {
+                let presence = if rust_type.starts_with("Option<") { "optional" } else { "always" };
+                let row = format!("{}\t{presence}", field_type(&types, rust_type));
+                fields.insert(format!("{owner}\t{field}"), row);
+            }
             let Some(row @ [group, kind, ..]) = &found.resource else { continue };
             kinds.insert(row.join("\t"));
             let rows = find_quantities(&types, &mut vec![name.clone()], "");
@@ -195,13 +181,11 @@ fn the_tables_match_k8s_openapi() {
     }
     assert!(kinds.contains("\tEndpoints\tendpoints\tNamespaced"));
     assert!(quantities.contains("\tPod\tspec.volumes.[].emptyDir.sizeLimit\tnano"));
-    check_table("builtin/kinds.tsv", "group, kind, plural, scope", kinds);
-    check_table("builtin/quantities.tsv", "group, kind, field, precision", quantities);
-    let names: BTreeSet<_> = fields.keys().map(|name| last_part(name)).collect();
-    assert_eq!(names.len(), fields.len(), "two types have one name");
-    let rows = fields.iter().map(|(name, own)| {
-        let api_version = completed.get(name).unwrap_or(&"");
-        format!("{}\t{api_version}\t{}", last_part(name), Vec::from_iter(own.clone()).join(" "))
-    });
-    check_table("complete/types.tsv", "type, apiVersion of a kind, fields", rows.collect());
+    assert_eq!(fields["core.v1.PodSpec\tcontainers"], "[]core.v1.Container\talways");
+    assert_eq!(fields["core.v1.ResourceRequirements\tlimits"], "{}quantity\toptional");
+    let fields = fields.iter().map(|(field, row)| format!("{field}\t{row}")).collect();
+    check_table("types.tsv", "group, kind, the type of one version", roots);
+    check_table("fields.tsv", "type, field, the field's type, presence", fields);
+    check_table("kinds.tsv", "group, kind, plural, scope", kinds);
+    check_table("quantities.tsv", "group, kind, field, precision", quantities);
 }

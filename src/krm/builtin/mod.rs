@@ -98,6 +98,32 @@ pub fn is_cluster_scoped(group_kind: GroupKind<'_>) -> bool {
     found.is_ok_and(|index| resources()[index].scope == Scope::Cluster)
 }
 
+/// The type of each version of a kind, by its name in [`fields_of`].
+pub fn types() -> impl Iterator<Item = (GroupKind<'static>, &'static str)> {
+    rows(include_str!("types.tsv"))
+        .map(|[group, kind, name, _]| (GroupKind::new(group, kind), name))
+}
+
+pub struct Field {
+    pub name: &'static str,
+    /// A word such as `string`, or the name of a type. `[]` before it makes a list, and `{}` a map.
+    pub of_type: &'static str,
+    pub is_optional: bool,
+}
+
+/// Those of every Kubernetes that `k8s-openapi` has. `None` for a word that names no object.
+pub fn fields_of(type_name: &str) -> Option<&'static [Field]> {
+    static FIELDS: LazyLock<HashMap<&'static str, Vec<Field>>> = LazyLock::new(|| {
+        let mut fields = HashMap::<_, Vec<_>>::default();
+        for [owner, name, of_type, presence] in rows(include_str!("fields.tsv")) {
+            let is_optional = presence == "optional";
+            fields.entry(owner).or_default().push(Field { name, of_type, is_optional });
+        }
+        fields
+    });
+    FIELDS.get(type_name).map(Vec::as_slice)
+}
+
 /// Where objects of a kind hold quantities, outside their status.
 pub fn quantity_fields(group_kind: GroupKind<'_>) -> &'static [(Pattern<'static>, Precision)] {
     type Fields = HashMap<&'static str, Vec<(&'static str, Vec<(Pattern<'static>, Precision)>)>>;

@@ -18,4 +18,5 @@ pub use cluster::{Cluster, Draw, Settings};
 pub use creation::{create, receive};
 pub use decoding::decode;
 pub use defaults::label_namespace;
+pub use fields::is_completed;
 pub use strategy::store_namespace;
