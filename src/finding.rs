@@ -16,6 +16,7 @@ use crate::yaml::{Edit, Path};
 pub enum RuleId {
     InvalidAnnotation,
     AmbiguousMerge,
+    RepeatedKey,
     DuplicateObject,
     ForbiddenKind,
     NameLength,
@@ -33,6 +34,8 @@ pub enum RuleId {
     InvalidRego,
     InvalidCel,
     AbsentInput,
+    OptionalField,
+    Bypass,
     ConstraintApiVersion,
     ConstraintKind,
     ConstraintParameters,
@@ -45,10 +48,13 @@ pub enum RuleId {
     WrongWorkload,
     MissingTemplate,
     InvalidMutator,
+    MutatorField,
+    ImmutableField,
     MutatorConflict,
     InvalidExpansion,
     ExpansionSource,
     InvalidProvider,
+    MissingProvider,
     GatekeeperVersion,
     UnreadConfig,
     IgnoreLabel,
@@ -60,6 +66,7 @@ pub enum RuleId {
     WeakerEnforcement,
     Unjudged,
     UnreadableFile,
+    UnreadPolicy,
     NotBuilt,
     NothingChecked,
     InvalidDependency,
@@ -138,6 +145,23 @@ impl From<(ObjectIx, Path)> for Place {
     }
 }
 
+/// What a package lacks. Another part of its repository may have it, and where none has, it is enough
+/// to say so once.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Lack {
+    /// For this kind.
+    Template(String),
+    /// Of these kinds.
+    Sync(String),
+    Exemption,
+    Expansion,
+    /// A mutating webhook that is sent no updates.
+    CreationOnly,
+    Provider(String),
+    /// An engine for templates with this target.
+    Target(String),
+}
+
 #[derive(Debug)]
 pub struct Finding {
     pub rule: RuleId,
@@ -147,6 +171,7 @@ pub struct Finding {
     pub within: Option<Range<usize>>,
     /// A second object that has a part in it.
     pub related: Option<ObjectIx>,
+    pub lack: Option<Lack>,
     pub message: String,
     pub help: Cow<'static, str>,
     /// Whether gatefold itself fixes this. It stays true after `changes` have been taken.
@@ -179,6 +204,7 @@ impl Findings {
             place,
             within: None,
             related: None,
+            lack: None,
             message,
             help,
             is_fix: false,

@@ -6,9 +6,7 @@ use crate::krm::config_sync;
 
 pub static CONFIG_SYNC: Applier = Applier {
     title: "Config Sync",
-    is_evident: |package| {
-        !package.objects.iter().all(|object| config_sync::is_for_every_cluster(object))
-    },
+    is_evident: |package| package.objects.iter().any(|object| config_sync::has_a_selector(object)),
     sends: |object| !object.is_local_config && !object.listing.leaves_out(object.file),
     extensions: &["json", "yaml", "yml"],
     how_to_hide: "annotate it with config.kubernetes.io/local-config: \"true\"",

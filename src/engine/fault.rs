@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::yaml::Path;
 
 /// A stretch of the text of one field of a template.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Spot {
     pub field: Path,
     pub range: Range<usize>,

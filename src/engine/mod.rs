@@ -18,5 +18,5 @@ pub use cel::oracle::check_expression;
 pub use cel::{RuleOutcome, SchemaRules, compile_cel};
 pub use fault::{CodeFault, Spot, Verdict};
 pub use obstacle::Obstacle;
-pub use reads::{Compiled, Read, Reads, Root, Step};
+pub use reads::{Compiled, KindTest, Manner, Read, Reads, Root, Step};
 pub use rego::compile_rego;

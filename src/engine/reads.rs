@@ -55,6 +55,26 @@ pub struct Read {
     pub at: Spot,
     /// A lib serves many templates, and may well provide for more than this one needs.
     pub is_in_lib: bool,
+    pub manner: Manner,
+    pub kinds: KindTest,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Manner {
+    Plain,
+    /// CEL asks whether it is there.
+    Test,
+    /// Its key comes from a variable, as in code that looks for one name in several places.
+    Computed,
+}
+
+/// What the code has asked of the object's kind, on its way to a read.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum KindTest {
+    #[default]
+    None,
+    OneOf(Vec<String>),
+    Other,
 }
 
 #[derive(Default)]
@@ -66,6 +86,8 @@ pub struct Reads {
     pub operations: Vec<(String, Spot)>,
     /// One for each rule of `violation`.
     pub ways: Vec<Way>,
+    /// Whether it cannot work without the operation or the user.
+    pub needs_a_request: bool,
     /// Each call of a function that not every Gatekeeper has.
     pub needs: Vec<(Feature, Spot)>,
 }
@@ -78,8 +100,14 @@ pub struct Way {
     pub kind: Option<String>,
 }
 
+impl Read {
+    pub(super) fn address(&self) -> Address {
+        Address { root: self.root, steps: self.steps.clone() }
+    }
+}
+
 impl Reads {
-    pub fn under(&self, root: Root) -> impl Iterator<Item = &Read> {
+    pub fn under(&self, root: Root) -> impl Iterator<Item = &Read> + Clone {
         self.all.iter().filter(move |read| read.root == root)
     }
 }
@@ -94,6 +122,18 @@ pub(super) struct Address {
 impl Address {
     pub fn of(root: Root) -> Self {
         Self { root, steps: Vec::new() }
+    }
+
+    pub fn is_at(&self, root: Root, keys: &[&str]) -> bool {
+        self.root == root && self.steps.iter().map(Step::key).eq(keys.iter().copied().map(Some))
+    }
+
+    pub fn is_the_kind(&self) -> bool {
+        self.is_at(Root::Review, &["kind", "kind"]) || self.is_at(Root::Object, &["kind"])
+    }
+
+    pub fn is_of_the_user(&self) -> bool {
+        self.root == Root::Review && self.steps.len() > 1 && self.steps[0].key() == Some("userInfo")
     }
 
     pub fn then(&self, step: Step) -> Self {

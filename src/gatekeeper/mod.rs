@@ -12,6 +12,7 @@ pub mod labels;
 pub mod location;
 pub mod misfit;
 pub mod mutator;
+pub mod provider;
 pub mod reach;
 pub mod schemas;
 mod selection;

@@ -17,7 +17,12 @@ pub fn explode(stream: &Source) -> Result<Input, InputError> {
         for (node, text) in texts(stream, &section)? {
             let address = Address { source: 0, document: 0, item: None };
             let path = names.claim(Object::new(node, address, None).own_file_name());
-            sources.push(Source::parse(path.to_string(), Some(path), text.into_bytes())?);
+            sources.push(Source::parse_with(
+                path.to_string(),
+                Some(path),
+                text.into_bytes(),
+                stream.tolerance,
+            )?);
         }
     }
     Ok(Input::new(Form::LooseFiles, sources))

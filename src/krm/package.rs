@@ -12,7 +12,7 @@ use super::{
     kptfile,
 };
 use crate::secrets;
-use crate::yaml::Node;
+use crate::yaml::{Node, Tolerance};
 
 const RESOURCE_LIST_VERSIONS: [&str; 3] =
     ["config.kubernetes.io/v1", "config.kubernetes.io/v1beta1", "config.kubernetes.io/v1alpha1"];
@@ -76,6 +76,7 @@ impl<'a> Package<'a> {
                 let names = [("name", object.name), ("namespace", object.namespace)];
                 if let Some((field, _)) = names.iter().find(|(_, value)| value.contains("{{"))
                     && is_visible
+                    && source.tolerance != Tolerance::Templates
                     && object.is_complete()
                     && !object.is_local_config()
                 {

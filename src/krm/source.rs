@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::{Provenance, RelPath};
 use crate::secrets;
-use crate::yaml::{self, Encoding, LineIndex, Position, Tree};
+use crate::yaml::{self, Encoding, LineIndex, Position, RepeatedKey, Tolerance, Tree};
 
 /// Whether a `.krmignore` hides a file. `kpt live apply` honours only the root's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -30,19 +30,40 @@ pub struct Source {
     pub visibility: Visibility,
     /// Set if no person wrote this text.
     pub provenance: Option<Arc<dyn Provenance>>,
+    pub tolerance: Tolerance,
+    pub repeated_keys: Vec<RepeatedKey>,
     lines: OnceCell<LineIndex>,
 }
 
 impl Source {
     pub fn parse(label: String, path: Option<RelPath>, bytes: Vec<u8>) -> Result<Self, InputError> {
-        let parsed =
-            Encoding::decode(bytes).and_then(|(encoding, text)| Ok((encoding, Tree::parse(text)?)));
+        Self::parse_with(label, path, bytes, Tolerance::None)
+    }
+
+    pub fn parse_with(
+        label: String,
+        path: Option<RelPath>,
+        bytes: Vec<u8>,
+        tolerance: Tolerance,
+    ) -> Result<Self, InputError> {
+        let parsed = Encoding::decode(bytes)
+            .and_then(|(encoding, text)| Ok((encoding, Tree::parse_with(text, tolerance)?)));
         secrets::learn_names([&*label]);
         match parsed {
-            Ok((encoding, tree)) => {
+            Ok((encoding, (tree, repeated_keys))) => {
                 secrets::learn_tree(&tree);
                 let (visibility, lines) = (Visibility::Visible, OnceCell::new());
-                Ok(Self { label, path, tree, encoding, visibility, provenance: None, lines })
+                Ok(Self {
+                    label,
+                    path,
+                    tree,
+                    encoding,
+                    visibility,
+                    provenance: None,
+                    tolerance,
+                    repeated_keys,
+                    lines,
+                })
             }
             Err((error, text)) => {
                 secrets::learn_text(&text);

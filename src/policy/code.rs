@@ -31,6 +31,8 @@ impl TemplateCode {
 #[derive(Default)]
 pub struct Code {
     pub templates: IndexMap<ObjectIx, TemplateCode>,
+    /// The constraints of each template that has any.
+    pub users: IndexMap<ObjectIx, Vec<ObjectIx>>,
     /// The schema rules that each constraint does not pass.
     pub outcomes: Vec<(ObjectIx, RuleOutcome)>,
 }
@@ -58,6 +60,9 @@ impl Code {
             code.templates.insert(ix, compiled);
         }
         for (ix, constraint) in graph.of_class(Class::Constraint) {
+            if let Some(template) = graph.template_of(ix) {
+                code.users.entry(template).or_default().push(ix);
+            }
             let rules = graph.template_of(ix).and_then(|template| with_rules.get(&template));
             let value =
                 constraint.node.dig(&["spec", "parameters"]).filter(|value| !value.is_null());

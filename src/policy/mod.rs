@@ -4,7 +4,9 @@
 mod code;
 mod conformance;
 mod install;
+pub mod kinds;
 mod own_objects;
+mod own_policy;
 mod spelling;
 mod versions;
 
@@ -14,6 +16,7 @@ pub use code::Code;
 pub use conformance::{Breach, Conformance, Standard, served_versions};
 pub use install::{CONFIG_NAME, Install, namespace_labels};
 pub use own_objects::{OwnObjects, OwnVerdict};
+pub use own_policy::self_denying;
 pub use spelling::{Speller, matched_resources};
 pub use versions::{binding_of, misfits};
 

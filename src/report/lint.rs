@@ -4,13 +4,25 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::{Collection, Diagnostic, printable, text};
 use crate::finding::{RuleId, Severity, counted, listing};
+use crate::workspace::commands::Linted;
 use crate::workspace::{Scan, Shape};
 
 /// From this many findings of one warning on, they are folded.
 const MANY: usize = 3;
 const FILES_NAMED: usize = 3;
 
-pub fn text(found: &Collection, scan: &Scan, objects: usize, base: &str, colour: bool) -> String {
+pub fn of_files(linted: &Linted) -> impl Iterator<Item = Diagnostic> {
+    linted.files.iter().map(|&(rule, severity, ref error)| {
+        let help = match rule {
+            RuleId::UnreadPolicy => "pipe what it renders to into `gatefold lint -`, or for a chart name other values in gatefold.toml; then list the file under exclude there",
+            _ => "correct it, or list it under exclude in gatefold.toml; nothing in it was checked",
+        };
+        Diagnostic { rule, severity, help: help.into(), ..Diagnostic::of_unreadable(error) }
+    })
+}
+
+pub fn text(found: &Collection, linted: &Linted, base: &str, colour: bool) -> String {
+    let Linted { scan, objects, repeats, .. } = linted;
     let mut groups = IndexMap::<_, Vec<&Diagnostic>>::new();
     for diagnostic in &found.diagnostics {
         groups.entry((diagnostic.severity, diagnostic.rule)).or_default().push(diagnostic);
@@ -29,10 +41,16 @@ pub fn text(found: &Collection, scan: &Scan, objects: usize, base: &str, colour:
             out.push('\n');
         }
     }
-    let summary = format!("linted {}: {}", counted(objects, "object"), found.counts(false));
+    let summary = format!("linted {}: {}", counted(*objects, "object"), found.counts(false));
     let lines = [
         Some(what_was_found(scan)),
         what_was_skipped(scan),
+        (!repeats.is_empty()).then(|| {
+            let each = repeats
+                .iter()
+                .map(|(rule, count)| format!("{rule} in {}", counted(*count, "more file")));
+            format!("said once, and holds too: {}", listing(each, "and"))
+        }),
         Some(base.trim_end().to_owned()),
         Some(summary),
     ];
@@ -41,7 +59,7 @@ pub fn text(found: &Collection, scan: &Scan, objects: usize, base: &str, colour:
 
 fn fold(group: &[&Diagnostic]) -> Vec<String> {
     // What was not looked at is always named.
-    if [RuleId::NotBuilt, RuleId::UnreadableFile].contains(&group[0].rule) {
+    if [RuleId::NotBuilt, RuleId::UnreadableFile, RuleId::UnreadPolicy].contains(&group[0].rule) {
         return group[1..]
             .iter()
             .map(|found| format!("{}: {}", found.location.file, found.message))
@@ -72,6 +90,7 @@ fn what_was_found(scan: &Scan) -> String {
         (of(&[Shape::List, Shape::Overlay]).count(), "kustomization", built(&[Shape::Overlay])),
         (of(&[Shape::Chart]).count(), "chart", built(&[Shape::Chart])),
         (of(&[Shape::Loose]).map(|unit| unit.own_sources).sum(), "loose file", String::new()),
+        (of(&[Shape::Wrapped]).count(), "object", " with policy inside".to_owned()),
     ];
     let parts = parts
         .into_iter()
@@ -87,6 +106,12 @@ fn what_was_skipped(scan: &Scan) -> Option<String> {
     let skipped = &scan.skipped;
     let parts = [
         (scan.unreadable.len(), "unreadable file", ""),
+        (scan.unread.files.len(), "file", " of unread policy"),
+        (scan.unread.samples, "unread sample", ""),
+        (scan.unread.sources, "template", " whose output was checked"),
+        (scan.unread.other_templates, "template", " with no policy"),
+        (skipped.charts, "chart", " with no mention of Gatekeeper"),
+        (skipped.overlays, "overlay", " with no mention of Gatekeeper"),
         (skipped.fixtures, "gator fixture", ""),
         (skipped.hidden, "file", " in a .krmignore"),
         (skipped.excluded_paths, "path", " in .gitignore or exclude"),

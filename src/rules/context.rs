@@ -7,6 +7,7 @@ use crate::gatekeeper::action::Action;
 use crate::graph::Graph;
 use crate::krm::{ObjectIx, Package};
 use crate::layout::Layout;
+use crate::policy::kinds::Kinds;
 use crate::policy::{Code, Conformance, Install, OwnObjects, Policies, binding_of};
 
 pub struct Context<'a> {
@@ -15,6 +16,7 @@ pub struct Context<'a> {
     pub graph: Graph<'a>,
     pub layout: Layout,
     pub rewrites: Rewrites<'a>,
+    pub(super) kinds: Kinds<'a>,
     policies: Policies<'a>,
 }
 
@@ -22,7 +24,15 @@ impl<'a> Context<'a> {
     pub fn new(package: &'a Package<'a>, config: &'a Config) -> Self {
         let graph = Graph::new(package, config);
         let (layout, rewrites) = (Layout::new(&graph), Rewrites::plan(&graph));
-        Self { package, config, graph, layout, rewrites, policies: Policies::default() }
+        Self {
+            package,
+            config,
+            graph,
+            layout,
+            rewrites,
+            kinds: Kinds::default(),
+            policies: Policies::default(),
+        }
     }
 
     pub(super) fn conformance(&self) -> &Conformance<'a> {
@@ -48,6 +58,11 @@ impl<'a> Context<'a> {
     pub(super) fn denies_despite_exemptions(&self, constraint: ObjectIx) -> Option<bool> {
         let binding = binding_of(&self.graph, constraint).filter(|it| it.action == Action::Deny);
         binding.map_or(Some(false), |it| it.ignores_exemptions(self.install().versions))
+    }
+
+    /// The constraints of a template.
+    pub(super) fn users_of(&self, template: ObjectIx) -> &[ObjectIx] {
+        self.code().users.get(&template).map_or(&[], Vec::as_slice)
     }
 
     pub(super) fn install(&self) -> &Install<'a> {

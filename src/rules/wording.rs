@@ -6,7 +6,7 @@ use crate::engine::{CodeFault, Spot, Verdict};
 use crate::finding::{Finding, Findings, listing};
 use crate::krm::ObjectIx;
 use crate::near_miss::NearMisses;
-use crate::schema::{Meant, Problem, Type, Violation};
+use crate::schema::{Meant, Problem, Schema, Type, Violation};
 use crate::yaml::Node;
 
 /// `write "deny"` if `given` is nearly one of the choices, and otherwise all of them.
@@ -53,6 +53,22 @@ pub fn advice(violation: &Violation<'_>) -> String {
         Problem::Unknown { known, .. } => format!("the schema has {} here", listing(known, "and")),
         Problem::Null => "remove it, or give it a value".into(),
         _ => "correct the value".into(),
+    }
+}
+
+/// What to do about a field `name` that `holder` does not have.
+pub fn instead_of(name: &str, holder: &Schema<'_>) -> String {
+    let mut inner = holder.properties.iter();
+    let has_it = |it: &Schema<'_>| it.member().unwrap_or(it).properties.contains_key(name);
+    match (holder.nearest_property(name), inner.find(|(_, it)| has_it(it))) {
+        (Some(meant), _) => format!("write {meant}"),
+        _ if holder.is_of(Type::Array) => "that is a list; go through its items".into(),
+        (_, Some((under, _))) => format!("there is one under {under}"),
+        _ if holder.properties.is_empty() => "that is a value with no fields".into(),
+        _ if holder.properties.len() > 12 => {
+            "correct the name; `kubectl explain` lists the fields".into()
+        }
+        _ => format!("the fields there are {}", listing(holder.properties.keys(), "and")),
     }
 }
 

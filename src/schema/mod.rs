@@ -4,6 +4,7 @@
 
 mod format;
 mod keyword;
+mod kinds;
 mod model;
 mod pattern;
 pub mod placeholder;

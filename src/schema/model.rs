@@ -32,7 +32,7 @@ pub struct Schema<'a> {
     pub(super) additional: Additional<'a>,
     pub items: Option<Box<Schema<'a>>>,
     pub(super) checks: Vec<Check<'a>>,
-    spellings: OnceCell<Box<NearMisses<'a>>>,
+    pub(super) spellings: OnceCell<Box<NearMisses<'a>>>,
 }
 
 /// What `additionalProperties` says.
@@ -144,6 +144,10 @@ impl<'a> Schema<'a> {
             && self.required.is_empty()
             && !self.is_resource
             && matches!(self.additional, Additional::Unset)
+    }
+
+    pub fn allows(&self, wanted: Type) -> bool {
+        self.types.is_empty() || self.types.contains(&wanted)
     }
 
     pub fn is_of(&self, only: Type) -> bool {

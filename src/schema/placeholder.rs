@@ -1,9 +1,10 @@
-//! `${NAME}` and `${NAME:=default}`, which Flux or a setter fills in before the cluster sees them.
+//! `${NAME}` and `${NAME:=default}`, which Flux or a setter fills in before the cluster sees them,
+//! and a value with a template's `{{ ... }}`.
 
 use std::borrow::Cow;
 use std::ops::Range;
 
-use crate::yaml::Node;
+use crate::yaml::{Node, is_template_action};
 
 pub struct Placeholder<'t> {
     pub range: Range<usize>,
@@ -33,6 +34,9 @@ pub fn find_all(text: &str) -> impl Iterator<Item = Placeholder<'_>> {
 
 /// `text` with each default in place. `None` if a placeholder has no default.
 pub fn fill(text: &str) -> Option<Cow<'_, str>> {
+    if is_template_action(text) {
+        return None;
+    }
     let (mut filled, mut done) = (String::new(), 0);
     for found in find_all(text) {
         filled.extend([&text[done..found.range.start], found.default?]);
@@ -49,7 +53,7 @@ pub fn settled(node: Node<'_>) -> Option<Cow<'_, str>> {
 /// Whether a placeholder stands for this value or for a part of it.
 pub fn is_in(node: Node<'_>) -> bool {
     match node.text() {
-        Some(text) => find_all(text).next().is_some(),
+        Some(text) => find_all(text).next().is_some() || is_template_action(text),
         None if node.is_seq() => node.items().any(is_in),
         None => node.entries().into_iter().any(|(key, value)| is_in(key) || is_in(value)),
     }

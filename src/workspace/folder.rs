@@ -11,7 +11,7 @@ use super::manifest_file::{self, has_manifest_name};
 use super::{chart, krmignore, own_output};
 use crate::krm::{Form, Input, RelPath, Visibility, kptfile};
 use crate::store;
-use crate::yaml::MAX_INPUT_BYTES;
+use crate::yaml::{MAX_INPUT_BYTES, Tolerance};
 
 pub struct Reading<'r> {
     /// The folder as messages name it.
@@ -22,6 +22,7 @@ pub struct Reading<'r> {
     pub is_excluded: &'r dyn Fn(&Path, bool) -> bool,
     /// Whether what is excluded is not even looked at.
     pub skips_excluded: bool,
+    pub tolerance: Tolerance,
 }
 
 /// What a folder inherits from those above it.
@@ -147,7 +148,12 @@ impl Walk<'_> {
         {
             self.input.links.push(path);
         } else if kind.is_file() && may_be_manifest {
-            match manifest_file::parse(&entry.path(), self.input.label(&path), &path) {
+            match manifest_file::parse(
+                &entry.path(),
+                self.input.label(&path),
+                &path,
+                self.reading.tolerance,
+            ) {
                 Ok(Some(mut source)) => {
                     self.size += source.tree.text().len();
                     source.visibility = visibility;

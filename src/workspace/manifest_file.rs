@@ -9,6 +9,7 @@ use memchr::memmem;
 use super::read::read_file;
 use crate::krm::{RelPath, Source, kptfile, kustomization};
 use crate::secrets;
+use crate::yaml::Tolerance;
 
 /// A larger file is searched for a sign of Kubernetes before it is parsed.
 const LARGE: u64 = 1 << 20;
@@ -24,12 +25,18 @@ pub fn has_manifest_name(path: &RelPath) -> bool {
 }
 
 /// `None` for a file that shows no sign of being a manifest, and is too large or too odd to parse.
-pub fn parse(file: &Path, label: String, path: &RelPath) -> anyhow::Result<Option<Source>> {
+pub fn parse(
+    file: &Path,
+    label: String,
+    path: &RelPath,
+    tolerance: Tolerance,
+) -> anyhow::Result<Option<Source>> {
     let is_kustomization = kustomization::FILE_NAMES.contains(&path.file_name());
     if !is_kustomization && is_large_data(file).unwrap_or(false) {
         return Ok(None);
     }
-    match Source::parse(label, Some(path.clone()), read_file(file)?) {
+    let tolerance = if is_kustomization { Tolerance::None } else { tolerance };
+    match Source::parse_with(label, Some(path.clone()), read_file(file)?, tolerance) {
         Ok(source) => {
             if is_kustomization {
                 secrets::learn_generator_files(&source.tree, file);

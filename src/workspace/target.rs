@@ -14,6 +14,7 @@ use crate::config::{Config, Key};
 use crate::krm::{self, Form, Input, Package, RelPath, Source};
 use crate::recipe::Build;
 use crate::store;
+use crate::yaml::Tolerance;
 
 pub struct Target {
     pub input: Input,
@@ -50,7 +51,7 @@ impl Target {
     pub(super) fn read_leniently(member: Member, output: Option<&Path>) -> anyhow::Result<Self> {
         let path = &member.path.clone();
         if path == Path::new("-") {
-            return Self::piped(STDIN.to_owned(), read_stdin()?, member);
+            return Self::piped(member, Tolerance::None);
         }
         let metadata =
             fs::metadata(path).with_context(|| format!("cannot read {}", path.display()))?;
@@ -58,7 +59,7 @@ impl Target {
             return Self::read_folder(path, member, output);
         }
         if !metadata.is_file() {
-            return Self::piped(label(path), read_file(path)?, member);
+            return Self::piped(member, Tolerance::None);
         }
         let real = fs::canonicalize(path)?;
         let name = real
@@ -85,6 +86,7 @@ impl Target {
             output: output.as_ref(),
             is_excluded,
             skips_excluded: false,
+            tolerance: Tolerance::None,
         };
         let input = folder::read(root, reading)?;
         let others = input.outputs.iter().filter(|folder| output.as_ref() != Some(folder));
@@ -96,7 +98,7 @@ impl Target {
 
     /// Several files as one package, for reading only. Each is taken as
     /// [`Self::read_leniently`] takes it in a folder.
-    pub(super) fn of_files(paths: &[&PathBuf]) -> anyhow::Result<Self> {
+    pub(super) fn of_files(paths: &[&PathBuf], tolerance: Tolerance) -> anyhow::Result<Self> {
         let first = paths.first().map_or(Path::new("."), |path| path);
         let member = Repository::around(first)?.member(first)?;
         let is_excluded =
@@ -113,7 +115,7 @@ impl Target {
             let inside = RelPath::new(&label)
                 .or_else(|| RelPath::new(label.trim_start_matches(['/', '.'])))
                 .unwrap_or_else(|| RelPath::default().named_after(&label, "yaml"));
-            match manifest_file::parse(path, label.clone(), &inside) {
+            match manifest_file::parse(path, label.clone(), &inside, tolerance) {
                 _ if is_excluded(path) => {
                     skipped.push(format!("{label}, which gatefold.toml excludes"))
                 }
@@ -137,14 +139,18 @@ impl Target {
         Ok(Self::new(input, None, Member::default()))
     }
 
-    fn piped(label: String, bytes: Vec<u8>, member: Member) -> anyhow::Result<Self> {
-        let target = Self { member, ..Self::stream(label, bytes)? };
-        let source = &target.input.sources[0];
+    /// Standard input, or a pipe with a name.
+    pub(super) fn piped(member: Member, tolerance: Tolerance) -> anyhow::Result<Self> {
+        let (label, bytes) = match &*member.path {
+            path if path == Path::new("-") => (STDIN.to_owned(), read_stdin()?),
+            path => (label(path), read_file(path)?),
+        };
+        let source = Source::parse_with(label, None, bytes, tolerance)?;
         // A failed `helm template` prints nothing, which must not pass for an empty package.
         if source.tree.documents().all(|document| document.root().is_null()) {
             bail!("{} holds no objects; did the command before it fail?", source.label);
         }
-        Ok(target)
+        Ok(Self::new(Input::new(Form::Stream, vec![source]), None, member))
     }
 
     pub fn is_chart(&self) -> bool {

@@ -30,18 +30,19 @@ impl Tree {
 
     /// For what is only turned into JSON, where the last of a repeated key counts.
     pub fn parse_with_repeated_keys(text: String) -> Result<Self, (Error, String)> {
-        match read(&text) {
+        match read(&text, Cow::Borrowed(&text)) {
             Ok(tree) => Ok(Self { text, ..tree }),
             Err(error) => Err((error, text)),
         }
     }
 }
 
-fn read(text: &str) -> Result<Tree, Error> {
+/// The tree lacks its text. `shown` is as long as `text`.
+pub(super) fn read<'t>(text: &'t str, shown: Cow<'t, str>) -> Result<Tree, Error> {
     if text.len() > MAX_INPUT_BYTES {
         return Err(Error::new(0, format!("larger than {} MiB", MAX_INPUT_BYTES >> 20)));
     }
-    let mut masked = Masked { real: text, shown: text.into(), dashes: None };
+    let mut masked = Masked { real: text, shown, dashes: None };
     // kubectl cuts a stream at each such line before it parses anything.
     let separators = memmem::find_iter(text.as_bytes(), "---#");
     for separator in separators.filter(|&at| text::at_line_start(text, at)) {

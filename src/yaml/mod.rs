@@ -21,6 +21,7 @@ mod repeated_keys;
 mod scalar;
 mod splice;
 mod text;
+mod tolerant;
 mod tree;
 mod view;
 
@@ -34,6 +35,7 @@ pub use patch::{Edit, Fragment, Patch};
 pub use path::{Path, Trail};
 pub use pattern::Pattern;
 pub use scalar::Scalar;
+pub use tolerant::{RepeatedKey, Tolerance, is_template_action};
 pub use tree::Tree;
 pub use view::View;
 

@@ -33,6 +33,12 @@ impl Path {
         Self(self.0.iter().cloned().chain([segment]).collect())
     }
 
+    /// The rest of a path that leads into this item of a list of objects.
+    pub fn below_item(&self, item: usize) -> Option<Self> {
+        let start = Self::of(&["items"]).index(item);
+        Some(Self(self.segments().strip_prefix(start.segments())?.to_vec()))
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -48,7 +48,9 @@ fn policy_that_is_accepted_and_does_not_work_gets_one_warning() {
         ("rego-input-request", "absent-input"),
         ("system-lockout", "lock-out"),
     ] {
-        let found = findings(&scratch, &format!("{name}/pkg"), "");
+        // Its sample policy checks the images of containers alone.
+        let flags = if name == "system-lockout" { "--ignore bypass,depends-on" } else { "" };
+        let found = findings(&scratch, &format!("{name}/pkg"), flags);
         let found: Vec<_> = found.iter().map(|each| (&each["severity"], &each["rule"])).collect();
         assert_eq!(found, [(&json!("warning"), &json!(rule))], "{name}");
     }
@@ -151,7 +153,11 @@ fn each_fault_gets_its_one_finding_and_its_near_neighbours_none() {
             "a.yaml",
             package(&case).iter().map(|each| format!("---\n{each}\n")).collect::<String>(),
         );
-        let found = findings(&scratch, "a.yaml", case["flags"].as_str().unwrap_or_default());
+        // The mutators here have made-up fields and providers. `faults.rs` has the cases of those rules.
+        let flags = case["flags"].as_str().unwrap_or_default();
+        let mut found = findings(&scratch, "a.yaml", flags);
+        let of_kinds = ["immutable-field", "missing-provider", "mutator-field"];
+        found.retain(|each| !of_kinds.iter().any(|rule| each["rule"] == *rule));
         let said = found.iter().map(|each| {
             ["severity", "rule", "message", "help"].map(|key| each[key].as_str().unwrap()).join(" ")
         });

@@ -28,7 +28,7 @@ fn every_rule_has_a_section_a_file_and_a_snapshot() {
         assert!(rules.contains(&format!(" [{id}](#{id})")), "{id} is not in the index");
         let file = format!("/{}.rs", id.replace('-', "_"));
         assert!(
-            ["deploy", "not-enforced", "unreadable-file"].contains(&id)
+            ["deploy", "not-enforced", "unread-policy", "unreadable-file"].contains(&id)
                 || files.iter().any(|path| path.ends_with(&file)),
             "{id} has no file"
         );

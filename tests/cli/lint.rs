@@ -143,19 +143,22 @@ fn what_git_ignores_or_the_settings_exclude_is_only_counted() {
 #[test]
 fn many_of_one_warning_fold_into_one_for_people_only() {
     let scratch = Scratch::new();
+    scratch.write("t.yaml", template("Labels"));
     for team in 0..7 {
-        scratch.write(&format!("team-{team}/c.yaml"), constraint("Labels", "c"));
+        let nowhere = constraint("Labels", "c") + "  match: {namespaces: ['']}\n";
+        scratch.write(&format!("team-{team}/c.yaml"), nowhere);
     }
     insta::assert_snapshot!(scratch.run("gatefold lint").ok().stdout);
     assert_eq!(lint(&scratch, "").len(), 7);
-    assert_eq!(lint(&scratch, "--external-templates *"), NONE);
 }
 
 #[test]
 fn what_cannot_be_built_or_read_is_named_and_the_rest_is_checked() {
     let scratch = Scratch::case("layouts/chart-stops-repo/pkg");
     scratch.write("overlay/kustomization.yaml", "resources: [../policy.yaml]\nnamePrefix: a-\n");
-    scratch.write("remote/kustomization.yaml", "resources: ['https://127.0.0.1:1/base.yaml']\n");
+    scratch
+        .write("remote/kustomization.yaml", "resources: ['https://127.0.0.1:1/gatekeeper.yaml']\n");
+    scratch.write("chart/values.yaml", "group: constraints.gatekeeper.sh\n");
     scratch.write("broken.yaml", policy() + "  - [\n");
     let run = scratch.run(&format!("env PATH=nowhere '{GATEFOLD}' lint")).exits(1);
     run.says("helm is not on the PATH")

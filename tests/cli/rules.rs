@@ -62,6 +62,19 @@ fn templates() {
 }
 
 #[test]
+fn kinds_and_ways_around() {
+    for (rule, case) in [
+        ("optional-field", "cel-optional-field"),
+        ("bypass", "scale-bypass"),
+        ("mutator-field", "mutator-wrong-type"),
+        ("immutable-field", "mutator-freezes-pods"),
+        ("missing-provider", "mutator-missing-provider"),
+    ] {
+        one(rule, "", &[&Scratch::case("lint").read(&format!("{case}/pkg/policy.yaml"))]);
+    }
+}
+
+#[test]
 fn versions() {
     let on_updates =
         policies::assign("a", "spec.a").replace("[Pod]", "[Pod], operations: [UPDATE]");

@@ -47,6 +47,25 @@ fn a_kustomization_that_moves_whole_builds_what_it_built() {
 }
 
 #[test]
+fn a_chart_shows_all_of_its_policy_or_names_the_file_that_it_leaves_out() {
+    let scratch = Scratch::case("lint");
+    let found =
+        |chart: &str| scratch.run(&format!("gatefold lint {chart} --format json")).findings();
+    assert_eq!(found("helm-hook-duplicate"), [""; 0]);
+    let chart = "repeated-key-hides-chart";
+    let repeated = format!("warning repeated-key {chart}/templates/settings.yaml:null");
+    assert_eq!(
+        found(chart),
+        [&*repeated, &format!("error invalid-rego {chart}/templates/template.yaml:13")]
+    );
+
+    let file = format!("{chart}/templates/template.yaml");
+    scratch
+        .write(&file, format!("{{{{ if .Values.on }}}}\n{}{{{{ end }}}}\n", scratch.read(&file)));
+    assert_eq!(found(chart), [repeated, format!("warning unread-policy {file}:2")]);
+}
+
+#[test]
 fn a_build_runs_no_plugin() {
     let scratch = Scratch::with(&[
         ("a.yaml", &policy()),

@@ -4,7 +4,7 @@ use crate::day_two::With;
 use crate::support::cluster::Cluster;
 use crate::support::manifests::*;
 use crate::support::policies::Version::{Key, Renamed};
-use crate::support::policies::{pod, shop};
+use crate::support::policies::{assign, pod, shop};
 
 #[test]
 fn all_that_is_wrong_is_reported_together_and_nothing_is_applied() {
@@ -19,12 +19,15 @@ fn all_that_is_wrong_is_reported_together_and_nothing_is_applied() {
                 &(config_map("lost") + "  namespace: nowhere\n"),
                 &object("apps/v1beta1", "ReplicaSet", "old"),
                 &constraint("Absent", "orphan"),
+                &assign("digest", "spec.containers[name: *].image")
+                    .replace("value: /tmp", "externalData: {provider: digests}"),
             ]),
         );
         cluster
             .deploy(&Key.policy(), "")
             .exits(1)
-            .says("found 5 problems, and nothing was applied")
+            .says("found 6 problems, and nothing was applied")
+            .says("Assign/digest: there would be no Provider \"digests\"")
             .says("NeedLabel/team: conflict: .spec.parameters.key is owned by \"kubectl-patch\"")
             .says(".date: field not declared in schema")
             .says("namespaces \"nowhere\" not found")

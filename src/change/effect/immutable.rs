@@ -61,6 +61,17 @@ const SCHEDULING: &str = "spec.template.metadata.annotations spec.template.metad
     spec.template.spec.affinity.nodeAffinity spec.template.spec.nodeSelector \
     spec.template.spec.schedulingGates spec.template.spec.tolerations";
 
+/// Whether no update can give a Pod this field, which is written with dots and no items.
+pub fn is_fixed_in_a_pod(field: &str) -> bool {
+    const SOMETIMES: &str = "spec.activeDeadlineSeconds spec.schedulingGates spec.tolerations";
+    let is_in = |fields: &str| {
+        let mut rests = fields.split_whitespace().filter_map(|outer| field.strip_prefix(outer));
+        rests.any(|rest| rest.is_empty() || rest.starts_with('.'))
+    };
+    let mut rows = FIXED.iter().filter(|(_, kind, ..)| *kind == "Pod");
+    rows.any(|(.., fixed, free)| is_in(fixed) && !is_in(free) && !is_in(SOMETIMES))
+}
+
 /// Whether an update of `live` that makes `edit` is refused.
 pub fn is_refused(live: &Value, edit: &Edit) -> bool {
     let is_in = |fields: &str| fields.split_whitespace().any(|field| edit.is_within(field));

@@ -11,6 +11,7 @@ mod side;
 
 pub use edit::Edit;
 pub use gaps::{Gap, Gaps};
+pub use immutable::is_fixed_in_a_pod;
 pub use samples::{Effect, Sample};
 pub use scope::Scope;
 pub use shift::{Difference, Direction, Shift};

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::dry_run::{DryRuns, Purpose};
-use super::{permissions, version};
+use super::{permissions, providers, version};
 use crate::change::trial::{self, RunId};
 use crate::change::{
     self, Action, Goal, Problem, Snapshot, Standing, Stored, Write, compatibility,
@@ -184,7 +184,8 @@ pub async fn check<'c>(
     let deferred = dry_runs.check(&mut items, &mut problems).await?;
 
     let fit = version::check(session, plan).await;
-    problems.extend(fit.problems);
+    let (lacking, unseen) = providers::check(session, plan, &removals).await;
+    problems.extend(fit.problems.into_iter().chain(lacking));
 
     let first = owner.first(session, &items, &leftovers.ids()).await?;
     let forced = first.iter().map(LiveId::of).collect();
@@ -212,7 +213,7 @@ pub async fn check<'c>(
     let namespaces = namespaces.filter_map(|item| Some((item.live.as_ref()?, &item.desired)));
     let mut warnings = change::hazards(&live, &goal, namespaces);
     warnings.extend(items.values().filter_map(|it| Some((it.id.clone(), it.narrowing.clone()?))));
-    warnings.extend(fit.warnings);
+    warnings.extend(fit.warnings.into_iter().chain(unseen));
     problems.extend(compatibility::problems(&now));
     for (id, text) in compatibility::unread_parameters(&now) {
         match options.force_conflicts {

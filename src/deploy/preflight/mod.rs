@@ -5,6 +5,7 @@ mod check;
 mod dry_run;
 mod overrides;
 mod permissions;
+mod providers;
 mod version;
 
 pub use check::{Checked, before_deploy, check};

@@ -1,28 +1,51 @@
 //! Which parts of the request and of the parameters a template's CEL reads.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::expression::Expression;
 use super::syntax::{Access, Expr, Kind};
 use super::template::Template;
-use crate::engine::reads::{Address, Read, Reads, Root, Step};
+use super::types::Container;
+use crate::engine::reads::{Address, KindTest, Manner, Read, Reads, Root, Step};
 
 /// Of the expressions that compile.
 pub fn reads_of(template: &Template<'_>) -> Reads {
     let at = |root| Some(Address::of(root));
     let mut variables =
         HashMap::from_iter([("params", at(Root::Parameters)), ("anyObject", at(Root::Object))]);
-    let mut all = Vec::new();
+    let (mut all, mut tests_kind, mut tested) = (Vec::new(), false, HashSet::default());
     let mut follow = |expression: &Expression<'_>, variables: &HashMap<&str, Option<Address>>| {
         let tree = &expression.compiled.as_ref().ok()?.tree;
-        Follower { expression, variables, locals: Vec::new(), reads: &mut all }.follow(tree)
+        let (reads, tests_kind, tested) = (&mut all, &mut tests_kind, &mut tested);
+        Follower { expression, variables, locals: Vec::new(), reads, tests_kind, tested }
+            .follow(tree)
     };
     for (name, expression) in template.written_variables() {
         let address = follow(expression, &variables);
         variables.insert(name, address);
     }
     template.tests_and_messages().for_each(|expression| drop(follow(expression, &variables)));
-    Reads { all, ..Reads::default() }
+    // A variable or a condition may guard any expression.
+    for read in &mut all {
+        if tests_kind {
+            read.kinds = KindTest::Other;
+        }
+        if tested.contains(&read.address()) {
+            read.manner = Manner::Test;
+        }
+    }
+    Reads { needs_a_request: needs_a_request(&all), all, ..Reads::default() }
+}
+
+/// It fails on a field that is not set, unless it asks first.
+fn needs_a_request(all: &[Read]) -> bool {
+    let of_review = || all.iter().filter(|read| read.root == Root::Review);
+    of_review().any(|read| {
+        let address = read.address();
+        (address.is_at(Root::Review, &["operation"])
+            || address.is_at(Root::Review, &["userInfo", "username"]))
+            && !of_review().any(|it| it.manner == Manner::Test && read.steps.starts_with(&it.steps))
+    })
 }
 
 /// Each name comes with the part of the input that it stands for, if it is one.
@@ -31,20 +54,34 @@ struct Follower<'a> {
     variables: &'a HashMap<&'a str, Option<Address>>,
     locals: Vec<(&'a str, Option<Address>)>,
     reads: &'a mut Vec<Read>,
+    tests_kind: &'a mut bool,
+    /// What `in` may ask for. It is no read, since the whole may be a list.
+    tested: &'a mut HashSet<Address>,
 }
 
 impl<'a> Follower<'a> {
-    fn step(&mut self, from: Option<Address>, step: Step, at: usize) -> Option<Address> {
+    fn step(
+        &mut self,
+        from: Option<Address>,
+        step: Step,
+        at: usize,
+        manner: Manner,
+    ) -> Option<Address> {
         let at = self.expression.spot(at, step.key().map_or(0, str::len));
         let next = from?.then(step);
-        self.reads.push(Read { root: next.root, steps: next.steps.clone(), at, is_in_lib: false });
+        let (root, steps, kinds) = (next.root, next.steps.clone(), KindTest::None);
+        self.reads.push(Read { root, steps, at, is_in_lib: false, manner, kinds });
         Some(next)
     }
 
     /// Follows an expression into a use that may read anything below it.
     fn consume(&mut self, expr: &'a Expr) -> Option<Address> {
         let address = self.follow(expr);
-        self.step(address, Step::Any, expr.at)
+        self.step(address, Step::Any, expr.at, Manner::Plain)
+    }
+
+    fn compare(&mut self, side: &'a Expr) {
+        *self.tests_kind |= self.follow(side).is_some_and(|it| it.is_the_kind());
     }
 
     fn consume_all(&mut self, all: impl IntoIterator<Item = &'a Expr>) {
@@ -69,7 +106,14 @@ impl<'a> Follower<'a> {
             Kind::Access(access) => return self.access(access),
             // These look at no field of what they are given.
             Kind::Call(call) if ["_==_", "_!=_"].contains(&call.name.as_str()) => {
-                call.arguments.iter().for_each(|side| drop(self.follow(side)));
+                call.arguments.iter().for_each(|side| self.compare(side));
+            }
+            Kind::Call(call) if let ("@in", [item, whole]) = (&*call.name, &call.arguments[..]) => {
+                self.compare(item);
+                let from = self.follow(whole);
+                self.step(from.clone(), Step::Any, whole.at, Manner::Plain);
+                let key = item.text().map(|key| Step::Key(key.to_owned()));
+                self.tested.extend(from.zip(key).map(|(from, key)| from.then(key)));
             }
             Kind::Call(call) => self.consume_all(&call.arguments),
             Kind::Logic { terms, .. } => self.consume_all(terms),
@@ -100,6 +144,10 @@ impl<'a> Follower<'a> {
         }
         let from = self.follow(&access.operand);
         let after_quote = access.key.at + usize::from(!access.is_field);
-        self.step(from, Step::Key(key.to_owned()), after_quote).filter(|_| !access.is_test)
+        let may_be_absent = access.is_test
+            || access.is_optional
+            || access.operand.ty.inside(Container::Optional).is_some();
+        let manner = if may_be_absent { Manner::Test } else { Manner::Plain };
+        self.step(from, Step::Key(key.to_owned()), after_quote, manner).filter(|_| !access.is_test)
     }
 }

@@ -24,7 +24,7 @@ pub fn compile(rego: &Rego<'_>) -> (Compiled, Result<RegoProgram, Obstacle>) {
     };
     let (mut faults, mut reads) = (Vec::new(), None);
     let program = build(&texts, rego.version, &mut faults).map(|(resolved, program)| {
-        reads = flow::reads(&resolved, spot);
+        reads = flow::reads(&resolved, spot, &mut faults);
         reads.iter_mut().for_each(|reads| reads.needs = needs::of(&resolved, spot));
         let start = Span { module: 0, start: 0, end: 0 };
         let reason = "it compiles, but is too involved to tell what it reads";

@@ -308,9 +308,16 @@ impl Lowering<'_> {
         let path = reference.constant_path().join(".");
         match (root, self.place) {
             ("lib" | "inventory", _) | (TEMPLATE, Place::InReference) => {}
-            (_, Place::InReference) => {
+            ("constraints" | "external" | "hooks" | "libs", Place::InReference) => {
                 let reason = format!("it reads `{path}`, which only Gatekeeper has");
                 self.faults.push(CodeFault::unjudged(reference.span, reason));
+            }
+            (_, Place::InReference) => {
+                let problem = format!(
+                    "`{path}` is never set; Gatekeeper takes it only because it stands inside another reference"
+                );
+                let help = "a template has `input.parameters`, `data.inventory` and `data.lib`";
+                self.faults.push(CodeFault::ineffective(reference.span, problem, help));
             }
             _ => {
                 let help = "a template can read only `data.inventory` and `data.lib`; name its own rules without `data`";

@@ -4,10 +4,12 @@
 mod budget;
 mod builtins;
 mod compile;
+mod conditions;
 mod data;
 pub mod evaluate;
 mod flow;
 mod functions;
+mod futile;
 mod header;
 mod json;
 mod link;

@@ -2,7 +2,7 @@
 //! then enforce nothing.
 
 use crate::admission;
-use crate::finding::Findings;
+use crate::finding::{Findings, Lack};
 use crate::gatekeeper::code::Located;
 use crate::gatekeeper::label_selector::contradicted;
 use crate::gatekeeper::{Class, Criteria, Gvk};
@@ -29,31 +29,37 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
             }
         }
     }
-    let expands = cx.graph.of_class(Class::Expansion).next().is_some();
     for (ix, object) in cx.graph.deployed() {
         let mut warn = |field, what, help| warn(ix, field, what, help);
         match cx.graph.class(ix) {
-            Some(Class::Constraint) => criteria(cx, &speller, object, expands, &mut warn),
+            Some(Class::Constraint) => criteria(cx, &speller, object, &mut warn),
             Some(Class::Mutator) => {
-                criteria(cx, &speller, object, expands, &mut warn);
+                criteria(cx, &speller, object, &mut warn);
                 literals(&speller, object, &mut warn);
             }
             Some(Class::Expansion | Class::Setting) => literals(&speller, object, &mut warn),
             _ => {}
         }
     }
+    if cx.graph.of_class(Class::Expansion).next().is_none() {
+        generated(cx, out);
+    }
+}
+
+fn generated(cx: &Context<'_>, out: &mut Findings) {
+    const FIELD: [&str; 3] = ["spec", "match", "source"];
+    let policies = cx.graph.of_class(Class::Constraint).chain(cx.graph.of_class(Class::Mutator));
+    for (ix, _) in policies.filter(|(_, it)| it.node.text_at(&FIELD) == Some("Generated")) {
+        let help = "no ExpansionTemplate in this package generates anything; add one, unless it is installed elsewhere";
+        out.warning((ix, Path::of(&FIELD)), "the source Generated matches nothing here", help)
+            .lack = Some(Lack::Expansion);
+    }
 }
 
 /// Takes the field, what stands there, and the help.
 type Warn<'w> = &'w mut dyn FnMut(Path, String, String);
 
-fn criteria(
-    cx: &Context<'_>,
-    speller: &Speller<'_, '_>,
-    policy: &Object<'_>,
-    expands: bool,
-    warn: Warn<'_>,
-) {
+fn criteria(cx: &Context<'_>, speller: &Speller<'_, '_>, policy: &Object<'_>, warn: Warn<'_>) {
     let Some(criteria) = policy.node.dig(&["spec", "match"]) else { return };
     let field = |key| Path::of(&["spec", "match", key]);
     let read = Criteria::of(policy.node);
@@ -106,9 +112,12 @@ fn criteria(
             "excludedNamespaces takes out every namespace that is left, and wins over `namespaces`";
         warn(field("excludedNamespaces"), "this choice of namespaces".into(), help.into());
     }
-    if criteria.text_at(&["source"]) == Some("Generated") && !expands {
-        let help = "no ExpansionTemplate in this package generates anything; add one, unless it is installed elsewhere";
-        warn(field("source"), "the source Generated".into(), help.into());
+    if !read.namespaces.is_empty() && read.namespaces.iter().all(|it| it.is_empty()) {
+        let help = "no namespace has the empty name; remove the list to match all of them";
+        if resources().is_none_or(|all| all.iter().all(|it| has_namespace(it.group_kind, it.scope)))
+        {
+            warn(field("namespaces"), "the empty name".into(), help.into());
+        }
     }
     for (key, selector) in
         [("labelSelector", &read.labels), ("namespaceSelector", &read.namespace_labels)]

@@ -1,6 +1,6 @@
 //! A constraint whose template is elsewhere cannot be ordered after it.
 
-use crate::finding::Findings;
+use crate::finding::{Findings, Lack};
 use crate::gatekeeper::Class;
 use crate::rules::Context;
 use crate::yaml::Path;
@@ -16,7 +16,8 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
                 "no template in this package defines the kind {kind:?}, so nothing can wait for it"
             );
             let help = "add the template, or list the kind in externalTemplates if it is installed elsewhere";
-            out.warning((ix, Path::of(&["kind"])), message, help);
+            out.warning((ix, Path::of(&["kind"])), message, help).lack =
+                Some(Lack::Template(kind.to_owned()));
         }
     }
 }

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 
-use crate::engine::{Reads, Root, Step};
+use crate::engine::{KindTest, Reads, Root, Step};
 use crate::finding::{Findings, listing};
 use crate::gatekeeper::location::Location;
 use crate::gatekeeper::workload::Workload;
@@ -83,9 +83,10 @@ fn constraints(cx: &Context<'_>, out: &mut Findings) {
     }
 }
 
-/// The fields of `spec` that the code reads, if each of them is one sort of workload's alone.
+/// The fields of `spec` that the code reads of any kind, if each of them is one sort of workload's alone.
 fn spec_fields(reads: &Reads) -> Option<IndexSet<(&str, Workload)>> {
-    let fields = reads.under(Root::Object).filter_map(|read| match &read.steps[..] {
+    let for_all = reads.under(Root::Object).filter(|read| read.kinds == KindTest::None);
+    let fields = for_all.filter_map(|read| match &read.steps[..] {
         [Step::Any, ..] => Some(None),
         [Step::Key(first), second, ..] if first == "spec" => Some(second.key()),
         _ => None,

@@ -8,10 +8,11 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::engine::{Read, Root, Step};
-use crate::finding::{Findings, RuleId, counted, listing};
+use crate::finding::{Findings, Lack, RuleId, counted, listing};
 use crate::gatekeeper::{self, Class, Gvk};
 use crate::krm::{Object, ObjectId, annotations};
 use crate::rules::Context;
+use crate::rules::template::absent_inventory::fault_of;
 use crate::rules::wording::at_spot;
 
 const REQUIRES: &str = "metadata.gatekeeper.sh/requires-sync-data";
@@ -43,7 +44,11 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
     {
         let declared = declared(&cx.package[ix]);
         let named: HashSet<_> = declared.iter().flatten().flat_map(|each| &each.kinds).collect();
-        let reads = code.reads().into_iter().flat_map(|reads| reads.under(Root::Inventory));
+        let all = || code.reads().into_iter().flat_map(|reads| reads.under(Root::Inventory));
+        // No sync helps a path of the wrong shape.
+        let misshapen: Vec<_> =
+            all().filter(|it| fault_of(it).is_some()).map(|it| &it.at).collect();
+        let reads = all().filter(|read| !misshapen.contains(&&read.at));
         // What the template declares is more exact than what can be told from its code.
         let is_undeclared = |each: &Alternative| {
             each.kinds.first().map_or(declared.is_empty(), |kind| !named.contains(kind))
@@ -75,10 +80,11 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
             format!("unless it is synced elsewhere, add this object: {}", sync_set(cx, &wanted))
         }
     };
-    match read {
+    let finding = match read {
         Some(Read { at, .. }) => at_spot(out.warning((ix, at.field.clone()), message, help), at),
         None => out.warning((ix, annotations::path(REQUIRES)), message, help),
     };
+    finding.lack = Some(Lack::Sync(kinds));
 }
 
 impl Alternative {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::admission::{self, Hook};
 use crate::engine::{Root, Step};
-use crate::finding::{Findings, RuleId, counted};
+use crate::finding::{Findings, Lack, RuleId, counted};
 use crate::gatekeeper::action::{Action, Point, takes};
 use crate::gatekeeper::labels::NAME_LABEL;
 use crate::gatekeeper::versions::{Feature, SET_THE_KEY};
@@ -12,7 +12,7 @@ use crate::gatekeeper::webhook::Webhook;
 use crate::gatekeeper::workload::Workload;
 use crate::gatekeeper::{self, Class, Criteria, Home, Source, Subject};
 use crate::krm::{GroupKind, ObjectIx};
-use crate::policy::{binding_of, namespace_labels};
+use crate::policy::{binding_of, namespace_labels, self_denying};
 use crate::rules::Context;
 use crate::schema::placeholder;
 use crate::yaml::Path;
@@ -51,7 +51,13 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
                 );
             }
         }
-        out.warning((first, Path::of(&["spec", "match"])), message, help);
+        out.warning((first, Path::of(&["spec", "match"])), message, help).lack =
+            Some(Lack::Exemption);
+    }
+    for ix in self_denying(&cx.graph, cx.install()) {
+        let message = "this constraint names no kind, so it also denies Gatekeeper's own objects, and with them its own rollback";
+        let help = "list the kinds that it is for under match.kinds; a list of namespaces does not keep out what has none";
+        out.warning((ix, Path::of(&["spec", "match", "kinds"])), message, help);
     }
     let hooks = admission::hooks(&cx.graph);
     let mut blocking = hooks

@@ -5,5 +5,6 @@ pub mod ignore_label;
 pub mod invalid_provider;
 pub mod inventory_sync;
 pub mod lock_out;
+pub mod missing_provider;
 pub mod never_sent;
 pub mod unread_config;

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 
 use crate::finding::{Findings, listing};
-use crate::gatekeeper::action::{Action, Point, takes};
+use crate::gatekeeper::action::{Action, Point, strongest, takes};
 use crate::gatekeeper::code::Target;
 use crate::gatekeeper::versions::{Feature, SET_THE_KEY};
 use crate::gatekeeper::webhook::{ADMISSION_GROUP, OPERATIONS, Request};
@@ -48,6 +48,10 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
         if acts(Action::Deny) || acts(Action::Warn) {
             kinds(cx, ix, out);
             namespaces(cx, ix, out);
+        } else if strongest(constraint.node, &[Point::Audit]).is_some()
+            && strongest(constraint.node, &[Point::Vap]).is_none_or(|it| it == Action::Dryrun)
+        {
+            only_audited(cx, ix, out);
         }
     }
 }
@@ -136,6 +140,21 @@ fn while_the_webhook_decides(cx: &Context<'_>, constraint: ObjectIx) -> Option<(
             format!("{SET_THE_KEY}; if it is such a version, "),
         )),
     }
+}
+
+/// The audit's requests have no operation and no user.
+fn only_audited(cx: &Context<'_>, ix: ObjectIx, out: &mut Findings) {
+    if !cx.code().reads_for(&cx.graph, ix).is_some_and(|it| it.needs_a_request) {
+        return;
+    }
+    let is_logged = strongest(cx.package[ix].node, &[Point::Webhook]).is_some();
+    let message = format!(
+        "this constraint {}: its template needs the operation or the user, and the audit has neither",
+        if is_logged { "shows nothing in the audit" } else { "can never fire" }
+    );
+    let help = "to see whom it would deny, use the action warn at validation.gatekeeper.sh";
+    let place = (ix, Path::of(&["spec", "enforcementAction"]));
+    out.warning(place, message, help).related = cx.graph.template_of(ix);
 }
 
 /// Every violation of the template waits for a kind that the constraint does not match.

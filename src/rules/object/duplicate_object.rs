@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use crate::finding::Findings;
-use crate::krm::{ObjectIx, config_sync};
+use crate::krm::{ObjectIx, config_sync, helm};
 use crate::rules::Context;
 
 pub fn run(cx: &Context<'_>, out: &mut Findings) {
@@ -14,9 +14,13 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
             format!("on line {}", source.position(cx.package[ix].node.range().start).line)
         }
     };
+    // Helm runs a hook apart from the release. kpt knows nothing of that.
+    let is_apart = |it| helm::is_hook(it) && cx.graph.inventories().next().is_none();
     let meet = |a: ObjectIx, b: ObjectIx| {
-        !cx.config.applier().selects_clusters
-            || config_sync::surely_meet(&cx.package[a], &cx.package[b])
+        let [a, b] = [a, b].map(|ix| &cx.package[ix]);
+        !is_apart(a)
+            && !is_apart(b)
+            && (!cx.config.applier().selects_clusters || config_sync::surely_meet(a, b))
     };
     // For the first object of each identity, the later ones that are for other clusters.
     let mut variants = HashMap::<_, Vec<_>>::default();

@@ -10,6 +10,7 @@ pub mod null_field;
 pub mod object_metadata;
 pub mod object_schema;
 pub mod object_type;
+pub mod repeated_key;
 pub mod unjudged;
 pub mod unknown_field;
 pub mod unserved_kind;

@@ -11,6 +11,10 @@ use crate::schema::{FlawKind, Meant, Problem};
 pub fn run(cx: &Context<'_>, out: &mut Findings) {
     for breach @ Breach { object, standard, violation } in &cx.conformance().breaches {
         let Problem::Unknown { name, known, meant } = &violation.problem else { continue };
+        // A CRD has these, and Gatekeeper makes them from the kind.
+        if known.contains(&"shortNames") && ["listKind", "plural", "singular"].contains(&&**name) {
+            continue;
+        }
         let (field, place) = (&violation.at, (*object, violation.at.clone()));
         let (whose, related) = match standard {
             Standard::Template(_) => continue,

@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 
+use super::{absent_field, absent_inventory};
 use crate::engine::{Read, Reads, Root, Step};
 use crate::finding::Findings;
 use crate::gatekeeper::Template;
@@ -57,6 +58,14 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
             }
         }
         namespace_object(cx, ix, reads, out);
+        absent_field::check(cx, ix, reads, out);
+        for read in reads.under(Root::Inventory) {
+            let fault = absent_inventory::fault_of(read).filter(|it| reported.insert(it.0.clone()));
+            if let Some((why, help)) = fault {
+                let message = format!("this is never in data.inventory: {why}");
+                at_spot(out.warning((ix, read.at.field.clone()), message, help), &read.at);
+            }
+        }
     }
 }
 

@@ -14,6 +14,7 @@ use crate::change::{Review, Revision};
 use crate::graph::Graph;
 use crate::live::LiveId;
 use crate::workspace::{Loaded, Repository, Settings, Target, label};
+use crate::yaml::Tolerance;
 
 pub struct Comparison {
     /// Those in which something differs.
@@ -44,7 +45,9 @@ impl Comparison {
             files.iter().map(|file| base.place_of(file)).collect::<anyhow::Result<Vec<_>>>()?;
         earlier.retain(|file| file.exists());
         let whole = |files: &[&PathBuf]| {
-            Target::of_files(files).and_then(Target::whole).map_err(|error| format!("{error:#}"))
+            Target::of_files(files, Tolerance::Templates)
+                .and_then(Target::whole)
+                .map_err(|error| format!("{error:#}"))
         };
         let then = match earlier.first() {
             Some(folder) if folder.is_dir() => {

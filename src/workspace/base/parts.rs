@@ -12,6 +12,7 @@ use crate::krm::{Object, kptfile, kustomization};
 use crate::workspace::build::{BuildOptions, File};
 use crate::workspace::building::Sender;
 use crate::workspace::find::Deployable;
+use crate::workspace::scan::mentions_gatekeeper;
 use crate::workspace::{Member, Repository, Scan, Settings, Shape, Target, chart, label};
 
 /// How much below a path counts.
@@ -19,6 +20,8 @@ use crate::workspace::{Member, Repository, Scan, Settings, Shape, Target, chart,
 pub enum Reach {
     /// The packages that `gatefold.toml` lists there, if it lists any.
     Packages,
+    /// All but the overlays and charts that never mention Gatekeeper.
+    Policy,
     Everything,
 }
 
@@ -69,14 +72,17 @@ pub fn find(
             }
         }
     }
-    if listed.is_empty() || (reach == Reach::Everything && !listed.contains(Path::new(""))) {
+    if listed.is_empty() || (reach != Reach::Packages && !listed.contains(Path::new(""))) {
         let is_unlisted = |place: &Path| !listed.iter().any(|it| place.starts_with(it));
         let mut files = [Vec::new(), Vec::new()];
         let mut marked: BTreeSet<_> = listed.clone();
         for (at, root) in roots.into_iter().enumerate().filter(|(_, root)| root.is_dir()) {
             let inside = |place: &Path| place.strip_prefix(root).unwrap_or(place).to_owned();
             let scan = Scan::within(root, &|place| {
-                is_unlisted(&inside(place)) && is_touched(&inside(place))
+                let mentions = |root| mentions_gatekeeper(&below(root, &inside(place)));
+                is_unlisted(&inside(place))
+                    && is_touched(&inside(place))
+                    && (reach != Reach::Policy || roots.into_iter().any(mentions))
             })?;
             let kpt: Vec<_> = scan
                 .units
@@ -90,8 +96,9 @@ pub fn find(
                 // What is left of it may show no sign of the policy that it holds on the other side.
                 let is_policy =
                     *severity == Severity::Error || holds_policy(&roots[1 - at].join(&place));
+                let [then, now] = roots.map(|root| fs::read(root.join(&place)).ok());
                 parts[at].extend(
-                    (is_policy && is_unlisted(&place))
+                    (is_policy && is_unlisted(&place) && then != now)
                         .then(|| Part { place, target: Err(error.to_string()) }),
                 );
             }

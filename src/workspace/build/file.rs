@@ -24,8 +24,7 @@ impl File {
 
     /// Empty if it cannot be read: the build itself complains of that.
     pub fn read(path: &Path) -> Self {
-        let text = read_file(path).ok().and_then(|bytes| Encoding::decode(bytes).ok());
-        let content = Tree::parse(text.map(|(_, text)| text).unwrap_or_default());
+        let content = Tree::parse(text_of(path));
         match &content {
             Ok(tree) => {
                 secrets::learn_tree(tree);
@@ -34,6 +33,11 @@ impl File {
             Err((_, text)) => secrets::learn_text(text),
         }
         Self { label: label(&path.clean()), content: content.map_err(|(_, text)| text) }
+    }
+
+    /// For a file that is searched, and never shown.
+    pub fn text_only(path: &Path) -> Self {
+        Self { label: label(&path.clean()), content: Err(text_of(path)) }
     }
 
     pub fn text(&self) -> &str {
@@ -49,4 +53,9 @@ impl File {
     pub fn at(&self, range: Option<Range<usize>>) -> Origin<'_> {
         Origin { label: &self.label, text: self.text(), range }
     }
+}
+
+fn text_of(path: &Path) -> String {
+    let text = read_file(path).ok().and_then(|bytes| Encoding::decode(bytes).ok());
+    text.map(|(_, text)| text).unwrap_or_default()
 }

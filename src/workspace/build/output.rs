@@ -7,7 +7,7 @@ use crate::config::Key;
 use crate::krm::{self, Input, InputError, Object, Provenance, RelPath, Source, Spot, Unbuilt};
 use crate::recipe::Build;
 use crate::secrets;
-use crate::yaml::Path;
+use crate::yaml::{Path, Tolerance};
 
 pub struct BuildOutput {
     pub input: Input,
@@ -78,7 +78,8 @@ pub fn traced(
     output: Vec<u8>,
     provenance: impl Fn(&Source) -> Arc<dyn Provenance>,
 ) -> Result<Input, InputError> {
-    let mut input = krm::explode(&Source::parse(label.clone(), None, output)?)?;
+    let stream = Source::parse_with(label.clone(), None, output, Tolerance::RepeatedKeys)?;
+    let mut input = krm::explode(&stream)?;
     input.label_prefix = label;
     for source in &mut input.sources {
         let provenance = provenance(source);

@@ -15,6 +15,7 @@ use crate::workspace::base::{BaseChoice, Reach};
 use crate::workspace::build::Job;
 use crate::workspace::building::Sender;
 use crate::workspace::{Listener, Settings, Target, find, take_unreadable};
+use crate::yaml::Tolerance;
 
 #[derive(Default)]
 pub struct Checked {
@@ -33,7 +34,7 @@ pub fn check(
     for path in others {
         members.extend(find::members(path, listener)?);
     }
-    let loose = (!files.is_empty()).then(|| Target::of_files(&files));
+    let loose = (!files.is_empty()).then(|| Target::of_files(&files, Tolerance::None));
     let mut checked = Checked::default();
     for target in
         members.into_iter().map(|member| Target::read_leniently(member, None)).chain(loose)

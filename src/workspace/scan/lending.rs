@@ -1,5 +1,5 @@
 //! A unit's policy is judged with what the rest of the repository says: the nearest template of each
-//! kind that it lacks, the nearest Config, and what is synced.
+//! kind that it lacks, the nearest Config, what is synced, and the Providers.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -10,9 +10,9 @@ use path_clean::PathClean;
 
 use super::Unit;
 use crate::config::Config;
-use crate::gatekeeper::{CONFIG, Class, SYNC_SET, Template};
+use crate::gatekeeper::{CONFIG, Class, PROVIDER, SYNC_SET, Template};
 use crate::graph::Graph;
-use crate::krm::{Input, ObjectIx, Package, RelPath, Source};
+use crate::krm::{GroupKind, Input, ObjectIx, Package, RelPath, Source};
 use crate::near_miss::NearMisses;
 use crate::policy::CONFIG_NAME;
 use crate::workspace::build::{File, OverlayFiles};
@@ -28,8 +28,8 @@ pub struct Lenders {
     /// By the kind that they define.
     templates: BTreeMap<String, Vec<Lender>>,
     configs: Vec<Lender>,
-    /// By name.
-    sync_sets: BTreeMap<String, Vec<Lender>>,
+    /// SyncSets and Providers, by kind and name.
+    settings: BTreeMap<(GroupKind<'static>, String), Vec<Lender>>,
 }
 
 impl Lenders {
@@ -46,8 +46,10 @@ impl Lenders {
                     .kind()
                     .map(|kind| self.templates.entry(kind.to_owned()).or_default()),
                 (_, CONFIG) if object.name == CONFIG_NAME => Some(&mut self.configs),
-                (_, SYNC_SET) => Some(self.sync_sets.entry(object.name.to_owned()).or_default()),
-                _ => None,
+                (_, own) => [SYNC_SET, PROVIDER]
+                    .into_iter()
+                    .find(|kind| *kind == own)
+                    .map(|kind| self.settings.entry((kind, object.name.to_owned())).or_default()),
             };
             if let Some(list) = list {
                 let folder = absolute(&folder_of(&object.file.clone().unwrap_or_default()));
@@ -83,9 +85,9 @@ impl Lenders {
             };
             wanted.extend(Some(&self.configs).filter(|_| !holds(CONFIG, CONFIG_NAME)));
             wanted.extend(
-                self.sync_sets
+                self.settings
                     .iter()
-                    .filter(|(name, _)| !holds(SYNC_SET, name))
+                    .filter(|((kind, name), _)| !holds(*kind, name))
                     .map(|(_, sets)| sets),
             );
         }
@@ -114,8 +116,8 @@ pub fn distance(folder: &Path, place: &Path) -> impl Ord + use<> {
 /// It has no path, so that nothing in the unit can be taken to name it.
 fn alone(package: &Package<'_>, ix: ObjectIx) -> anyhow::Result<Source> {
     let home = package.source_of(ix);
-    let mut source =
-        Source::parse(home.label.clone(), None, package[ix].node.standalone().into_bytes())?;
+    let text = package[ix].node.standalone().into_bytes();
+    let mut source = Source::parse_with(home.label.clone(), None, text, home.tolerance)?;
     let file = || OverlayFiles::of_resource(File::new(home.label.clone(), home.tree.clone()));
     source.provenance = Some(home.provenance.clone().unwrap_or_else(|| Arc::new(file())));
     Ok(source)

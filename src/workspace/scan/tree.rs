@@ -12,7 +12,8 @@ use crate::workspace::build::File;
 use crate::workspace::folder::{self, Reading};
 use crate::workspace::read::label;
 use crate::workspace::repository::Repository;
-use crate::workspace::take_unreadable;
+use crate::workspace::{krmignore, take_unreadable};
+use crate::yaml::Tolerance;
 
 pub struct Tree {
     pub root: PathBuf,
@@ -50,9 +51,18 @@ impl Tree {
             count.set(count.get() + usize::from(is_excluded && !path.ends_with(".git")));
             is_excluded
         };
-        let reading =
-            Reading { label: label(&place), output: None, is_excluded, skips_excluded: true };
+        let reading = Reading {
+            label: label(&place),
+            output: None,
+            is_excluded,
+            skips_excluded: true,
+            tolerance: Tolerance::Templates,
+        };
         Ok((folder::read(&place, reading)?, count.get()))
+    }
+
+    pub fn is_hidden(&self, path: &RelPath) -> bool {
+        krmignore::hides(&self.place_of(path)).unwrap_or(false)
     }
 
     pub fn place_of(&self, path: &RelPath) -> PathBuf {
@@ -63,11 +73,20 @@ impl Tree {
     pub fn take_unreadable(&mut self) -> Vec<(InputError, Severity)> {
         let judge = |error: InputError| {
             let file = File::read(Path::new(&error.label));
-            let is_template =
-                ["{{", "{%", "<%", "#@"].iter().any(|mark| file.text().contains(mark));
             let is_policy = file.text().contains(".gatekeeper.sh/");
-            (error, if is_policy && !is_template { Severity::Error } else { Severity::Warning })
+            (
+                error,
+                if is_policy && !is_template(file.text()) {
+                    Severity::Error
+                } else {
+                    Severity::Warning
+                },
+            )
         };
         take_unreadable(&mut self.input).into_iter().map(judge).collect()
     }
+}
+
+pub fn is_template(text: &str) -> bool {
+    ["{{", "{%", "<%", "#@", "%{"].iter().any(|mark| text.contains(mark))
 }

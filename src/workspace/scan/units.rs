@@ -6,6 +6,7 @@ use std::path::Path;
 use foldhash::{HashMap, HashSet};
 
 use super::tree::Tree;
+use super::unit::is_among_samples;
 use super::{Shape, Unit};
 use crate::config::{Config, Stage};
 use crate::graph::{self, Graph, Role};
@@ -23,6 +24,9 @@ pub struct Skipped {
     pub hidden: usize,
     pub fixtures: usize,
     pub library_charts: usize,
+    /// Those that were not wanted.
+    pub charts: usize,
+    pub overlays: usize,
     pub notes: Vec<String>,
 }
 
@@ -81,13 +85,16 @@ impl Finder<'_> {
     ) -> anyhow::Result<()> {
         let place = self.tree.place_of(folder);
         if to_build.is_some() && !(self.is_wanted)(&place) {
+            let Skipped { charts, overlays, .. } = &mut *self.skipped;
+            *if shape == Shape::Chart { charts } else { overlays } += 1;
             return Ok(());
         }
         for member in self.tree.repository.members_at(&place)? {
             let job = to_build.clone().map(|file| Job::new(file, &place, &member.values));
             self.jobs.extend(job.map(|job| (self.units.len(), job)));
             let root = (shape == Shape::KptPackage).then(|| place.clone());
-            self.units.push(Unit::new(shape, &place, Target::new(input.clone(), root, member)));
+            let unit = Unit::new(shape, &place, Target::new(input.clone(), root, member));
+            self.units.push(Unit { is_sample: is_among_samples(folder.as_str().as_ref()), ..unit });
         }
         Ok(())
     }
