@@ -112,6 +112,14 @@ fn a_field_that_no_matched_kind_has_is_named_with_the_nearest() {
 }
 
 #[test]
+fn code_with_a_check_for_each_sort_of_workload_is_for_no_wrong_one() {
+    let (both, inner) = (format!("{PODS}, {DEPLOYMENTS}"), "o.spec.template.metadata.labels.a");
+    expect("wrong-workload", &[&on(&both, &denying(inner))], "which no Pod has");
+    let twice = format!("{inner}; msg := \"no\" }} {{ o.metadata.labels.a");
+    expect("wrong-workload", &[&on(&both, &denying(&twice))], "");
+}
+
+#[test]
 fn a_template_from_elsewhere_is_held_to_the_kinds_that_it_is_used_on() {
     let policy = on(PODS, &denying("o.spec.securityContext.readOnlyRootFilesystem"));
     let (template, constraint) = policy.split_once("---\n").unwrap();

@@ -34,6 +34,8 @@ fn wrapped_policy_is_checked_at_its_own_line() {
     );
     assert_eq!(lint(&[("a.yaml", &in_text(&misnamed()))]), ["error template-name a.yaml:10"]);
     assert_eq!(lint(&[("a.yaml", &wrapper("mustnothave", &misnamed()))]), NONE);
+    let values = format!("extraObjects:\n-\n{}", indented(&misnamed(), 2));
+    assert_eq!(lint(&[("values.yaml", &values)]), ["error template-name values.yaml:6"]);
     let looped = in_text(&format!("{{{{ range .All }}}}\n{}{{{{ end }}}}\n", misnamed()));
     assert_eq!(lint(&[("a.yaml", &looped)]), ["warning unread-policy a.yaml:6"]);
     // Its template serves the rest of the repository, and two wrappers may be for two clusters.

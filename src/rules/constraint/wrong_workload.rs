@@ -91,5 +91,16 @@ fn spec_fields(reads: &Reads) -> Option<IndexSet<(&str, Workload)>> {
         [Step::Key(first), second, ..] if first == "spec" => Some(second.key()),
         _ => None,
     });
-    fields.map(|field| Some((field?, Workload::with_field(field?)?))).collect()
+    let fields = fields.map(|field| Some((field?, Workload::with_field(field?)?)));
+    fields.collect::<Option<_>>().filter(|_| !reads_metadata_twice(reads))
+}
+
+/// Such code asks the same of a workload and of its Pod template, and so has a check for every kind.
+fn reads_metadata_twice(reads: &Reads) -> bool {
+    let paths = || reads.under(Root::Object).map(|read| &read.steps[..]);
+    let is_own = |path: &&[Step]| {
+        matches!(path, [first, second] if first.key() == Some("metadata")
+            && matches!(second.key(), Some("annotations" | "labels")))
+    };
+    paths().filter(is_own).any(|own| paths().any(|it| it.len() > own.len() && it.ends_with(own)))
 }

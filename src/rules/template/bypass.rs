@@ -86,7 +86,8 @@ fn other_containers(cx: &Context<'_>, template: ObjectIx, reads: &Reads, out: &m
             *list == "containers" && is_guarded(*field) && is_met(read)
         })
     };
-    let Some((read, (spec, _, Some(field)))) = guarded().min_by_key(|(read, _)| read.is_in_lib)
+    let Some((read, (spec, _, Some(field)))) =
+        guarded().min_by_key(|(read, (.., field))| (read.is_in_lib, *field == Some("image")))
     else {
         return;
     };

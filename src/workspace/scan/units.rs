@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::tree::Tree;
 use super::unit::is_among_samples;
+use super::unread::first_object_in;
 use super::{Shape, Unit};
 use crate::config::{Config, Stage};
 use crate::graph::{self, Graph, Role};
@@ -180,7 +181,9 @@ impl Finder<'_> {
     fn loose_files(&mut self, packages: &BTreeSet<RelPath>) -> anyhow::Result<()> {
         let mut by_folder = BTreeMap::<_, BTreeSet<_>>::new();
         let incomplete = self.graph.with_role(Role::Incomplete);
-        let faulty = incomplete.filter(|(_, object)| TypeFault::of(object).is_some());
+        // Such a file may be some tool's values, with policy inside.
+        let wraps = |ix| first_object_in(self.graph.package.source_of(ix).tree.text()).is_some();
+        let faulty = incomplete.filter(|(ix, it)| TypeFault::of(it).is_some() || wraps(*ix));
         for file in
             self.graph.deployed().chain(faulty).filter_map(|(_, object)| object.file.as_ref())
         {
