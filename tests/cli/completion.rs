@@ -100,6 +100,16 @@ fn the_inventory_has_the_defaults_too() {
 }
 
 #[test]
+fn a_custom_object_has_the_defaults_of_its_crd() {
+    let spec =
+        "properties: {spec: {type: object, properties: {colour: {type: string, default: red}}}}";
+    let widgets = crd("example.com", "Widget", "widgets")
+        .replace("x-kubernetes-preserve-unknown-fields: true", spec);
+    let widget = object("example.com/v1", "Widget", "w") + "spec: {}\n";
+    assert_eq!(seen("o.spec.colour", &[&widgets], &[&widget]), "\"red\"");
+}
+
+#[test]
 fn a_secrets_strings_become_its_data() {
     let secret = object("v1", "Secret", "s") + "stringData: {a: hunter2hunter2}\n";
     let body = "not o.stringData; o.type == \"Opaque\"; base64.decode(o.data.a) == \"hunter2hunter2\"; msg := o.data.a";

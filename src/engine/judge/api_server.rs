@@ -35,10 +35,13 @@ impl<'a> PolicySet<'a> {
         let cluster = Cluster { settings: &surroundings.settings, draw: assumption.draw() };
         let written = trace.is_on().then(|| object.clone());
         complete::create(object, &cluster, |object| {
+            surroundings.custom_kinds.fill_in(object);
             if let Some(written) = written.filter(|written| written != object) {
                 trace.note(|| Step::Completed { written, completed: object.clone() });
             }
-            self.mutate(object, "CREATE", home, assumption, trace)
+            self.mutate(object, "CREATE", home, assumption, trace)?;
+            surroundings.custom_kinds.fill_in(object);
+            Ok(())
         })
     }
 

@@ -5,6 +5,7 @@ mod api_server;
 mod assumption;
 mod constraint;
 mod cores;
+mod custom_kinds;
 mod expansion;
 mod judgement;
 mod mutator;

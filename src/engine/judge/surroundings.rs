@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use foldhash::HashMap;
 use serde_json::Value;
 
+use super::custom_kinds::CustomKinds;
 use super::review::placed;
 use crate::engine::rego::evaluate::Data;
 use crate::gatekeeper::{Gvk, Subject};
@@ -21,6 +22,7 @@ pub struct Surroundings<'a> {
     /// Whether it is a test case's, whose objects are all taken as they are written.
     pub(super) is_of_a_suite: bool,
     pub(super) settings: Settings,
+    pub(super) custom_kinds: CustomKinds,
     namespaces: HashMap<String, Value>,
     /// By apiVersion and kind.
     shelves: BTreeMap<(String, String), Shelf<'a>>,
@@ -51,6 +53,7 @@ impl Default for Surroundings<'_> {
             number,
             is_of_a_suite: false,
             settings: Settings::default(),
+            custom_kinds: CustomKinds::default(),
             namespaces: HashMap::default(),
             shelves: BTreeMap::new(),
         }
@@ -64,8 +67,8 @@ impl<'a> Surroundings<'a> {
 
     /// `namespace` is the one that the object is in, whether it says so or not.
     pub fn add(&mut self, object: &Object<'a>, namespace: &str) {
-        let is_read_at_once =
-            object.group_kind == GroupKind::NAMESPACE || Settings::takes(object.group_kind);
+        let is_read_at_once = [GroupKind::NAMESPACE, GroupKind::CRD].contains(&object.group_kind)
+            || Settings::takes(object.group_kind);
         if is_read_at_once || namespace != object.namespace {
             return self.add_manifest(placed(object, namespace));
         }
@@ -79,6 +82,9 @@ impl<'a> Surroundings<'a> {
         }
         if Subject(&object).is_namespace() {
             self.add_namespace(&object);
+        }
+        if Subject(&object).gvk().group_kind() == GroupKind::CRD {
+            self.custom_kinds.add(&object);
         }
         self.add_setting(&object);
         self.add_live(&object);
