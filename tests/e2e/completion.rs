@@ -28,11 +28,13 @@ fn generate(rule: &Value, random: &mut Rng) -> Value {
                     .into()
             }
             _ => {
-                let chosen = fields.iter().filter_map(|(key, rule)| {
-                    (!key.ends_with('?') || random.bool())
-                        .then(|| (key.trim_end_matches('?').to_owned(), generate(rule, random)))
-                });
-                chosen.collect::<Map<_, _>>().into()
+                let mut chosen = Map::new();
+                for (key, rule) in fields {
+                    if !key.ends_with('?') || random.bool() {
+                        chosen.insert(key.trim_end_matches('?').to_owned(), generate(rule, random));
+                    }
+                }
+                chosen.into()
             }
         },
         scalar => scalar.clone(),
