@@ -1,16 +1,23 @@
-//! How Go prints.
+//! How Go prints and reads values, which both engines show.
 
 use std::fmt::Write;
 
 /// As `%q`.
 pub fn quoted(text: impl AsRef<[u8]>) -> String {
-    let mut out = String::from('"');
+    quoted_with(text, '"', false)
+}
+
+pub fn quoted_with(text: impl AsRef<[u8]>, quote: char, only_ascii: bool) -> String {
+    let mut out = String::from(quote);
     for chunk in text.as_ref().utf8_chunks() {
         for letter in chunk.valid().chars() {
             let code = u32::from(letter);
-            _ = match escape(letter) {
+            _ = match escape(letter).filter(|sign| *sign != '"') {
+                _ if letter == quote => write!(out, "\\{quote}"),
                 Some(sign) => write!(out, "\\{sign}"),
-                None if is_printable(letter) => write!(out, "{letter}"),
+                None if is_printable(letter) && (letter.is_ascii() || !only_ascii) => {
+                    write!(out, "{letter}")
+                }
                 None if code < 0x80 => write!(out, "\\x{code:02x}"),
                 None if code < 0x1_0000 => write!(out, "\\u{code:04x}"),
                 None => write!(out, "\\U{code:08x}"),
@@ -18,7 +25,8 @@ pub fn quoted(text: impl AsRef<[u8]>) -> String {
         }
         chunk.invalid().iter().for_each(|byte| _ = write!(out, "\\x{byte:02x}"));
     }
-    out + "\""
+    out.push(quote);
+    out
 }
 
 /// The sign after a backslash, and the character that the two stand for.
@@ -82,4 +90,40 @@ pub fn number_error(function: &str, text: &str) -> String {
     let why =
         if number.is_empty() || !rest.is_empty() { "invalid syntax" } else { "value out of range" };
     format!("strconv.{function}: parsing {}: {why}", quoted(text))
+}
+
+pub const SECOND: i64 = 1_000_000_000;
+
+/// In nanoseconds, of a text such as `-1h30.5m`.
+pub fn parse_duration(text: &str) -> Option<i64> {
+    let mut rest = text.strip_prefix(['+', '-']).unwrap_or(text);
+    if rest == "0" {
+        return Some(0);
+    }
+    let mut total = 0_i128;
+    loop {
+        let (whole, after) = digits(rest);
+        let (fraction, after) = after.strip_prefix('.').map_or(("", after), digits);
+        let length = after.find(|sign: char| sign == '.' || sign.is_ascii_digit());
+        let (unit, after) = after.split_at(length.unwrap_or(after.len()));
+        let unit = match unit {
+            _ if whole.is_empty() && fraction.is_empty() => return None,
+            "ns" => 1,
+            "us" | "µs" | "μs" => 1_000,
+            "ms" => 1_000_000,
+            "s" => SECOND,
+            "m" => 60 * SECOND,
+            "h" => 3600 * SECOND,
+            _ => return None,
+        };
+        let number =
+            |digits: &str| if digits.is_empty() { Some(0) } else { digits.parse::<u64>().ok() };
+        let fraction = &fraction[..fraction.len().min(18)];
+        let part = number(fraction)? as f64 * (unit as f64 / 10_f64.powi(fraction.len() as i32));
+        total = total.checked_add(i128::from(number(whole)?) * i128::from(unit) + part as i128)?;
+        rest = after;
+        if rest.is_empty() {
+            return i64::try_from(if text.starts_with('-') { -total } else { total }).ok();
+        }
+    }
 }

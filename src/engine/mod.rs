@@ -7,6 +7,7 @@
 mod cel;
 mod contain;
 mod fault;
+mod go;
 pub mod judge;
 mod obstacle;
 mod patterns;

@@ -1,9 +1,10 @@
 //! The messages of protobuf's own that CEL knows. Each stands for a plain value.
 
-use super::data::time::{SECOND, Timestamp};
+use super::data::time::Timestamp;
 use super::meter::{Meter, Stop};
 use super::types::Type;
 use super::value::{Entries, Outcome, Value};
+use crate::engine::go::SECOND;
 
 pub const PACKAGE: &str = "google.protobuf.";
 

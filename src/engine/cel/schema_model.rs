@@ -6,10 +6,11 @@ use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE};
 use serde_json::Value as Json;
 
-use super::data::time::{Timestamp, parse_duration};
+use super::data::time::Timestamp;
 use super::syntax::is_reserved;
 use super::types::{ObjectType, Type};
 use super::value::Value;
+use crate::engine::go::parse_duration;
 use crate::yaml::Node;
 
 fn is_set(schema: Node<'_>, key: &str) -> bool {

@@ -8,7 +8,6 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde_json::Value as Json;
 
-use super::data::go;
 use super::data::named_format::NamedFormat;
 use super::data::network::Cidr;
 use super::data::quantity::Quantity;
@@ -16,6 +15,7 @@ use super::data::semver::Semver;
 use super::data::time::{Timestamp, duration_text};
 use super::data::url::Url;
 use super::meter::Stop;
+use crate::engine::go;
 
 /// Values are compared and freed by recursion.
 const DEEPEST: usize = 1000;

@@ -1,6 +1,5 @@
 //! What Kubernetes' libraries read from text, by Go's rules and with its words for a fault.
 
-pub mod go;
 pub mod named_format;
 pub mod network;
 pub mod quantity;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use super::go::quoted;
+use crate::engine::go::quoted;
 
 /// What is wrong, and the text from there on if Go shows it.
 type Flaw<'t> = (&'static str, &'t str);

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use num_bigint::{BigInt, Sign};
 
-use super::go::digits;
 use crate::engine::cel::meter::{Meter, Stop};
+use crate::engine::go::digits;
 
 const NANO: i64 = -9;
 /// Kubernetes itself works for minutes on numbers with millions of digits.

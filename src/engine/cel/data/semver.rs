@@ -1,6 +1,6 @@
 //! Semantic versions.
 
-use super::go::{digits, number_error, quoted};
+use crate::engine::go::{digits, number_error, quoted};
 
 /// In the order of precedence. The build is checked and then dropped.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -5,10 +5,9 @@ use std::fmt;
 use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, Offset, TimeZone, Timelike};
 use chrono_tz::Tz;
 
-use super::go::{digits, number_error};
 use crate::engine::cel::meter::Stop;
+use crate::engine::go::{SECOND, digits, number_error};
 
-pub const SECOND: i64 = 1_000_000_000;
 /// The years 1 to 9999.
 const SECONDS: std::ops::RangeInclusive<i64> = -62_135_596_800..=253_402_300_799;
 /// The table of zones has no summer time after this year.
@@ -135,40 +134,6 @@ impl fmt::Display for Timestamp {
         match minutes {
             0 => out.write_str("Z"),
             _ => write!(out, "{sign}{:02}:{:02}", minutes / 60, minutes % 60),
-        }
-    }
-}
-
-/// As in `-1h30.5m`.
-pub fn parse_duration(text: &str) -> Option<i64> {
-    let mut rest = text.strip_prefix(['+', '-']).unwrap_or(text);
-    if rest == "0" {
-        return Some(0);
-    }
-    let mut total = 0_i128;
-    loop {
-        let (whole, after) = digits(rest);
-        let (fraction, after) = after.strip_prefix('.').map_or(("", after), digits);
-        let length = after.find(|sign: char| sign == '.' || sign.is_ascii_digit());
-        let (unit, after) = after.split_at(length.unwrap_or(after.len()));
-        let unit = match unit {
-            _ if whole.is_empty() && fraction.is_empty() => return None,
-            "ns" => 1,
-            "us" | "µs" | "μs" => 1_000,
-            "ms" => 1_000_000,
-            "s" => SECOND,
-            "m" => 60 * SECOND,
-            "h" => 3600 * SECOND,
-            _ => return None,
-        };
-        let number =
-            |digits: &str| if digits.is_empty() { Some(0) } else { digits.parse::<u64>().ok() };
-        let fraction = &fraction[..fraction.len().min(18)];
-        let part = number(fraction)? as f64 * (unit as f64 / 10_f64.powi(fraction.len() as i32));
-        total = total.checked_add(i128::from(number(whole)?) * i128::from(unit) + part as i128)?;
-        rest = after;
-        if rest.is_empty() {
-            return i64::try_from(if text.starts_with('-') { -total } else { total }).ok();
         }
     }
 }

@@ -1,9 +1,10 @@
 //! The functions that are named after a type.
 
 use super::function::{Arguments, Function, function, one_pass};
-use crate::engine::cel::data::time::{Timestamp, parse_duration};
+use crate::engine::cel::data::time::Timestamp;
 use crate::engine::cel::meter::Stop;
 use crate::engine::cel::value::{Outcome, Value};
+use crate::engine::go::parse_duration;
 
 pub const FUNCTIONS: &[Function] = &[
     function("type", "A -> type(A)", |a| Ok(Value::Type(a.get(0)?.type_name()))),

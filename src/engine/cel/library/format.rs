@@ -3,9 +3,9 @@
 use std::fmt::Write;
 
 use super::function::{Arguments, Function, method, one_pass};
-use crate::engine::cel::data::go;
 use crate::engine::cel::meter::{Meter, Stop};
 use crate::engine::cel::value::{Outcome, Value};
+use crate::engine::go;
 
 /// Go's formatter keeps a precision in a byte.
 const MOST_DECIMALS: usize = 127;

@@ -3,9 +3,9 @@
 use super::function::{
     Arguments, Function, function, method, one_pass, reading, size_at, two_passes,
 };
-use crate::engine::cel::data::go;
 use crate::engine::cel::meter::Stop;
 use crate::engine::cel::value::{Outcome, Value};
+use crate::engine::go;
 
 const TEST: &str = "string, string -> bool";
 const SEARCH: &str = "string, string -> int; string, string, int -> int";

@@ -3,9 +3,10 @@
 use chrono::{Datelike, NaiveDateTime, Timelike};
 
 use super::function::{Arguments, Function, method};
-use crate::engine::cel::data::time::{SECOND, in_units};
+use crate::engine::cel::data::time::in_units;
 use crate::engine::cel::meter::Stop;
 use crate::engine::cel::value::{Outcome, Value};
+use crate::engine::go::SECOND;
 
 const PART: &str = "timestamp -> int; timestamp, string -> int";
 const LENGTH: &str = "duration -> int";

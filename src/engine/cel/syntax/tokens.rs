@@ -1,8 +1,8 @@
 //! CEL's words, signs and literals.
 
-use crate::engine::cel::data::go::{ESCAPES, digits};
 use crate::engine::cel::issue::{Cause, Issue};
 use crate::engine::cel::value::Value;
+use crate::engine::go::{ESCAPES, digits};
 
 const SIGNS: &str = "== != <= >= && || < > [ ] { } ( ) . , - ! ? : + * / %";
 const RESERVED: &str = "as break const continue else false for function if import in let loop package namespace null return true var void while";

@@ -3,7 +3,8 @@
 use num_bigint::{BigInt, Sign};
 
 use super::given::{Given, Outcome, ok};
-use crate::engine::rego::value::{Decimal, Number, Value, quoted_with};
+use crate::engine::go::quoted_with;
+use crate::engine::rego::value::{Decimal, Number, Value};
 
 /// Go takes no larger width or precision.
 const WIDEST: usize = 1_000_000;

@@ -6,6 +6,7 @@ use chrono_tz::Tz;
 use super::given::{Function, Given, NoResult, OrUndefined, Outcome, number, ok, require};
 use super::layouts;
 use super::numbers::whole_of;
+use crate::engine::go::parse_duration;
 use crate::engine::rego::value::Value;
 
 pub fn named(name: &str) -> Option<Function> {
@@ -13,7 +14,7 @@ pub fn named(name: &str) -> Option<Function> {
         "time.now_ns" => |given| ok(given.budget.now()),
         "time.parse_ns" => |given| ok(layouts::parse(given.text(0)?, given.text(1)?).defined()?),
         "time.parse_rfc3339_ns" => |given| ok(layouts::parse("RFC3339", given.text(0)?).defined()?),
-        "time.parse_duration_ns" => |given| ok(duration(given.text(0)?).defined()?),
+        "time.parse_duration_ns" => |given| ok(parse_duration(given.text(0)?).defined()?),
         "time.date" => |given| Ok(Value::array(fields(&instant(given, 0)?)[..3].to_vec())),
         "time.clock" => |given| Ok(Value::array(fields(&instant(given, 0)?)[3..].to_vec())),
         "time.weekday" => |given| ok(layouts::format("Monday", &instant(given, 0)?)),
@@ -85,36 +86,4 @@ fn difference(given: &Given<'_>) -> Outcome {
         }
     }
     Ok(Value::array(span))
-}
-
-fn duration(text: &str) -> Option<i64> {
-    let is_in_number = |letter: char| letter.is_ascii_digit() || letter == '.';
-    let (mut rest, mut sum) = (text.strip_prefix(['+', '-']).unwrap_or(text), 0_i128);
-    if rest == "0" {
-        return Some(0);
-    }
-    loop {
-        let (amount, after) = rest.split_at(rest.find(|letter| !is_in_number(letter))?);
-        let (unit, after) = after.split_at(after.find(is_in_number).unwrap_or(after.len()));
-        let unit: u64 = match unit {
-            "ns" => 1,
-            "us" | "\u{b5}s" | "\u{3bc}s" => 1000,
-            "ms" => 1_000_000,
-            "s" => 1_000_000_000,
-            "m" => 60_000_000_000,
-            "h" => 3_600_000_000_000,
-            _ => return None,
-        };
-        amount.parse::<f64>().ok()?;
-        let (whole, fraction) = amount.split_once('.').unwrap_or((amount, ""));
-        let fraction = &fraction[..fraction.len().min(18)];
-        let number =
-            |digits: &str| if digits.is_empty() { Some(0) } else { digits.parse::<u64>().ok() };
-        let part = number(fraction)? as f64 * (unit as f64 / 10_f64.powi(fraction.len() as i32));
-        sum += i128::from(number(whole)?.checked_mul(unit)?) + part as i128;
-        rest = after;
-        if rest.is_empty() {
-            return (if text.starts_with('-') { -sum } else { sum }).try_into().ok();
-        }
-    }
 }

@@ -10,4 +10,3 @@ pub use decimal::Decimal;
 pub use float::Float;
 pub use number::Number;
 pub use shape::{Fields, ITEM_BYTES, Value};
-pub use spelling::quoted_with;
