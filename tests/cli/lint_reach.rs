@@ -89,6 +89,8 @@ fn a_file_that_gave_no_policy_is_named_and_nothing_is_drawn_from_its_absence() {
         ["warning unread-policy t.yaml:2"]
     );
     assert_eq!(lint(&[("c.yaml", &user), ("t.tf", hcl)]), ["warning unread-policy t.tf:3"]);
+    let broken = user.replace("high", "{{ .Level }}") + "\tmatch: {}\n";
+    assert!(lint(&[("c.yaml", &broken)])[0].starts_with("warning unreadable-file"));
     let rendered = [("t.yaml.tmpl", &*conditional), ("out/t.yaml", &template("Labels"))];
     assert_eq!(lint(&rendered), NONE);
     let others = [

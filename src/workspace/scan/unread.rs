@@ -89,12 +89,13 @@ impl Unread {
     pub(super) fn take_templates(&mut self, unreadable: &mut Vec<(InputError, Severity)>) {
         unreadable.retain(|(error, _)| {
             let file = File::read(Path::new(&error.label));
-            if !is_template(file.text()) {
+            let is_to_blame = is_template_to_blame(file.text(), error.position);
+            if !is_to_blame {
                 self.texts.push(file.text().to_owned());
             } else if !self.add_file(&file, "the file is a template") {
                 self.other_templates += 1;
             }
-            !is_template(file.text())
+            !is_to_blame
         });
     }
 
@@ -167,6 +168,14 @@ impl Unread {
             }
         }
     }
+}
+
+/// A mark elsewhere is a placeholder or a part of some text, and the fault is then the file's own.
+fn is_template_to_blame(text: &str, error: Position) -> bool {
+    text.lines().zip(1..).any(|(line, number)| match number == error.line {
+        true => is_template(line),
+        false => line.trim_start().get(..2).is_some_and(is_template),
+    })
 }
 
 fn name_in(object: &str) -> Option<&str> {
