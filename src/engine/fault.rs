@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::gatekeeper::versions::Feature;
 use crate::yaml::Path;
 
 /// A stretch of the text of one field of a template.
@@ -25,11 +26,19 @@ pub struct CodeFault<At = Spot> {
     pub verdict: Verdict,
     pub problem: String,
     pub help: String,
+    /// It is no fault on a Gatekeeper that has this.
+    pub until: Option<Feature>,
 }
 
 impl<At> CodeFault<At> {
     pub(super) fn refused(at: At, problem: impl Into<String>, help: impl Into<String>) -> Self {
-        Self { at, verdict: Verdict::Refused, problem: problem.into(), help: help.into() }
+        Self {
+            at,
+            verdict: Verdict::Refused,
+            problem: problem.into(),
+            help: help.into(),
+            until: None,
+        }
     }
 
     pub(super) fn ineffective(at: At, problem: impl Into<String>, help: impl Into<String>) -> Self {
@@ -47,6 +56,7 @@ impl<At> CodeFault<At> {
             verdict: self.verdict,
             problem: self.problem,
             help: self.help,
+            until: self.until,
         }
     }
 }

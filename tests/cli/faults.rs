@@ -327,6 +327,10 @@ fn what_can_never_fire_is_found() {
     ] {
         expect(rule, &[&on(PODS, &denying(body))], words);
     }
+    let splitting = on(PODS, &denying("split(o.kind, \"\")[0] == \"P\""));
+    Scratch::with(&[("p.yaml", &splitting)])
+        .run("gatefold lint --gatekeeper-version 3.22")
+        .says("0 warnings");
     expect("invalid-cel", &[&on(PODS, &cel("object.metadata.name.matches('^(a')"))], "reg");
 }
 

@@ -12,7 +12,9 @@ pub fn run(cx: &Context<'_>, out: &mut Findings) {
         &"this Rego does not compile, which shows only where CEL is turned off";
     for (&template, code) in &cx.code().templates {
         for fault in code.rego.iter().flat_map(|rego| &rego.faults) {
-            code_fault(out, template, fault, code.cel.as_ref().map(|_| unused));
+            if fault.until.is_none_or(|it| cx.install().versions.has(it) != Some(true)) {
+                code_fault(out, template, fault, code.cel.as_ref().map(|_| unused));
+            }
         }
         for (feature, at) in code.rego.iter().flat_map(|rego| &rego.reads).flat_map(|it| &it.needs)
         {
