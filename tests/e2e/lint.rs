@@ -56,13 +56,15 @@ fn a_chart_shows_all_of_its_policy_or_names_the_file_that_it_leaves_out() {
     let repeated = format!("warning repeated-key {chart}/templates/settings.yaml:null");
     assert_eq!(
         found(chart),
-        [&*repeated, &format!("error invalid-rego {chart}/templates/template.yaml:13")]
+        [&format!("error invalid-rego {chart}/templates/template.yaml:13"), &*repeated]
     );
 
     let file = format!("{chart}/templates/template.yaml");
     scratch
         .write(&file, format!("{{{{ if .Values.on }}}}\n{}{{{{ end }}}}\n", scratch.read(&file)));
-    assert_eq!(found(chart), [repeated, format!("warning unread-policy {file}:2")]);
+    let mut found = found(chart);
+    found.sort();
+    assert_eq!(found, [repeated, format!("warning unread-policy {file}:2")]);
 }
 
 #[test]

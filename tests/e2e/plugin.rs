@@ -57,6 +57,8 @@ fn every_command_builds_the_example() {
             assert_eq!(run("render -o -").objects(), built);
         }
         scratch.run("gatefold check k").ok().never_says("not-built");
+        // It holds policy, and is no manifest.
+        scratch.remove("k/expected.txt");
         scratch.run("gatefold lint k").ok().says("(2 built)").says("0 errors, 0 warnings");
         scratch.write(
             "svc.yaml",
