@@ -145,7 +145,11 @@ impl Owner for HelmRelease<'_> {
     ) -> Result<Option<Value>, ApiError> {
         let is_inside =
             |ix: &ObjectIx| items[ix].id.namespace.as_ref() == Some(&self.release.namespace);
-        if self.ahead().iter().any(is_inside) {
+        // One that the chart lacks is bare, and Helm too makes it before any policy can deny it.
+        let is_in_chart = items
+            .values()
+            .any(|it| it.class == Class::Namespace && it.id.name == self.release.namespace);
+        if !is_in_chart || self.ahead().iter().any(is_inside) {
             self.missing_namespace(session, items).await
         } else {
             Ok(None)
