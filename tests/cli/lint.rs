@@ -214,3 +214,13 @@ fn a_hook_in_piped_helm_output_is_never_sent() {
         .says("it is a Helm hook")
         .never_says("apply the rest");
 }
+
+#[test]
+fn what_lies_beside_the_stages_is_out_of_kubectls_reach() {
+    let suite = "apiVersion: test.gatekeeper.sh/v1alpha1\nkind: Suite\nmetadata: {name: s}\n";
+    let scratch = Scratch::with(&[("p/policy.yaml", &policy()), ("p/suite.yaml", suite)]);
+    scratch.run("gatefold render p --applier kubectl").ok();
+    scratch.run("gatefold lint --applier kubectl").ok().never_says("stray-config");
+    scratch.write("p/pre/suite.yaml", suite);
+    scratch.run("gatefold lint --applier kubectl").ok().says("stray-config");
+}

@@ -2,16 +2,24 @@
 
 use crate::applier::Pruning;
 use crate::finding::Findings;
-use crate::graph::{Role, Samples};
-use crate::krm::Visibility;
+use crate::graph::{Role, Samples, is_split};
+use crate::krm::{RelPath, Visibility};
 use crate::rules::Context;
 
 pub fn run(cx: &Context<'_>, out: &mut Findings) {
     let applier = cx.config.applier();
     unlisted_samples(cx, out);
-    for (ix, _) in cx.package.objects().filter(|(_, object)| !object.kind().is_empty()) {
+    // `lint` plans no split, but of a package that is split already kubectl is given only the stages.
+    let takes_only_stages = applier.needs_bare_stages && is_split(cx.package, &RelPath::default());
+    for (ix, object) in cx.package.objects().filter(|(_, object)| !object.kind().is_empty()) {
         let what = match cx.graph.role(ix) {
             _ if cx.package.source_of(ix).visibility == Visibility::Excluded => continue,
+            _ if takes_only_stages
+                && !cx.layout.is_split
+                && cx.graph.stages.holding(object).is_none() =>
+            {
+                continue;
+            }
             Role::Fixture => "test fixture",
             Role::Suite => "gator file",
             Role::FunctionConfig => "function configuration",
