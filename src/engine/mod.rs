@@ -10,6 +10,7 @@ mod fault;
 mod go;
 pub mod judge;
 mod obstacle;
+mod particulars;
 mod patterns;
 mod reads;
 mod rego;
@@ -21,3 +22,5 @@ pub use fault::{CodeFault, Spot, Verdict};
 pub use obstacle::Obstacle;
 pub use reads::{Compiled, KindTest, Manner, Read, Reads, Root, Step};
 pub use rego::compile_rego;
+#[cfg(feature = "fuzzing")]
+pub use rego::oracle::run_briefly;

@@ -153,7 +153,7 @@ fn offences(judgement: Judgement<'_>) -> Vec<Offence> {
 /// What makes an audit find less or more than its reader expects, here as in Gatekeeper.
 fn blind_spots(Side { objects, policies, .. }: &Side<'_>) -> Vec<(LiveId, String)> {
     let mut found = Vec::new();
-    for constraint in &policies.constraints {
+    for constraint in policies.constraints.iter() {
         let mut warn = |text: String| found.push((id_of(constraint.object), text));
         if let Lookups::Kinds(mut kinds) = constraint.lookups() {
             kinds.retain(|kind| policies.synced.iter().flatten().all(|gvk| gvk.kind != kind));

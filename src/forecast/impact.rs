@@ -77,7 +77,7 @@ impl Impact<'_> {
 
     fn note_what_no_object_shows(&mut self, [_, after]: &[Side<'_>; 2]) {
         after.note_refusals(self.gaps);
-        for constraint in &after.policies.constraints {
+        for constraint in after.policies.constraints.iter() {
             for kind in SUBRESOURCE_KINDS {
                 let mut selectors = constraint.criteria.kinds.iter();
                 if selectors.any(|each| !each.kinds.is_empty() && each.selects(kind)) {

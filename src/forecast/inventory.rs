@@ -56,7 +56,7 @@ pub async fn load(
 }
 
 fn withdraw(missing: Gvk<'_>, sides: &mut [Side<'_>], gaps: &mut Gaps) {
-    let constraints = sides.iter().flat_map(|side| &side.policies.constraints);
+    let constraints = sides.iter().flat_map(|side| side.policies.constraints.iter());
     let blind = constraints.filter(|each| each.lookups().includes(missing.kind));
     let blind: Vec<LiveId> = blind.map(|each| id_of(each.object)).collect();
     let is_blind = |each: &Constraint<'_>| {

@@ -56,7 +56,7 @@ impl Overlay {
     ) -> Side<'a> {
         let (mut side, ids) = (Side::new(objects, &self.namespace, venue, engine), self.ids());
         live.complete(&mut side);
-        for constraint in &mut side.policies.constraints {
+        for constraint in side.policies.constraints.iter_mut() {
             constraint.is_laid_over = ids.contains(&gatekeeper::identity(constraint.object));
         }
         let running = pods::versions(session, side.namespace).await;

@@ -5,7 +5,9 @@ use strum::{Display, EnumString, VariantNames};
 use crate::schema::placeholder::fill;
 use crate::yaml::View;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, VariantNames)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, strum::IntoStaticStr, VariantNames,
+)]
 #[strum(serialize_all = "lowercase")]
 pub enum Action {
     Deny,

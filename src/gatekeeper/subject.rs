@@ -30,7 +30,7 @@ impl<'v> Subject<'v> {
     }
 
     pub fn is_namespace(self) -> bool {
-        self.gvk().group_kind() == GroupKind::NAMESPACE
+        self.0["kind"] == GroupKind::NAMESPACE.kind && self.gvk().group.is_empty()
     }
 
     pub fn is_selected_by(self, selector: &[Requirement<'_>]) -> bool {

@@ -56,7 +56,10 @@ impl<'a> OwnObjects<'a> {
             let verdicts = all.map(|(json, is_of_pods)| {
                 let mut judgement = policies.judge(json, &surroundings);
                 let depends = |constraint: &Object<'_>| {
-                    policies.find(constraint).is_some_and(Constraint::depends_on_cluster)
+                    policies
+                        .constraints
+                        .find(constraint)
+                        .is_some_and(Constraint::depends_on_cluster)
                 };
                 judgement.withdraw(
                     depends,

@@ -39,6 +39,7 @@ mod plan;
 mod properties;
 mod released;
 mod render;
+mod replicas;
 mod repository;
 mod rules;
 mod secrets;

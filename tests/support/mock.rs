@@ -56,11 +56,15 @@ impl Mock {
                 reader.take(length).read_to_string(&mut request.body).unwrap();
                 let (code, headers, body) = answer(&request).unwrap_or_else(|| usual(&request));
                 requests.lock().unwrap().push(request);
-                let _ =
-                    write!(stream, "HTTP/1.1 {code} X\r\nConnection: close\r\n{headers}\r\n{body}");
+                let text = format!("HTTP/1.1 {code} X\r\nConnection: close\r\n{headers}\r\n{body}");
+                let _ = stream.write_all(text.as_bytes());
             }
         });
         mock
+    }
+
+    pub fn holding(objects: Vec<Value>, forbidden: &'static [&str]) -> Self {
+        Self::start(holding(objects, forbidden))
     }
 
     pub fn requests(&self) -> Vec<Request> {
@@ -104,63 +108,64 @@ fn usual(request: &Request) -> Response {
     (200, String::new(), body)
 }
 
-impl Mock {
-    /// A cluster that holds `objects` and takes no write, with two objects on each page. It answers
-    /// for the lists in `forbidden` with 403, and lets the first version of every list expire.
-    pub fn holding(objects: Vec<Value>, forbidden: &'static [&str]) -> Self {
-        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-        let plural = move |object: &Value| text(&object["kind"]).to_lowercase() + "s";
-        let versions: BTreeSet<_> = objects.iter().map(|it| text(&it["apiVersion"])).collect();
-        let group = move |name: &str| {
-            let own = versions.iter().filter(|it| it.contains('/') && it.starts_with(name));
-            json!({"versions": own.map(|it| json!({"groupVersion": it})).collect::<Value>()})
+/// A cluster that holds `objects` and takes no write, with two objects on each page. It answers
+/// for the lists in `forbidden` with 403, and lets the first version of every list expire.
+pub fn holding(
+    objects: Vec<Value>,
+    forbidden: &'static [&str],
+) -> impl Fn(&Request) -> Option<Response> + use<> {
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let plural = move |object: &Value| text(&object["kind"]).to_lowercase() + "s";
+    let versions: BTreeSet<_> = objects.iter().map(|it| text(&it["apiVersion"])).collect();
+    let group = move |name: &str| {
+        let own = versions.iter().filter(|it| it.contains('/') && it.starts_with(name));
+        json!({"versions": own.map(|it| json!({"groupVersion": it})).collect::<Value>()})
+    };
+    move |request| {
+        let target = request.line.strip_prefix("GET /")?.split(' ').next()?;
+        let (path, query) = target.split_once('?').unwrap_or((target, ""));
+        let parts: Vec<_> = path.split('/').collect();
+        let (version, rest) = match parts[..] {
+            ["version"] => return Some((200, String::new(), json!({}))),
+            ["apis"] => return Some((200, String::new(), json!({"groups": [group("")]}))),
+            ["apis", name] => return Some((200, String::new(), group(&format!("{name}/")))),
+            ["api", version, ..] => (version.to_owned(), &parts[2..]),
+            ["apis", name, version, ..] => (format!("{name}/{version}"), &parts[3..]),
+            _ => return None,
         };
-        Self::start(move |request| {
-            let target = request.line.strip_prefix("GET /")?.split(' ').next()?;
-            let (path, query) = target.split_once('?').unwrap_or((target, ""));
-            let parts: Vec<_> = path.split('/').collect();
-            let (version, rest) = match parts[..] {
-                ["version"] => return Some((200, String::new(), json!({}))),
-                ["apis"] => return Some((200, String::new(), json!({"groups": [group("")]}))),
-                ["apis", name] => return Some((200, String::new(), group(&format!("{name}/")))),
-                ["api", version, ..] => (version.to_owned(), &parts[2..]),
-                ["apis", name, version, ..] => (format!("{name}/{version}"), &parts[3..]),
-                _ => return None,
-            };
-            let served = objects.iter().filter(|it| it["apiVersion"] == version);
-            let body = match rest {
-                [] => {
-                    let kinds: BTreeMap<_, _> = served.map(|it| (plural(it), it)).collect();
-                    let resources = kinds.iter().map(|(name, it)| {
+        let served = objects.iter().filter(|it| it["apiVersion"] == version);
+        let body = match rest {
+            [] => {
+                let kinds: BTreeMap<_, _> = served.map(|it| (plural(it), it)).collect();
+                let resources = kinds.iter().map(|(name, it)| {
                         json!({"name": name, "kind": it["kind"], "verbs": ["create", "list"], "namespaced": it["metadata"]["namespace"].is_string()})
                     });
-                    json!({"resources": resources.collect::<Value>()})
+                json!({"resources": resources.collect::<Value>()})
+            }
+            [list] if forbidden.contains(list) => return Some(status(403, "forbidden")),
+            [list] if !query.contains("labelSelector") => {
+                let all: Vec<_> = served.filter(|it| plural(it) == *list).collect();
+                let token = query.split('&').find_map(|pair| pair.strip_prefix("continue="));
+                if token == Some("expired") {
+                    let expired =
+                        json!({"kind": "Status", "code": 410, "metadata": {"continue": "2"}});
+                    return Some((410, String::new(), expired));
                 }
-                [list] if forbidden.contains(list) => return Some(status(403, "forbidden")),
-                [list] if !query.contains("labelSelector") => {
-                    let all: Vec<_> = served.filter(|it| plural(it) == *list).collect();
-                    let token = query.split('&').find_map(|pair| pair.strip_prefix("continue="));
-                    if token == Some("expired") {
-                        let expired =
-                            json!({"kind": "Status", "code": 410, "metadata": {"continue": "2"}});
-                        return Some((410, String::new(), expired));
-                    }
-                    let from = token.map_or(0, |token| token.parse().unwrap());
-                    let to = all.len().min(from + 2);
-                    let next = match (all.len() - to, from) {
-                        (0, _) => String::new(),
-                        (_, 0) if version == "v1" => "expired".to_owned(),
-                        _ => to.to_string(),
-                    };
-                    json!({"items": all[from..to], "metadata": {"continue": next, "remainingItemCount": all.len() - to}})
-                }
-                ["namespaces", _, list, name] => served
-                    .into_iter()
-                    .find(|it| plural(it) == *list && it["metadata"]["name"] == *name)?
-                    .clone(),
-                _ => json!({"items": []}),
-            };
-            Some((200, String::new(), body))
-        })
+                let from = token.map_or(0, |token| token.parse().unwrap());
+                let to = all.len().min(from + 2);
+                let next = match (all.len() - to, from) {
+                    (0, _) => String::new(),
+                    (_, 0) if version == "v1" => "expired".to_owned(),
+                    _ => to.to_string(),
+                };
+                json!({"items": all[from..to], "metadata": {"continue": next, "remainingItemCount": all.len() - to}})
+            }
+            ["namespaces", _, list, name] => served
+                .into_iter()
+                .find(|it| plural(it) == *list && it["metadata"]["name"] == *name)?
+                .clone(),
+            _ => json!({"items": []}),
+        };
+        Some((200, String::new(), body))
     }
 }

@@ -10,6 +10,7 @@ pub mod flux;
 pub mod gatekeeper;
 pub mod generate;
 pub mod lenient;
+pub mod live_pods;
 pub mod manifests;
 pub mod mock;
 pub mod policies;

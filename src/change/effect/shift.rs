@@ -151,7 +151,7 @@ fn shifts<'a>(
     sides: &[Side<'_>; 2],
 ) -> Vec<(Direction, Objection<'a>)> {
     let comes_or_goes = |each: &Objection<'_>| {
-        sides.iter().any(|side| side.policies.find(each.constraint).is_none())
+        sides.iter().any(|side| side.policies.constraints.find(each.constraint).is_none())
     };
     // One that goes while another comes and says the very same has only been renamed.
     let is_matched =

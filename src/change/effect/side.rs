@@ -93,8 +93,9 @@ impl<'a> Side<'a> {
     /// As if someone created the object.
     pub fn judge(&self, object: &Value, surroundings: &Surroundings<'_>) -> Judgement<'a> {
         let mut judgement = self.policies.judge(object.clone(), surroundings);
-        let reads_user =
-            |object: &Object<'_>| self.policies.find(object).is_some_and(Constraint::reads_user);
+        let reads_user = |object: &Object<'_>| {
+            self.policies.constraints.find(object).is_some_and(Constraint::reads_user)
+        };
         judgement.withdraw(reads_user, "its verdict depends on who asks");
         judgement
     }

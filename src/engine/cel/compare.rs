@@ -14,8 +14,8 @@ pub fn equal(a: &Value, b: &Value, meter: &Meter) -> Result<bool, Stop> {
         (Timestamp(a), Timestamp(b)) => a.instant() == b.instant(),
         (List(a), List(b)) => a.items.len() == b.items.len() && have_equal_items(a, b, meter)?,
         (Map(a), Map(b)) => {
-            a.entries.len() == b.entries.len()
-                && all(&a.entries, |(key, own)| {
+            a.entries().len() == b.entries().len()
+                && all(a.entries(), |(key, own)| {
                     meter.scan(key.text_bytes())?;
                     b.find(key).map_or(Ok(false), |other| equal(own, other, meter))
                 })?

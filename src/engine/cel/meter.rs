@@ -78,6 +78,8 @@ pub struct Meter {
     matching: Cell<Duration>,
     has_overrun: Cell<bool>,
     time: Duration,
+    most_steps: u64,
+    most_bytes: u64,
 }
 
 fn add(counter: &Cell<u64>, amount: u64) -> u64 {
@@ -94,11 +96,15 @@ impl Default for Meter {
 impl Meter {
     pub fn within(time: Duration) -> Self {
         let (cost, steps, bytes, matching, has_overrun) = Default::default();
-        Self { cost, steps, bytes, matching, has_overrun, time }
+        let share = time.div_duration_f64(FULL_TIME);
+        let [most_steps, most_bytes] =
+            [MOST_STEPS, MOST_BYTES].map(|it| (it as f64 * share) as u64);
+        Self { cost, steps, bytes, matching, has_overrun, time, most_steps, most_bytes }
     }
 
-    fn exceeds(&self, spent: u64, most: u64) -> bool {
-        u128::from(spent) * FULL_TIME.as_nanos() > u128::from(most) * self.time.as_nanos()
+    /// For a try that is given up unless it is quick.
+    pub fn brief(&self) -> Self {
+        Self::within(self.time / 100)
     }
 
     /// Whether it has spent the whole of Kubernetes' budget.
@@ -126,7 +132,7 @@ impl Meter {
     }
 
     pub fn work(&self, steps: usize) -> Result<(), Stop> {
-        match self.exceeds(add(&self.steps, steps as u64), MOST_STEPS) {
+        match add(&self.steps, steps as u64) > self.most_steps {
             true => Err(Stop::OUT_OF_TIME),
             false => Ok(()),
         }
@@ -139,7 +145,7 @@ impl Meter {
 
     /// To be called before the memory is taken. What is freed again still counts.
     pub fn reserve(&self, bytes: usize) -> Result<(), Stop> {
-        match self.exceeds(add(&self.bytes, bytes as u64), MOST_BYTES) {
+        match add(&self.bytes, bytes as u64) > self.most_bytes {
             true => Err(Stop::Unjudged(Obstacle::Runaway("memory"))),
             false => Ok(()),
         }

@@ -25,7 +25,7 @@ pub fn check_expression(text: &str) -> bool {
     }
     let spec =
         json!({"name": "wéb", "count": 3, "ports": [80, 443], "memory": "1.5Gi", "nothing": null});
-    let object = Datum::new(&json!({"spec": spec}));
+    let object = Datum::new("object", &json!({"spec": spec}));
     let activation = Activation {
         old_object: object.clone(),
         request: object.clone(),

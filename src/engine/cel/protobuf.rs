@@ -113,9 +113,9 @@ fn as_json(value: &Value, meter: &Meter) -> Outcome {
         Value::List(list) => Value::list(
             list.items.iter().map(|item| as_json(item, meter)).collect::<Result<Vec<_>, _>>()?,
         ),
-        Value::Map(map) if map.entries.keys().all(|key| matches!(key, Value::String(_))) => {
+        Value::Map(map) if map.entries().keys().all(|key| matches!(key, Value::String(_))) => {
             let entries =
-                map.entries.iter().map(|(key, value)| Ok((key.clone(), as_json(value, meter)?)));
+                map.entries().iter().map(|(key, value)| Ok((key.clone(), as_json(value, meter)?)));
             Value::map(entries.collect::<Result<_, Stop>>()?)
         }
         _ => return Err(unbuilt()),

@@ -218,8 +218,8 @@ impl<'a> Rule<'a> {
 
     /// What the API server says of a value that does not pass.
     fn complaint(&self, value: &Value, meter: &Meter) -> Result<Option<String>, Stop> {
-        let names = [("self", Ok(value.clone())), ("oldSelf", Ok(Value::Optional(None)))];
-        let variables = Variables::new();
+        let names = [("self", Ok(value)), ("oldSelf", Ok(&Value::Optional(None)))];
+        let variables = Variables::default();
         let evaluate = |tree| match Walk::new(&names, &variables, meter).result(tree) {
             Err(Stop::Error(error)) => meter.settle().map(|_| Err(error)),
             outcome => Ok(Ok(outcome.and_then(|value| meter.settle().map(|_| value))?)),

@@ -16,6 +16,7 @@ use super::data::time::{Timestamp, duration_text};
 use super::data::url::Url;
 use super::meter::Stop;
 use crate::engine::go;
+use crate::engine::particulars::{Particulars, is_particular};
 
 /// Values are compared and freed by recursion.
 const DEEPEST: usize = 1000;
@@ -62,7 +63,8 @@ pub struct List {
 
 #[derive(Debug)]
 pub struct Map {
-    pub entries: Entries,
+    entries: Entries,
+    particulars: Particulars,
     depth: usize,
 }
 
@@ -80,7 +82,11 @@ impl Value {
     }
 
     pub fn map(entries: Entries) -> Self {
-        Self::Map(Arc::new(Map { depth: depth_around(entries.values()), entries }))
+        Self::map_with(entries, Particulars::default())
+    }
+
+    fn map_with(entries: Entries, particulars: Particulars) -> Self {
+        Self::Map(Arc::new(Map { depth: depth_around(entries.values()), entries, particulars }))
     }
 
     pub fn optional(value: Option<Self>) -> Self {
@@ -88,6 +94,10 @@ impl Value {
     }
 
     pub fn of_json(json: &Json) -> Self {
+        Self::of_field("", json)
+    }
+
+    pub fn of_field(parent: &str, json: &Json) -> Self {
         match json {
             Json::Null => Self::Null,
             Json::Bool(value) => Self::Bool(*value),
@@ -98,13 +108,14 @@ impl Value {
                 whole.map_or(Self::Double(double), Self::Int)
             }
             Json::String(text) => text.as_str().into(),
-            Json::Array(items) => Self::list(items.iter().map(Self::of_json)),
-            Json::Object(fields) => Self::map(
-                fields
-                    .iter()
-                    .map(|(key, value)| (key.as_str().into(), Self::of_json(value)))
-                    .collect(),
-            ),
+            Json::Array(items) => Self::list(items.iter().map(|it| Self::of_field(parent, it))),
+            Json::Object(fields) => {
+                let entries =
+                    fields.iter().map(|(key, it)| (key.as_str().into(), Self::of_field(key, it)));
+                let places = fields.iter().enumerate();
+                let own = places.filter(|(_, (key, it))| is_particular(parent, key, it));
+                Self::map_with(entries.collect(), own.map(|(at, _)| at).collect())
+            }
         }
     }
 
@@ -175,7 +186,7 @@ impl Value {
             Self::String(text) => Some(text.chars().count()),
             Self::Bytes(bytes) => Some(bytes.len()),
             Self::List(list) => Some(list.items.len()),
-            Self::Map(map) => Some(map.entries.len()),
+            Self::Map(map) => Some(map.entries().len()),
             _ => None,
         }
     }
@@ -233,13 +244,20 @@ impl Value {
 }
 
 impl Map {
+    pub fn entries(&self) -> &Entries {
+        self.particulars.see_all();
+        &self.entries
+    }
+
     /// A number finds the key of the same value, whatever its type.
     pub fn find(&self, key: &Value) -> Option<&Value> {
-        self.entries.get(key).or_else(|| {
+        let (at, _, found) = self.entries.get_full(key).or_else(|| {
             let whole = key.as_whole()?;
-            let unsigned = || self.entries.get(&Value::Uint(whole.try_into().ok()?));
-            self.entries.get(&Value::Int(whole)).or_else(unsigned)
-        })
+            let unsigned = || self.entries.get_full(&Value::Uint(whole.try_into().ok()?));
+            self.entries.get_full(&Value::Int(whole)).or_else(unsigned)
+        })?;
+        self.particulars.see(at);
+        Some(found)
     }
 }
 
@@ -281,7 +299,7 @@ impl Hash for Value {
 impl fmt::Display for Value {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         const MOST: usize = 16;
-        let is_shown = self.depth() <= 2 && self.size().is_none_or(|size| size <= MOST);
+        let is_shown = self.size().is_none_or(|size| size <= MOST) && self.depth() <= 2;
         match self {
             Self::Null => out.write_str("0"),
             Self::Bool(value) => value.fmt(out),
@@ -302,7 +320,7 @@ impl fmt::Display for Value {
             }
             Self::Map(map) if is_shown => {
                 let entries: Vec<_> = map
-                    .entries
+                    .entries()
                     .iter()
                     .map(|(key, value)| format!("{key:.200}: {value:.200}"))
                     .collect();

@@ -49,7 +49,7 @@ impl<'a> PolicySet<'a> {
     pub(super) fn may_be_bound(&self, subject: Subject<'_>) -> bool {
         self.venue.has_requests()
             && admission_policy::judges(subject.gvk().group_kind())
-            && self.constraints.iter().any(|each| each.actions.may_be_bound())
+            && self.constraints.index().may_be_bound
     }
 
     /// What the admission policies of the CEL templates say beyond what the webhook does.
@@ -81,7 +81,7 @@ impl<'a> PolicySet<'a> {
         home: Home<'_>,
         surroundings: &Surroundings<'_>,
     ) -> Review {
-        if !self.constraints.iter().any(|each| each.actions.reads_namespace) {
+        if !self.constraints.index().reads_namespace {
             return review;
         }
         review.in_namespace(match home {

@@ -8,10 +8,13 @@ use indexmap::{IndexMap, IndexSet};
 use super::judgement::Judgement;
 use super::venue::Venue;
 use crate::engine::obstacle::Obstacle;
+use crate::engine::particulars;
 use crate::gatekeeper;
+use crate::gatekeeper::action::Action;
 use crate::gatekeeper::versions::{Behaviour, Feature, Versions};
 use crate::krm::complete::Draw;
 use crate::krm::{Object, ObjectId};
+use crate::secrets::Message;
 
 /// It notes what it is asked, so that an object is judged again only where that could matter.
 #[derive(Clone)]
@@ -31,6 +34,8 @@ impl Assumption {
     }
 
     pub fn has(&self, feature: Feature) -> bool {
+        // What is remembered for replicas is shared by all versions.
+        particulars::note();
         self.asked.borrow_mut().insert(feature);
         self.behaviour.has(feature)
     }
@@ -73,46 +78,52 @@ pub(super) fn agreed<'a>(
     so_far.map(|(_, agreed)| agreed).unwrap_or_default()
 }
 
+/// What one judgement has of one policy.
+#[derive(Default)]
+struct Said {
+    obstacle: Option<Obstacle>,
+    violations: Vec<(Action, Option<Message>)>,
+}
+
+impl Said {
+    fn agrees_with(&self, other: &Self) -> bool {
+        match (&self.obstacle, &other.obstacle) {
+            (Some(Obstacle::Version(_)), _) => true,
+            // One version's refusal of a template is no refusal by all.
+            (Some(own), Some(others)) => own == others || !matches!(own, Obstacle::Unusable(_)),
+            (None, None) => self.violations == other.violations,
+            _ => false,
+        }
+    }
+}
+
 fn keep_what_agrees<'a>(
     agreed: &mut Judgement<'a>,
     other: Judgement<'a>,
     venue: Venue,
     doubt: &Obstacle,
 ) {
-    let obstacle = |judgement: &Judgement<'a>, id: ObjectId<'_>| {
-        let mut all = judgement.unjudged.iter();
-        all.find(|(policy, _)| gatekeeper::identity(policy) == id).map(|(_, why)| why.clone())
-    };
-    let said = |judgement: &Judgement<'a>, id: ObjectId<'_>| {
-        let all = judgement.violations.iter();
-        let own = all.filter(|each| gatekeeper::identity(each.constraint) == id);
-        // A suite counts the messages and reads them. Elsewhere, they may quote what was assumed.
-        let mut said: Vec<_> = own
-            .map(|it| (it.action, (venue == Venue::Suite).then(|| it.message.clone())))
-            .collect();
-        if venue != Venue::Suite {
-            said.dedup();
-        }
-        said
-    };
-    let named = [&*agreed, &other].into_iter().flat_map(|judgement| {
-        let violated = judgement.violations.iter().map(|each| each.constraint);
-        violated.chain(judgement.unjudged.iter().map(|(policy, _)| *policy))
-    });
-    let named: IndexMap<_, &'a Object<'a>> =
-        named.map(|it| (gatekeeper::identity(it), it)).collect();
-    for (id, policy) in named {
-        match (obstacle(agreed, id), obstacle(&other, id)) {
-            (Some(Obstacle::Version(_)), _) => continue,
-            // One version's refusal of a template is no refusal by all.
-            (Some(own), Some(others)) if own == others || !matches!(own, Obstacle::Unusable(_)) => {
-                continue;
+    let mut named = IndexMap::<ObjectId<'a>, (&'a Object<'a>, [Said; 2])>::new();
+    for (side, judgement) in [&*agreed, &other].into_iter().enumerate() {
+        for each in &judgement.violations {
+            let entry = named.entry(gatekeeper::identity(each.constraint));
+            let said = &mut entry.or_insert((each.constraint, Default::default())).1[side];
+            // A suite counts the messages and reads them. Elsewhere, they may quote what was assumed.
+            let violation = (each.action, (venue == Venue::Suite).then(|| each.message.clone()));
+            if venue == Venue::Suite || said.violations.last() != Some(&violation) {
+                said.violations.push(violation);
             }
-            (None, None) if said(agreed, id) == said(&other, id) => continue,
-            _ => {}
         }
-        agreed.violations.retain(|each| gatekeeper::identity(each.constraint) != id);
-        agreed.unjudged.retain(|(each, _)| gatekeeper::identity(each) != id);
+        for (policy, why) in &judgement.unjudged {
+            let entry = named.entry(gatekeeper::identity(policy));
+            let said = &mut entry.or_insert((policy, Default::default())).1[side];
+            said.obstacle.get_or_insert_with(|| why.clone());
+        }
+    }
+    named.retain(|_, (_, [own, others])| !own.agrees_with(others));
+    agreed.violations.retain(|each| !named.contains_key(&gatekeeper::identity(each.constraint)));
+    agreed.unjudged.retain(|(each, _)| !named.contains_key(&gatekeeper::identity(each)));
+    for (policy, _) in named.into_values() {
         agreed.trace.withdraw(policy, doubt);
         agreed.unjudged.push((policy, doubt.clone()));
     }

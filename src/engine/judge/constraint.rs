@@ -30,6 +30,7 @@ pub struct Constraint<'a> {
     /// Whether it is from a file, where the rest of the policy is live.
     pub is_laid_over: bool,
     pub(super) actions: Actions,
+    match_has_placeholder: bool,
     venue: Venue,
     parameters: OnceLock<Result<Parameters, Obstacle>>,
     lost: LostTime,
@@ -50,11 +51,10 @@ impl Parameters {
         lookups: &Lookups,
         ask: impl FnOnce(Query<'_>) -> T,
     ) -> T {
-        let input = [("review", review.for_rego()), ("parameters", self.for_rego.clone())];
         let parts = || surroundings.documents(|gvk| lookups.includes(gvk.kind) && is_synced(gvk));
         let documents = Documents { number: surroundings.number, parts: &parts };
         ask(Query {
-            input: Data::of_fields(input),
+            input: Data::input(self.for_rego.clone(), review.for_rego()),
             inventory: (*lookups != Lookups::NONE).then_some(documents),
             has: &|feature| review.assumption.has(feature),
         })
@@ -73,6 +73,10 @@ impl<'a> Constraint<'a> {
             criteria: Criteria::of(object.node),
             action: action::strongest(object.node, &venue.points(has_cel)),
             actions: Actions::of(object, program.as_deref(), venue),
+            match_has_placeholder: object
+                .node
+                .dig(&["spec", "match"])
+                .is_some_and(placeholder::is_in),
             program,
             is_laid_over: false,
             venue,
@@ -116,7 +120,8 @@ impl<'a> Constraint<'a> {
             Route::Direct => self.action,
             Route::Webhook => self.actions.at_webhook,
             Route::ApiServer { is_reviewed, is_in_scope } => {
-                let (subject, assumption) = (review.subjects().next()?, &review.assumption);
+                let subject = self.actions.may_be_bound().then(|| review.subjects().next())??;
+                let assumption = &review.assumption;
                 self.actions.at_api_server(
                     &self.criteria,
                     subject,
@@ -129,8 +134,7 @@ impl<'a> Constraint<'a> {
 
     /// Whether what it selects is yet to be filled in.
     pub(super) fn has_open_match(&self) -> bool {
-        self.has_placeholders()
-            && self.object.node.dig(&["spec", "match"]).is_some_and(placeholder::is_in)
+        self.has_placeholders() && self.match_has_placeholder
     }
 
     /// Of the inventory, it sees the kinds that are synced.

@@ -4,6 +4,7 @@
 mod api_server;
 mod assumption;
 mod constraint;
+mod constraints;
 mod cores;
 mod custom_kinds;
 mod expansion;
@@ -14,6 +15,7 @@ mod policy_set;
 mod program;
 mod questions;
 mod reach;
+mod replicas;
 mod review;
 mod route;
 mod surroundings;

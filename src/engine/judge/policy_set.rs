@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::assumption::{Assumption, agreed};
 use super::constraint::Constraint;
+use super::constraints::Constraints;
 use super::expansion::Expansion;
 use super::judgement::Judgement;
 use super::mutator::{Mutator, Occasion, settle};
@@ -32,7 +33,7 @@ pub const ADMISSION_REVIEW: GroupKind<'static> =
 const MOST_GENERATED: usize = 30;
 
 pub struct PolicySet<'a> {
-    pub constraints: Vec<Constraint<'a>>,
+    pub constraints: Constraints<'a>,
     /// In the order of applying.
     pub(super) mutators: Vec<Mutator<'a>>,
     /// The mutators and expansion templates that Gatekeeper does not run.
@@ -101,11 +102,6 @@ impl<'a> PolicySet<'a> {
         let defined = objects.iter().filter_map(|object| Resource::defined_by(object));
         let cluster_wide = defined.filter(|kind| kind.scope == Scope::Cluster);
         self.cluster_kinds.extend(cluster_wide.map(|kind| kind.group_kind));
-    }
-
-    pub fn find(&self, constraint: &Object<'_>) -> Option<&Constraint<'a>> {
-        let id = gatekeeper::identity(constraint);
-        self.constraints.iter().find(|each| gatekeeper::identity(each.object) == id)
     }
 
     /// An unknown kind is taken to have a namespace.

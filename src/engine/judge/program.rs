@@ -18,6 +18,8 @@ pub struct TemplateProgram<'a> {
     pub template: &'a Object<'a>,
     /// The engine to use where the template has both.
     preferred: Engine,
+    /// Those that the webhook runs it for. None means all.
+    operations: Vec<&'a str>,
     compiled: OnceLock<Result<Compiled<'a>, Obstacle>>,
     pub(super) lost: LostTime,
     may_read_namespace: OnceLock<bool>,
@@ -81,6 +83,9 @@ impl<'a> TemplateProgram<'a> {
         Self {
             template,
             preferred,
+            operations: Target::of(template.node)
+                .map(|it| it.0.node.texts_at(&["operations"]))
+                .unwrap_or_default(),
             compiled: OnceLock::new(),
             may_read_namespace: OnceLock::new(),
             lost: LostTime::default(),
@@ -131,10 +136,7 @@ impl<'a> TemplateProgram<'a> {
 
     /// Whether the webhook runs it for this operation.
     pub(super) fn is_for(&self, operation: &str) -> bool {
-        let target = Target::of(self.template.node);
-        let listed =
-            target.map(|target| target.0.node.texts_at(&["operations"])).unwrap_or_default();
-        listed.is_empty() || listed.contains(&"*") || listed.contains(&operation)
+        self.operations.is_empty() || self.operations.iter().any(|it| ["*", operation].contains(it))
     }
 
     fn compile(&self) -> Result<Compiled<'a>, Obstacle> {

@@ -46,9 +46,11 @@ impl<'a> PolicySet<'a> {
     /// The constraints that would meet a workload if an expansion template made its Pod.
     pub(super) fn unexpanded(&self, workload: Subject<'_>, home: Home<'_>) -> Vec<&'a Object<'a>> {
         let Some(pod) = pod_of(workload.0) else { return Vec::new() };
-        let blind = self.constraints.iter().filter(|each| {
+        let kinds = self.expanded(workload.gvk());
+        let candidates = self.constraints.index().by_match.candidates(&[(Subject(&pod), home)]);
+        let blind = candidates.into_iter().map(|at| &self.constraints[at]).filter(|each| {
             each.action.is_some()
-                && !self.concerns(each, workload.gvk())
+                && !kinds.iter().any(|gvk| each.criteria.selects_kind(gvk.group_kind()))
                 && each.criteria.matches(Subject(&pod), home, Source::Generated) != Ok(false)
         });
         blind.map(|each| each.object).collect()

@@ -8,6 +8,7 @@ use super::assumption::Assumption;
 use super::route::Route;
 use crate::engine::cel::evaluate::{Activation, Datum};
 use crate::engine::obstacle::Obstacle;
+use crate::engine::particulars::{self, REQUEST};
 use crate::engine::rego::evaluate::Data;
 use crate::gatekeeper::versions::Feature;
 use crate::gatekeeper::{Gvk, Source, Subject, Unknown, known_resource};
@@ -213,12 +214,25 @@ impl Review {
         both.into_iter().filter(|object| object.is_object()).map(Subject)
     }
 
+    /// The same for two reviews only if an engine is given the same, apart from particulars.
+    pub fn likeness(&self) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(2048);
+        particulars::likeness(REQUEST, &self.request, &mut bytes);
+        bytes.push(matches!(self.route, Route::ApiServer { .. }).into());
+        match &self.namespace_object {
+            NamespaceObject::NotGiven => bytes.push(0),
+            NamespaceObject::NotAtHand => bytes.push(1),
+            NamespaceObject::Given(namespace) => particulars::likeness("", namespace, &mut bytes),
+        }
+        bytes
+    }
+
     pub fn for_rego(&self) -> Data {
         let convert = || match &self.namespace_object {
             NamespaceObject::Given(namespace) => {
                 let mut request = self.request.clone();
                 request["namespaceObject"] = namespace.clone();
-                Data::new(&request)
+                Data::of_review_with_namespace(&request)
             }
             _ => Data::of_review(&self.request),
         };
@@ -236,16 +250,15 @@ impl Review {
             request["dryRun"] = (request["dryRun"] == true).into();
             let is_deletion = self.operation() == "DELETE";
             Activation {
-                object: Datum::new(if is_deletion {
-                    &Value::Null
-                } else {
-                    &self.request["object"]
-                }),
-                old_object: Datum::new(&self.request["oldObject"]),
-                request: Datum::new(&request),
+                object: match is_deletion {
+                    true => Datum::new("", &Value::Null),
+                    false => Datum::new("object", &self.request["object"]),
+                },
+                old_object: Datum::new("oldObject", &self.request["oldObject"]),
+                request: Datum::new(REQUEST, &request),
                 namespace: match &self.namespace_object {
-                    NamespaceObject::NotGiven => Some(Datum::new(&Value::Null)),
-                    NamespaceObject::Given(namespace) => Some(Datum::new(&without_type(namespace))),
+                    NamespaceObject::NotGiven => Some(Datum::new("", &Value::Null)),
+                    NamespaceObject::Given(it) => Some(Datum::new("", &without_type(it))),
                     NamespaceObject::NotAtHand => None,
                 },
                 is_at_api_server: matches!(self.route, Route::ApiServer { .. }),

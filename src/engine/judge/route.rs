@@ -64,7 +64,7 @@ impl Actions {
         [is_reviewed, is_in_scope]: [bool; 2],
         assumption: &Assumption,
     ) -> Option<Action> {
-        let binding = self.binding.filter(|_| criteria.selects_kind(subject.gvk().group_kind()))?;
+        let binding = self.binding?;
         let is_said_already = is_reviewed
             && self.is_for_creation
             && !self.reads_namespace
@@ -72,6 +72,7 @@ impl Actions {
             && criteria.is_read_alike_for(subject)
             && self.at_webhook.is_some_and(|own| !own.is_weaker_than(binding.action));
         let acts = !is_said_already
+            && criteria.selects_kind(subject.gvk().group_kind())
             && binding.exists(|feature| assumption.has(feature))
             && ((is_in_scope && self.is_for_creation) || !assumption.has(Feature::PolicyScope));
         acts.then_some(binding.action)
@@ -80,8 +81,6 @@ impl Actions {
 
 /// Adds what the API server says. Where the webhook objects too, the stronger of the two counts.
 pub(super) fn join<'a>(webhook: &mut Judgement<'a>, mut api_server: Judgement<'a>) {
-    let is_same =
-        |a: &Object<'_>, b: &Object<'_>| gatekeeper::identity(a) == gatekeeper::identity(b);
     let actions = |judgement: &Judgement<'a>| -> HashSet<_> {
         judgement
             .violations
@@ -100,11 +99,16 @@ pub(super) fn join<'a>(webhook: &mut Judgement<'a>, mut api_server: Judgement<'a
         api_server.violations.retain(|own| !is_outdone(own, &of_webhook, false));
         webhook.violations.retain(|own| !is_outdone(own, &of_api_server, true));
     }
-    api_server
-        .unjudged
-        .retain(|(own, _)| !webhook.unjudged.iter().any(|(other, _)| is_same(own, other)));
+    if !api_server.unjudged.is_empty() {
+        let known: HashSet<_> =
+            webhook.unjudged.iter().map(|(it, _)| gatekeeper::identity(it)).collect();
+        api_server.unjudged.retain(|(own, _)| !known.contains(&gatekeeper::identity(own)));
+    }
     webhook.is_exempt &= api_server.violations.is_empty() && api_server.unjudged.is_empty();
-    api_server.matched.retain(|own| !webhook.matched.iter().any(|other| is_same(own, other)));
+    if !api_server.matched.is_empty() {
+        let known: HashSet<_> = webhook.matched.iter().map(|it| gatekeeper::identity(it)).collect();
+        api_server.matched.retain(|own| !known.contains(&gatekeeper::identity(own)));
+    }
     webhook.matched.extend(api_server.matched.into_iter().filter(|_| !webhook.is_exempt));
     webhook.trace.adopt(api_server.trace);
     webhook.violations.extend(api_server.violations);

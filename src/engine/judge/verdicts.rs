@@ -1,5 +1,7 @@
 //! What each constraint says of one review.
 
+use std::cell::LazyCell;
+
 use super::expansion::Expansion;
 use super::judgement::{Judgement, Violation};
 use super::policy_set::PolicySet;
@@ -48,7 +50,14 @@ impl<'a> PolicySet<'a> {
         });
         let subjects: Vec<_> = homes.collect();
         let is_at_api_server = matches!(review.route, Route::ApiServer { .. });
-        for constraint in &self.constraints {
+        let index = self.constraints.index();
+        let candidates = match judgement.trace.is_on() {
+            true => (0..self.constraints.len()).collect(),
+            false => index.by_match.candidates(&subjects),
+        };
+        let of_replicas = LazyCell::new(|| index.replicas.of(review, surroundings));
+        let blank = LazyCell::new(|| review.without_secret_values());
+        for (at, constraint) in candidates.into_iter().map(|at| (at, &self.constraints[at])) {
             let (policy, trace) = (constraint.object, &mut judgement.trace);
             let Some(own_action) = constraint.action_in(review) else {
                 trace.note(|| Step::Skipped(policy, Skip::EnforcementPoint));
@@ -79,7 +88,10 @@ impl<'a> PolicySet<'a> {
                 }
                 Reach::Matched => match errors.iter().find(|(kind, _)| *kind == policy.kind()) {
                     Some((_, error)) => Ok(Answer::Error(error.clone())),
-                    None => evaluate(review),
+                    None => match &*of_replicas {
+                        Some(known) => known.get_or(at, || evaluate(review)),
+                        None => evaluate(review),
+                    },
                 },
             };
             judgement.matched.push(policy);
@@ -90,7 +102,7 @@ impl<'a> PolicySet<'a> {
                 && answer.is_ok()
                 && let Some(lines) = constraint.printed(review, surroundings, &is_synced)
             {
-                let may_quote = sees_secrets() || review.without_secret_values().is_some();
+                let may_quote = sees_secrets() || blank.is_some();
                 let lines = lines.into_iter().map(|line| Message::new(line, may_quote)).collect();
                 trace.note(|| Step::Printed { constraint: policy, lines });
             }
@@ -113,9 +125,7 @@ impl<'a> PolicySet<'a> {
             } else if sees_secrets() {
                 Some(Ok(Vec::new()))
             } else {
-                review
-                    .without_secret_values()
-                    .map(|blank| evaluate(&blank).map(Answer::into_messages))
+                blank.as_ref().map(|blank| evaluate(blank).map(Answer::into_messages))
             };
             match said {
                 Ok(_)

@@ -3,23 +3,33 @@
 use serde_json::Value as Json;
 
 use super::value::{Decimal, Number, Value};
+use crate::engine::particulars::{REQUEST, is_particular};
 
 #[derive(Clone)]
 pub struct Data(pub(super) Value);
 
 impl Data {
-    /// Parameters and the inventory, whose numbers are spelt as Go writes them in JSON.
+    /// Parameters and the inventory.
     pub fn new(json: &Json) -> Self {
-        Self(converted(json, |number| match number.as_f64().filter(|_| number.is_f64()) {
-            Some(float) if (1e-6..1e21).contains(&float.abs()) => Decimal::of_float(float).plain(),
-            Some(float) => Decimal::of_float(float).general(21).replace("e-0", "e-"),
-            None => number.to_string(),
-        }))
+        Self(converted("", json, as_in_json))
     }
 
     /// Gatekeeper passes each number of a review through a float, and a million becomes `1e+06`.
     pub fn of_review(json: &Json) -> Self {
-        Self(converted(json, |number| Decimal::of_float(number.as_f64().unwrap_or(0.0)).general(6)))
+        Self(converted(REQUEST, json, |it| {
+            Decimal::of_float(it.as_f64().unwrap_or(0.0)).general(6)
+        }))
+    }
+
+    /// With `namespaceObject`, it takes another way, on which its numbers stay as they are.
+    pub fn of_review_with_namespace(json: &Json) -> Self {
+        Self(converted(REQUEST, json, as_in_json))
+    }
+
+    /// What Gatekeeper gives as `input`.
+    pub fn input(parameters: Self, review: Self) -> Self {
+        thread_local!(static KEYS: [Value; 2] = ["parameters", "review"].map(Value::from));
+        Self(Value::object(KEYS.with(Clone::clone).into_iter().zip([parameters.0, review.0])))
     }
 
     /// One level of a tree, from keys and what is below them.
@@ -28,7 +38,16 @@ impl Data {
     }
 }
 
-fn converted(json: &Json, spell: fn(&serde_json::Number) -> String) -> Value {
+/// As Go writes it.
+fn as_in_json(number: &serde_json::Number) -> String {
+    match number.as_f64().filter(|_| number.is_f64()) {
+        Some(float) if (1e-6..1e21).contains(&float.abs()) => Decimal::of_float(float).plain(),
+        Some(float) => Decimal::of_float(float).general(21).replace("e-0", "e-"),
+        None => number.to_string(),
+    }
+}
+
+fn converted(parent: &str, json: &Json, spell: fn(&serde_json::Number) -> String) -> Value {
     match json {
         Json::Null => Value::Null,
         Json::Bool(value) => (*value).into(),
@@ -37,9 +56,12 @@ fn converted(json: &Json, spell: fn(&serde_json::Number) -> String) -> Value {
             _ => Number::parse(&spell(number)).map_or(Value::Null, Value::from),
         },
         Json::String(text) => text.as_str().into(),
-        Json::Array(items) => Value::array(items.iter().map(|item| converted(item, spell))),
-        Json::Object(fields) => Value::object(
-            fields.iter().map(|(key, value)| (key.as_str().into(), converted(value, spell))),
-        ),
+        Json::Array(items) => Value::array(items.iter().map(|item| converted(parent, item, spell))),
+        Json::Object(fields) => {
+            let all =
+                fields.iter().map(|(key, it)| (key.as_str().into(), converted(key, it, spell)));
+            let own = fields.iter().filter(|(key, it)| is_particular(parent, key, it));
+            Value::object(all).with_particulars(own.map(|(key, _)| key.as_str()))
+        }
     }
 }

@@ -25,11 +25,12 @@ pub fn lower(modules: &[Module], faults: &mut Vec<CodeFault<Span>>) -> ResolvedR
     for module in modules {
         let globals = header::globals(module, modules, faults);
         let (scopes, place) = (&mut scopes, Place::Outermost);
-        let mut lowering = Lowering { globals, functions, scopes, faults, place };
+        let mut lowering = Lowering { globals, functions, scopes, faults, place, has_print: false };
         for (path, rule) in named(module) {
             let bodies = rule.bodies.iter().map(|body| lowering.rule(rule, body));
             program.rules.entry(path).or_default().extend(bodies);
         }
+        program.has_print |= lowering.has_print;
     }
     let packages = modules.iter().map(header::package).collect();
     let template_string = modules.iter().find_map(|module| module.template_string);
@@ -54,6 +55,7 @@ struct Lowering<'l> {
     scopes: &'l mut Scopes,
     faults: &'l mut Vec<CodeFault<Span>>,
     place: Place,
+    has_print: bool,
 }
 
 /// What Gatekeeper does about a reference into `data` depends on where it stands.
@@ -156,6 +158,7 @@ impl Lowering<'_> {
             LiteralForm::Test(Expr { kind: ExprKind::Call(function, arguments), .. })
                 if function.name() == Some("print") && !self.globals.contains_key("print") =>
             {
+                self.has_print = true;
                 Form::Print(arguments.iter().map(|argument| self.printed(argument)).collect())
             }
             // To OPA, a call that is a whole statement is no term, and its arguments are outermost.

@@ -15,6 +15,8 @@ mod json;
 mod link;
 mod lower;
 mod needs;
+#[cfg(feature = "fuzzing")]
+pub mod oracle;
 mod parse;
 mod plan;
 mod scope;

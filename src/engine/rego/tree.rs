@@ -129,6 +129,7 @@ pub struct ResolvedRego {
     pub packages: Vec<DataPath>,
     /// Where the first is, even in a `print`.
     pub template_string: Option<Span>,
+    pub has_print: bool,
     pub variables: Vec<String>,
     /// Those that have no `:=` and no `some`, and are no argument.
     pub undeclared: HashSet<Var>,

@@ -63,7 +63,9 @@ impl<'a> Gathering<'a> {
             }
             (Purpose::Map, value) => self.insert(key, value)?,
             (Purpose::Entries, Value::Map(map)) => {
-                map.entries.iter().try_for_each(|(key, value)| self.insert(key, value.clone()))?;
+                map.entries()
+                    .iter()
+                    .try_for_each(|(key, value)| self.insert(key, value.clone()))?;
             }
             (Purpose::Entries, other) => {
                 return Err(format!(

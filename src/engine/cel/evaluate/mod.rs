@@ -3,8 +3,9 @@
 mod chain;
 mod gathering;
 mod program;
+mod validator;
 mod walk;
 
-pub(super) use program::usable_message;
 pub use program::{Activation, CelProgram, Datum, Params};
+pub(super) use validator::usable_message;
 pub(super) use walk::{Variables, Walk};

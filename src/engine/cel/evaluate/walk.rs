@@ -18,12 +18,16 @@ const MESSAGE_COST: u64 = 40;
 
 /// A tree, or Kubernetes' words for why there is none.
 pub type Runnable = Result<Expr, String>;
-pub type Variables<'a> = IndexMap<&'a str, Runnable>;
+pub type Variables<'a> = IndexMap<&'a str, Runnable, foldhash::fast::RandomState>;
+/// For one that is not at hand, what completes "its CEL ...".
+pub type Names<'a> = [(&'static str, Result<&'a Value, &'static str>)];
 
 pub struct Walk<'a> {
-    names: &'a [(&'static str, Outcome)],
+    names: &'a Names<'a>,
     variables: &'a Variables<'a>,
-    /// Those of the variables that have been needed.
+    /// Those of the variables that were worked out beforehand, and so cost nothing.
+    known: &'a [Option<Outcome>],
+    /// Those of the others that have been needed.
     evaluated: Vec<Option<Outcome>>,
     locals: Vec<(&'a str, Value)>,
     meter: &'a Meter,
@@ -39,19 +43,26 @@ fn survived<T>(outcome: Result<T, Stop>) -> Result<Result<T, Stop>, Stop> {
 }
 
 impl<'a> Walk<'a> {
-    pub fn new(
-        names: &'a [(&'static str, Outcome)],
-        variables: &'a Variables<'a>,
-        meter: &'a Meter,
-    ) -> Self {
+    pub fn new(names: &'a Names<'a>, variables: &'a Variables<'a>, meter: &'a Meter) -> Self {
         Self {
             names,
             variables,
+            known: &[],
             evaluated: vec![None; variables.len()],
             locals: Vec::new(),
             meter,
             depth: 0,
         }
+    }
+
+    pub fn knowing(self, known: &'a [Option<Outcome>]) -> Self {
+        Self { known, ..self }
+    }
+
+    /// Each variable that needs no more than the names that are at hand.
+    pub fn settled_variables(mut self) -> Vec<Option<Outcome>> {
+        let all = self.variables.keys().map(|name| survived(self.variable(name)).ok());
+        all.collect()
     }
 
     /// The value of a whole expression.
@@ -129,16 +140,19 @@ impl<'a> Walk<'a> {
     }
 
     fn named(&self, name: &str) -> Outcome {
-        let global =
-            || self.names.iter().find(|global| global.0 == name).map(|global| global.1.clone());
-        let whole = || Err(Stop::unsupported(&format!("takes `{name}` as a whole")));
-        self.local(name).cloned().map(Ok).or_else(global).unwrap_or_else(whole)
+        let global = || Some(self.names.iter().find(|global| global.0 == name)?.1);
+        match self.local(name).map(Ok).or_else(global) {
+            Some(found) => found.cloned().map_err(Stop::unsupported),
+            None => Err(Stop::unsupported(&format!("takes `{name}` as a whole"))),
+        }
     }
 
     fn variable(&mut self, name: &str) -> Outcome {
         let (at, _, runnable) =
             self.variables.get_full(name).ok_or_else(|| format!("no such key: {name}"))?;
-        if let Some(known) = &self.evaluated[at] {
+        if let Some(known) =
+            self.known.get(at).and_then(Option::as_ref).or(self.evaluated[at].as_ref())
+        {
             return known.clone();
         }
         let tree = runnable
@@ -321,7 +335,7 @@ impl<'a> Walk<'a> {
         let pairs: &mut dyn Iterator<Item = (Value, &Value)> = match range {
             Value::List(list) if has_two => &mut (0..).map(Value::Int).zip(&list.items),
             Value::List(list) => &mut list.items.iter().map(|item| (item.clone(), item)),
-            Value::Map(map) => &mut map.entries.iter().map(|(key, value)| (key.clone(), value)),
+            Value::Map(map) => &mut map.entries().iter().map(|(key, value)| (key.clone(), value)),
             _ if has_two => {
                 return Err(
                     format!("unsupported comprehension range type: {}", range.go_type()).into()

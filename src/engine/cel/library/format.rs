@@ -211,7 +211,7 @@ fn literal(value: &Value, meter: &Meter) -> Result<String, Stop> {
             format!("[{}]", items?.join(", "))
         }
         Value::Map(map) => {
-            let entries = map.entries.iter().map(|(key, value)| match key {
+            let entries = map.entries().iter().map(|(key, value)| match key {
                 Value::String(_) | Value::Bool(_) | Value::Int(_) | Value::Uint(_) => {
                     Ok((literal(key, meter)?, literal(value, meter)?))
                 }

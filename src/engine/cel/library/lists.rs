@@ -79,9 +79,9 @@ fn charge_walk(value: &Value, meter: &Meter) -> Result<(), Stop> {
         Value::String(_) | Value::Bytes(_) => meter.charge(value.text_bytes() as u64 / 10),
         Value::List(list) => list.items.iter().try_for_each(|item| charge_walk(item, meter)),
         Value::Map(map) => map
-            .entries
+            .entries()
             .keys()
-            .chain(map.entries.values())
+            .chain(map.entries().values())
             .try_for_each(|part| charge_walk(part, meter)),
         _ => meter.charge(1),
     }

@@ -7,7 +7,9 @@ use super::machine::{Found, Machine, Search, VALUES_CONFLICT};
 use crate::engine::obstacle::Obstacle;
 use crate::engine::rego::budget::{Halt, Halting, Holding};
 use crate::engine::rego::functions::{Given, NoResult};
-use crate::engine::rego::plan::steps::{Callable, Clause, NodeId, Operand, Rules, Subject};
+use crate::engine::rego::plan::steps::{
+    Callable, Clause, NodeId, Operand, Pattern, Rules, Step, Subject,
+};
 use crate::engine::rego::tree::RuleKind;
 use crate::engine::rego::value::{ITEM_BYTES, Value};
 
@@ -15,6 +17,9 @@ use crate::engine::rego::value::{ITEM_BYTES, Value};
 /// costs more than it saves, so it starts only after so many.
 const CALLS_BEFORE_REMEMBERING: usize = 4096;
 const MOST_REMEMBERED_BYTES: usize = 16 << 20;
+/// Rule after rule asks the same of a container, so a few small calls are remembered from the start.
+const MOST_EARLY_CALLS: usize = 16;
+const MOST_EARLY_BYTES: usize = 32 << 10;
 
 impl<'p> Machine<'p> {
     pub fn call_with(
@@ -47,6 +52,11 @@ impl<'p> Machine<'p> {
     fn call(&mut self, callable: Callable, base: usize) -> Halting<Option<Value>> {
         let values = &self.stack[base..];
         match callable {
+            Callable::Rule(id)
+                if values.len() == 1 && self.context.mocks.is_empty() && self.printed.is_none() =>
+            {
+                self.call_with_one(id, base)
+            }
             Callable::Rule(id) => self.call_rule(id, base),
             Callable::Builtin(name, function) => {
                 self.budget.work(values.iter().map(Value::weight).sum())?;
@@ -57,6 +67,21 @@ impl<'p> Machine<'p> {
                 }
             }
         }
+    }
+
+    fn call_with_one(&mut self, id: NodeId, base: usize) -> Halting<Option<Value>> {
+        let mut earlier = self.context.early_calls.iter();
+        if let Some((.., known)) = earlier.find(|it| it.0 == id && it.1.is(&self.stack[base])) {
+            return Ok(known.clone());
+        }
+        let result = self.call_rule(id, base)?;
+        let (argument, calls) = (&self.stack[base], &mut self.context.early_calls);
+        if calls.len() < MOST_EARLY_CALLS
+            && result.iter().chain([argument]).all(|it| it.weight() < MOST_EARLY_BYTES)
+        {
+            calls.push((id, argument.clone(), result.clone()));
+        }
+        Ok(result)
     }
 
     fn call_rule(&mut self, id: NodeId, base: usize) -> Halting<Option<Value>> {
@@ -103,7 +128,10 @@ impl<'p> Machine<'p> {
         let (mut result, mut chain_has_one) = (None::<Value>, false);
         for (at, clause) in rules.clauses.iter().chain(&rules.default).enumerate() {
             chain_has_one &= clause.is_else;
-            if chain_has_one || at == rules.clauses.len() && result.is_some() {
+            if chain_has_one
+                || (at == rules.clauses.len() && result.is_some())
+                || self.is_for_other_arguments(clause, base)
+            {
                 continue;
             }
             let search = self.solve_clause(clause, base, &mut |machine| {
@@ -123,6 +151,15 @@ impl<'p> Machine<'p> {
             }
         }
         Ok(result)
+    }
+
+    /// A function that is a table of constants has many such clauses.
+    fn is_for_other_arguments(&self, clause: &Clause, base: usize) -> bool {
+        matches!(
+            clause.steps.first(),
+            Some(Step::Match(Pattern::Equal(Operand::Constant(wanted)), Operand::Local(slot)))
+                if !wanted.equals(&self.stack[base + slot.0])
+        )
     }
 
     pub fn solve_clause(

@@ -23,6 +23,8 @@ pub struct Context {
     pub mocks: Vec<(Callable, Mock)>,
     pub rules: HashMap<NodeId, Option<Value>>,
     pub calls: HashMap<(NodeId, Vec<Identity>), Remembered>,
+    /// The first few calls with one argument, each with its result.
+    pub early_calls: Vec<(NodeId, Value, Option<Value>)>,
     /// What the results take.
     pub rule_bytes: usize,
     pub call_bytes: usize,
@@ -36,6 +38,7 @@ impl Context {
             mocks: Vec::new(),
             rules: HashMap::default(),
             calls: HashMap::default(),
+            early_calls: Vec::new(),
             rule_bytes: 0,
             call_bytes: 0,
         }

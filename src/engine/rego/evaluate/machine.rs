@@ -61,6 +61,11 @@ impl<'p> Machine<'p> {
                     let collection = self.collect(*kind, body, head, *at, base)?;
                     self.push(Some(collection))
                 }
+                Step::Match(Pattern::Equal(one), other) => {
+                    let value = self.value(other, base)?;
+                    self.budget.work(value.weight())?;
+                    self.value(one, base)?.equals(&value)
+                }
                 Step::Match(pattern, operand) => {
                     let value = self.owned(operand, base)?;
                     self.matches(pattern, &value, base)?
@@ -89,9 +94,15 @@ impl<'p> Machine<'p> {
     ) -> Search {
         self.budget.descend()?;
         match step {
-            Step::Each(reference) => {
+            Step::Each(reference, only) => {
                 let collection = self.read(reference, base)?.unwrap_or(Value::Null);
-                for (key, value) in collection.entries() {
+                let entries: &mut dyn Iterator<Item = _> = match only {
+                    Some(keys) => {
+                        &mut keys.iter().filter_map(|it| Some((it.clone(), collection.get(it)?)))
+                    }
+                    None => &mut collection.entries(),
+                };
+                for (key, value) in entries {
                     if self.solve_with([key, value.clone()], rest, base, found)?.is_break() {
                         return Ok(Break(()));
                     }

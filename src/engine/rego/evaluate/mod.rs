@@ -26,6 +26,9 @@ pub struct RegoProgram {
     plan: Plan,
     /// Where each line of each module starts.
     lines: Vec<Vec<usize>>,
+    /// The path of `violation`, and `data` with no inventory. Each evaluation needs them.
+    entry: [Value; 2],
+    empty: Value,
     /// `data` as it was last put together, with its number.
     stored: Mutex<Option<(u64, Value)>>,
 }
@@ -44,6 +47,7 @@ pub struct Documents<'d> {
     pub parts: &'d dyn Fn() -> Vec<Data>,
 }
 
+#[derive(Clone)]
 pub enum Answer {
     /// The message of each.
     Violations(Vec<String>),
@@ -52,6 +56,15 @@ pub enum Answer {
 }
 
 impl Answer {
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Violations(messages) => {
+                messages.iter().map(|it| size_of_val(it) + it.len()).sum()
+            }
+            Self::Error(message) => message.len(),
+        }
+    }
+
     pub fn into_messages(self) -> Vec<String> {
         match self {
             Self::Violations(messages) => messages,
@@ -63,12 +76,20 @@ impl Answer {
 impl RegoProgram {
     pub(super) fn new(plan: Plan, texts: &[&str]) -> Self {
         let starts = |text: &&str| text.match_indices('\n').map(|(at, _)| at + 1).collect();
-        Self { plan, lines: texts.iter().map(starts).collect(), stored: Mutex::default() }
+        Self {
+            plan,
+            lines: texts.iter().map(starts).collect(),
+            entry: [TEMPLATE, "violation"].map(Value::from),
+            empty: Value::object([("inventory".into(), Value::object([]))]),
+            stored: Mutex::default(),
+        }
     }
 
     pub fn run(&self, query: Query<'_>, time: Duration) -> Result<Answer, Obstacle> {
         let (stored, budget) = (self.stored(query.inventory), Budget::new(time));
-        match violations(&mut self.machine(query, stored, &budget)).map_err(|halt| *halt) {
+        match violations(&mut self.machine(query, stored, &budget), &self.entry)
+            .map_err(|halt| *halt)
+        {
             Ok(violations) => messages(&violations).map(Answer::Violations),
             Err(Halt::Obstacle(obstacle)) => Err(obstacle),
             Err(Halt::Conflict(at, why)) => {
@@ -91,18 +112,18 @@ impl RegoProgram {
         let (stored, budget) = (self.stored(query.inventory), Budget::new(TIME));
         let mut machine = self.machine(query, stored, &budget);
         machine.printed = Some(Vec::new());
-        drop(violations(&mut machine));
+        drop(violations(&mut machine, &self.entry));
         machine.printed.unwrap_or_default()
     }
 
     fn machine<'p>(&'p self, query: Query<'p>, stored: Value, budget: &'p Budget) -> Machine<'p> {
         let (plan, has) = (&self.plan, query.has);
-        let (context, stack) = (Context::new(query.input.0), Vec::with_capacity(64));
+        let (context, stack) = (Context::new(query.input.0), Vec::with_capacity(32));
         Machine { plan, budget, has, stored, context, stack, calls: 0, printed: None }
     }
 
     fn stored(&self, inventory: Option<Documents<'_>>) -> Value {
-        let empty = || Value::object([("inventory".into(), Value::object([]))]);
+        let empty = || self.empty.clone();
         let Some(Documents { number, parts }) = inventory else { return empty() };
         let mut last = self.stored.lock().unwrap_or_else(PoisonError::into_inner);
         last.take_if(|(known, _)| *known != number);
@@ -120,8 +141,8 @@ impl RegoProgram {
     }
 }
 
-fn violations(machine: &mut Machine<'_>) -> Halting<Value> {
-    let violations = machine.data(&[TEMPLATE.into(), "violation".into()])?.unwrap_or(Value::Null);
+fn violations(machine: &mut Machine<'_>, path: &[Value]) -> Halting<Value> {
+    let violations = machine.data(path)?.unwrap_or(Value::Null);
     // The messages are copied.
     let texts = violations.entries().filter_map(|(each, _)| Some(each.field("msg")?.weight()));
     machine.budget.afford(texts.sum())?;

@@ -2,6 +2,7 @@ use std::time::{Duration, Instant};
 
 use super::{Answer, Data, Obstacle, Query, RegoProgram};
 use crate::engine::contain::contained;
+use crate::engine::particulars;
 use crate::engine::rego::compile::build;
 use crate::gatekeeper::code::RegoVersion::{self, V0, V1};
 
@@ -43,6 +44,24 @@ fn each_case_gives_the_messages_that_opa_gives() {
             Err(obstacle) => vec![obstacle.to_string()],
         };
         assert_eq!(messages, expected.lines().skip(1).collect::<Vec<_>>(), "{heading}");
+    }
+}
+
+#[test]
+fn only_code_that_sees_what_is_particular_to_a_replica_is_run_for_each() {
+    let input = r#"{"review": {"object": {"status": {}, "metadata": {"name": "a", "labels": {}},
+        "spec": {"containers": [{"image": "a", "volumeMounts": [{"name": "kube-api-access-x"}]}, {"image": "b"}]}}}}"#;
+    for (body, is_particular) in [
+        ("object.get(o, [\"metadata\", \"labels\"], 0)", false),
+        ("count({c | c := o.spec.containers[_]})", false),
+        ("o.spec.containers[_].volumeMounts[_].readOnly", false),
+        ("o.spec.containers[_].volumeMounts[_].name", true),
+        ("o.metadata.name", true),
+        ("json.marshal(o)", true),
+    ] {
+        let rego = format!("violation[{{\"msg\": \"x\"}}] {{ o := input.review.object; {body} }}");
+        let (result, has_seen) = particulars::watched(|| run_for(TIME, &rego, input));
+        assert_eq!((result.is_ok(), has_seen), (true, is_particular), "{body}");
     }
 }
 

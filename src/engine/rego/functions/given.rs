@@ -91,7 +91,7 @@ impl<'g> Given<'g> {
     }
 
     pub fn object(&self, at: usize) -> Outcome<&'g Value> {
-        self.fields(at).map(|_| &self.values[at])
+        require(matches!(self[at], Value::Object(_))).map(|()| &self.values[at])
     }
 
     /// Before it makes so many pieces of this size.

@@ -20,7 +20,6 @@ pub struct Flattener<'f> {
     body: Body,
     /// Those of the statement at hand.
     with: Vec<Override<Mention>>,
-    pub has_print: bool,
 }
 
 pub fn keys_of(path: &[String]) -> Vec<Value> {
@@ -30,7 +29,7 @@ pub fn keys_of(path: &[String]) -> Vec<Value> {
 impl<'f> Flattener<'f> {
     pub fn new(program: &'f ResolvedRego, plan: &'f Plan) -> Self {
         let next = program.variables.len();
-        Self { program, plan, next, body: Body::default(), with: Vec::new(), has_print: false }
+        Self { program, plan, next, body: Body::default(), with: Vec::new() }
     }
 
     /// Also gives the variables that its arguments arrive in.
@@ -121,7 +120,6 @@ impl<'f> Flattener<'f> {
                 own.push(Goal::Every(vars, domain, Box::new(body)));
             }
             Form::Print(arguments) => {
-                self.has_print = true;
                 let each = arguments.iter().map(std::iter::once);
                 let bodies = each.map(|head| self.closure(|this| this.fill(&[], head))).collect();
                 self.with.clear();

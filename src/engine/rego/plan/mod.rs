@@ -1,6 +1,7 @@
 //! Turns resolved rules into steps that can be run, and on the way finds unsafe variables and type errors.
 
 mod bindings;
+mod demand;
 mod flatten;
 mod goals;
 mod guards;
@@ -18,11 +19,11 @@ use steps::{Clause, Node, NodeId, Operand, Plan, Rules, Step};
 
 /// Also gives the type of each body of `violation`. Neither is of use if it adds a fault.
 pub fn plan(program: &ResolvedRego, faults: &mut Vec<CodeFault<Span>>) -> (Plan, Vec<Type>) {
-    let mut plan = Plan { nodes: vec![Node::default()], has_print: false };
+    let mut plan = Plan { nodes: vec![Node::default()], has_print: program.has_print };
     program.packages.iter().for_each(|path| _ = add_node(&mut plan, path));
     let ids: Vec<_> = program.rules.keys().map(|path| add_node(&mut plan, path)).collect();
     let mut flattener = Flattener::new(program, &plan);
-    let mut orderer = Orderer::new(&plan, program.variables.len());
+    let mut orderer = Orderer::new(&plan, program.variables.len(), demand::of(program));
     let (mut bodies, mut planned, before) = (types::Bodies::new(), Vec::new(), faults.len());
     for (id, rules) in ids.into_iter().zip(program.rules.values()) {
         let (mut clauses, mut default) = (Vec::new(), None);
@@ -41,7 +42,6 @@ pub fn plan(program: &ResolvedRego, faults: &mut Vec<CodeFault<Span>>) -> (Plan,
         let kind = rules.first().map(|rule| rule.kind);
         planned.push((id, kind.map(|kind| Rules { kind, clauses, default, is_constant })));
     }
-    plan.has_print = flattener.has_print;
     planned.into_iter().for_each(|(id, rules)| plan.nodes[id.0].rules = rules);
     let violation = plan.find(&[TEMPLATE.into(), "violation".into()]);
     let types =

@@ -4,6 +4,7 @@
 use foldhash::HashSet;
 
 use super::bindings::{Bindings, Unbound};
+use super::demand::Demands;
 use super::goals::{Body, Goal, Mention, Part, Unit};
 use super::steps::{Operand, Override, Plan, Reference, Root, Step};
 use crate::engine::rego::tree::Var;
@@ -28,14 +29,15 @@ pub struct Orderer<'o> {
     plan: &'o Plan,
     /// How many of the variables are the author's own.
     named: usize,
+    demands: Demands,
     bindings: Bindings,
     retries: usize,
     ranked: usize,
 }
 
 impl<'o> Orderer<'o> {
-    pub fn new(plan: &'o Plan, named: usize) -> Self {
-        Self { plan, named, bindings: Bindings::default(), retries: 0, ranked: 0 }
+    pub fn new(plan: &'o Plan, named: usize, demands: Demands) -> Self {
+        Self { plan, named, demands, bindings: Bindings::default(), retries: 0, ranked: 0 }
     }
 
     /// The steps and the head of a body that starts with `given` pushed.
@@ -216,7 +218,9 @@ impl<'o> Orderer<'o> {
                 let value = Root::Local(Operand::Local(self.bindings.push()));
                 let (root, keys) =
                     (std::mem::replace(&mut root, value), std::mem::take(&mut known));
-                steps.push(Step::Each(Reference { root, keys }));
+                let only =
+                    if let Operand::Local(it) = key { self.demands.get(&it.var) } else { None };
+                steps.push(Step::Each(Reference { root, keys }, only.cloned()));
             }
             self.bindings.assign(key, found, steps)?;
         }

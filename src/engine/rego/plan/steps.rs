@@ -68,8 +68,8 @@ pub enum Step {
     Call(Callable, Vec<Operand>),
     /// Pushes the collection. The head is one operand, or a key and a value.
     Collect(Collection, Vec<Step>, Vec<Operand>, Span),
-    /// Pushes each key and its value.
-    Each(Reference),
+    /// Pushes each key and its value: all that there are, or only those of these keys.
+    Each(Reference, Option<Vec<Value>>),
     /// Pushes each key below a path of `data`, and leaves the rules there alone.
     Keys(Vec<Operand>),
     /// Pushes each pair of a path and a value.

@@ -6,6 +6,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use super::number::Number;
+use crate::engine::particulars::Particulars;
 
 /// What one item of a collection takes in memory, with a share of the overhead.
 pub const ITEM_BYTES: usize = 32;
@@ -34,6 +35,7 @@ struct Measured<T> {
     items: Vec<T>,
     weight: usize,
     depth: usize,
+    particulars: Particulars,
 }
 
 impl<T> Shared<T> {
@@ -43,7 +45,12 @@ impl<T> Shared<T> {
             weight = weight.saturating_add(value.weight()).saturating_add(ITEM_BYTES);
             depth = depth.max(value.depth());
         }
-        Self(Arc::new(Measured { items, weight, depth: depth + 1 }))
+        Self(Arc::new(Measured {
+            items,
+            weight,
+            depth: depth + 1,
+            particulars: Particulars::default(),
+        }))
     }
 
     fn is_shared(&self) -> bool {
@@ -51,10 +58,25 @@ impl<T> Shared<T> {
     }
 }
 
+impl Measured<(Value, Value)> {
+    fn place_of(&self, name: &str) -> Option<usize> {
+        let found = self.items.binary_search_by(|(key, _)| match key {
+            // The first byte mostly decides, and costs no call.
+            Value::String(key) => {
+                key.bytes().next().cmp(&name.bytes().next()).then_with(|| (**key).cmp(name))
+            }
+            Value::Null | Value::Bool(_) | Value::Number(_) => Ordering::Less,
+            _ => Ordering::Greater,
+        });
+        found.ok()
+    }
+}
+
 impl<T> Deref for Shared<T> {
     type Target = [T];
 
     fn deref(&self) -> &[T] {
+        self.0.particulars.see_all();
         &self.0.items
     }
 }
@@ -98,6 +120,15 @@ impl Value {
         fields.sort_by(|one, other| one.0.cmp(&other.0));
         fields.dedup_by(|one, other| one.0 == other.0);
         Self::Object(Shared::new(fields, |(key, value)| [key, value]))
+    }
+
+    /// For an object that was just made.
+    pub fn with_particulars<'k>(mut self, keys: impl Iterator<Item = &'k str>) -> Self {
+        if let Self::Object(Shared(object)) = &mut self {
+            let particulars = keys.filter_map(|key| object.place_of(key)).collect();
+            Arc::get_mut(object).into_iter().for_each(|own| own.particulars = particulars);
+        }
+        self
     }
 
     /// Its size in bytes if it shared nothing, which is what comparing or printing it costs.
@@ -147,6 +178,14 @@ impl Value {
         }
     }
 
+    /// Whether it is plain at a glance that the two are the same.
+    pub fn is(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::String(one), Self::String(other)) => one == other,
+            _ => self.address().is_some_and(|own| other.address() == Some(own)),
+        }
+    }
+
     pub fn get(&self, key: &Self) -> Option<&Self> {
         match (self, key) {
             (Self::Object(_), Self::String(name)) => self.field(name),
@@ -160,13 +199,10 @@ impl Value {
     }
 
     pub fn field(&self, name: &str) -> Option<&Self> {
-        let fields = self.fields()?;
-        let at = fields.binary_search_by(|(key, _)| match key {
-            Self::String(key) => (**key).cmp(name),
-            Self::Null | Self::Bool(_) | Self::Number(_) => Ordering::Less,
-            _ => Ordering::Greater,
-        });
-        Some(&fields[at.ok()?].1)
+        let Self::Object(Shared(object)) = self else { return None };
+        let at = object.place_of(name)?;
+        object.particulars.see(at);
+        Some(&object.items[at].1)
     }
 
     pub fn dig<'k>(&self, keys: impl IntoIterator<Item = &'k Self>) -> Option<&Self> {
