@@ -9,7 +9,7 @@ use crate::gatekeeper::location::Location;
 use crate::krm::depends_on;
 use crate::krm::quantity::{self, Precision};
 use crate::workspace::Settings;
-use crate::yaml::Tree;
+use crate::yaml::{Tolerance, Tree};
 
 /// The first bytes choose edits, and the rest is the YAML to make them in.
 pub fn splice(data: &[u8]) {
@@ -72,7 +72,7 @@ pub fn location(text: &str) {
 }
 
 /// In either version, each fault points into the text as it was written, not as it was adapted.
-/// What has no fault is then respelt for evaluation.
+/// What has no fault is then run, which reaches the parsers inside its functions.
 pub fn rego(text: &str) {
     for version in ["v0", "v1"] {
         let code =
@@ -92,6 +92,23 @@ pub fn rego(text: &str) {
                 "{:?}",
                 fault.at.range
             );
+        }
+        crate::engine::run_briefly(&rego);
+    }
+}
+
+/// What is read strictly is read the same with tolerance, and all that is read can be used.
+pub fn tolerant(text: &str) {
+    let values = |tree: &Tree| Vec::from_iter(tree.documents().map(|it| it.root().to_json()));
+    let strict = Tree::parse(text.to_owned()).ok();
+    for tolerance in [Tolerance::RepeatedKeys, Tolerance::Templates] {
+        match Tree::parse_with(text.to_owned(), tolerance) {
+            Ok((tree, _)) => {
+                assert_eq!(tree.text(), text);
+                let (read, is_plain) = (values(&tree), !text.contains("{{"));
+                assert!(!is_plain || strict.as_ref().is_none_or(|it| values(it) == read));
+            }
+            Err((error, _)) => assert!(error.offset <= text.len()),
         }
     }
 }
