@@ -50,6 +50,8 @@ mod testing;
 
 mod forecast;
 
+mod operations;
+
 mod report;
 
 mod cli;

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::Resettable;
-use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum, ValueHint};
+use clap::{Arg, ArgGroup, Args, Parser, Subcommand, ValueEnum, ValueHint};
 
+use crate::operations::{self, Access, With};
 use crate::testing::Filter;
 use crate::workspace::Settings;
 use crate::workspace::base::BaseChoice;
@@ -77,6 +78,7 @@ Examples:
   gatefold diff . --base origin/main --format markdown
   gatefold diff staging --base production --objects apps
   gatefold diff policies --context prod
+  gatefold diff .
   gatefold diff policies --set policies --prune --format markdown
 
 Exit codes: 0 no changes; 1 there are changes; 2 it could not tell.")]
@@ -100,6 +102,7 @@ Examples:
   gatefold apply policies --context staging --dry-run
   gatefold apply policies --set policies --prune
   gatefold apply overlays/prod
+  gatefold apply .
   gatefold apply charts/policies --with helm --release policies -f prod.yaml")]
     Apply(Apply),
     /// Undo the split
@@ -114,6 +117,11 @@ Examples:
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(gatefold completions bash)")]
     Completions { shell: clap_complete::Shell },
+}
+
+/// Changes one flag. clap's `mut_arg` would also move it to the end of the help.
+fn in_place(id: &'static str, change: fn(Arg) -> Arg) -> impl Fn(Arg) -> Arg {
+    move |flag| if flag.get_id() == id { change(flag) } else { flag }
 }
 
 #[derive(Args)]
@@ -204,8 +212,9 @@ pub enum CheckFormat {
 }
 
 #[derive(Args)]
-#[command(mut_arg("timeout", |it| it.requires("live").help("With --live, how long reading the policy may take, and then each page of data")))]
-#[command(mut_arg("context", |it| it.requires("live")), mut_arg("kubeconfig", |it| it.requires("live")))]
+#[command(mut_args(in_place("timeout", |it| it.requires("live").help("With --live, how long reading the policy may take, and then each page of data"))))]
+#[command(mut_args(in_place("context", |it| it.requires("live"))))]
+#[command(mut_args(in_place("kubeconfig", |it| it.requires("live"))))]
 pub struct Test {
     /// Where to look for suites; with --objects, the policies [default: ., or with --live none]
     #[arg(value_name = "PATH")]
@@ -272,8 +281,8 @@ pub enum PlanFormat {
 }
 
 #[derive(Args)]
-#[command(mut_arg("timeout", |timeout| timeout.help("How long the comparison may take, and then each page of live objects")))]
-#[command(mut_arg("namespace", |namespace| namespace.requires(Resettable::Reset).requires("placed").help("That of the release, or of the --objects that name none")))]
+#[command(mut_args(in_place("timeout", |timeout| timeout.help("How long the comparison may take, and then each page of live objects"))))]
+#[command(mut_args(in_place("namespace", |namespace| namespace.requires(Resettable::Reset).requires("placed").help_heading(None::<&str>).help("That of the release, or of the --objects that name none"))))]
 #[command(group = ArgGroup::new("placed").args(["release", "objects"]))]
 pub struct Diff {
     /// How to print the differences
@@ -298,7 +307,7 @@ pub enum DiffFormat {
 }
 
 #[derive(Args)]
-#[command(mut_arg("timeout", |timeout| timeout.help("How long reading the policy may take, and then each page of live objects")))]
+#[command(mut_args(in_place("timeout", |timeout| timeout.help("How long reading the policy may take, and then each page of live objects"))))]
 pub struct Audit {
     /// Audit by this package's constraints, as if it were deployed: a folder, a file, or - for stdin
     pub path: Option<PathBuf>,
@@ -313,7 +322,7 @@ pub struct Audit {
 
 #[derive(Args)]
 pub struct Wait {
-    /// A folder, a file, or - for stdin
+    /// A folder, a file, or - for stdin; above the packages of gatefold.toml, each in its own cluster
     pub path: PathBuf,
     #[command(flatten)]
     pub cluster: ClusterChoice,
@@ -323,15 +332,22 @@ pub struct Wait {
 
 #[derive(Args)]
 pub struct ClusterChoice {
-    /// How long it may take in all
-    #[arg(long, default_value = "2m", value_parser = humantime::parse_duration)]
-    pub timeout: Duration,
-    /// The kubeconfig context to use
-    #[arg(long)]
-    pub context: Option<String>,
+    /// The kubeconfig context to use [default: the package's in gatefold.toml, else the current one]
+    #[arg(long, value_name = "NAME", help_heading = "Cluster")]
+    context: Option<String>,
     /// The kubeconfig file to use
-    #[arg(long, value_name = "FILE")]
-    pub kubeconfig: Option<PathBuf>,
+    #[arg(long, value_name = "FILE", help_heading = "Cluster")]
+    kubeconfig: Option<PathBuf>,
+    /// How long each package may take in all
+    #[arg(long, default_value = "2m", value_parser = humantime::parse_duration, help_heading = "Cluster")]
+    timeout: Duration,
+}
+
+impl ClusterChoice {
+    pub fn access(&self) -> Access {
+        let context = self.context.clone().filter(|name| !name.is_empty());
+        Access { timeout: self.timeout, context, kubeconfig: self.kubeconfig.clone() }
+    }
 }
 
 #[derive(Args)]
@@ -346,7 +362,7 @@ pub struct Apply {
 // What `apply` and `diff` share, so that both come to one plan.
 #[derive(Args)]
 pub struct Deployment {
-    /// [default: kpt if the package has an inventory, else kubectl]
+    /// Who applies the workloads [default: kpt if the package has an inventory, else kubectl]
     #[arg(long, value_name = "TOOL", value_enum)]
     pub with: Option<With>,
     /// Take over fields that someone else has set
@@ -365,31 +381,45 @@ pub struct Deployment {
     #[arg(long)]
     pub direct: bool,
     #[command(flatten)]
-    pub common: Wait,
+    helm: Helm,
     #[command(flatten)]
-    pub helm: Helm,
+    common: Wait,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum With {
-    /// Policy goes ahead, and `kpt live apply` then applies, records and prunes
-    Kpt,
-    /// Server-side apply, which needs no kubectl
-    Kubectl,
-    /// Policy goes ahead, and `helm upgrade --install` then makes the release
-    Helm,
+impl Deployment {
+    pub fn request(&self) -> operations::Deployment<'_> {
+        operations::Deployment {
+            path: &self.common.path,
+            settings: &self.common.settings,
+            access: self.common.cluster.access(),
+            with: self.with,
+            force_conflicts: self.force_conflicts,
+            is_direct: self.direct,
+            set: self.set.as_deref(),
+            prunes: self.prune,
+            allows_empty: self.allow_empty,
+            release: self.helm.release.as_deref(),
+            namespace: self.helm.namespace.as_deref(),
+            values: &self.helm.values,
+        }
+    }
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Helm")]
 pub struct Helm {
     /// The name of the release
-    #[arg(long, value_name = "NAME", required_if_eq("with", "helm"), conflicts_with = "set")]
+    #[arg(
+        long,
+        value_name = "NAME",
+        required_if_eq("with", "helm"),
+        conflicts_with = "set",
+        help_heading = "Helm"
+    )]
     pub release: Option<String>,
     /// Its namespace, which is created if it is missing [default: that of the context]
-    #[arg(short, long, requires = "release")]
+    #[arg(short, long, requires = "release", help_heading = "Helm")]
     pub namespace: Option<String>,
     /// A file of values [default: those in gatefold.toml, else those of the last revision]
-    #[arg(short = 'f', long, value_name = "FILE", requires = "release")]
+    #[arg(short = 'f', long, value_name = "FILE", requires = "release", help_heading = "Helm")]
     pub values: Vec<PathBuf>,
 }

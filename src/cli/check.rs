@@ -2,9 +2,8 @@
 
 use super::args::{Check, CheckFormat};
 use super::{Verdict, console};
-use crate::finding::{RuleId, counted};
+use crate::finding::counted;
 use crate::report::{self, Collection, Diagnostic, github, json, sarif, text};
-use crate::rules::Concern;
 use crate::workspace::commands::{self, Bases, Checked};
 
 pub fn run(arguments: &Check) -> anyhow::Result<Verdict> {
@@ -26,7 +25,7 @@ pub fn run(arguments: &Check) -> anyhow::Result<Verdict> {
     }
     let has_failed = found.errors().next().is_some();
     if has_failed
-        && found.errors().all(is_about_layout)
+        && found.errors().all(Diagnostic::is_about_layout)
         && matches!(arguments.format, CheckFormat::Text)
     {
         console::say(
@@ -53,17 +52,4 @@ pub fn print(
         console::log(&base);
     }
     console::print_escaped(report.as_bytes())
-}
-
-/// Copies in different folders are duplicates only if the folders are one package.
-fn is_about_layout(error: &Diagnostic) -> bool {
-    let folder = |file: &str| file.rsplit_once('/').map(|(folder, _)| folder.to_owned());
-    let is_across_folders = || {
-        error
-            .related
-            .as_ref()
-            .is_some_and(|other| folder(&other.file) != folder(&error.location.file))
-    };
-    error.rule.concern() == Concern::Layout
-        || (error.rule == RuleId::DuplicateObject && is_across_folders())
 }

@@ -1,68 +1,37 @@
 //! `gatefold wait` and `gatefold apply`.
 
-use futures::{Stream, stream};
-
 use super::args::{Apply, Wait};
-use super::connection::{Connection, verdict};
-use super::planning::with_plan;
+use super::listeners::Console;
 use super::{Verdict, console};
-use crate::cluster::Session;
-use crate::deploy;
-use crate::gatekeeper::Class;
-use crate::report;
-use crate::workspace::{Network, Target};
+use crate::deploy::Failure;
+use crate::operations::{self, ErrorFindings, Outcomes, Standing};
+use crate::report::fleet;
 
-pub fn wait(arguments: &Wait) -> anyhow::Result<Verdict> {
-    let target = Target::to_deploy(&arguments.path, &arguments.settings, None, Network::On)?;
-    console::log_skipped(&target);
-    let loaded = target.load(&arguments.settings)?;
-    loaded.refuse_lost_objects()?;
-    loaded.plan(None, |plan| {
-        if plan.sent_of(Class::Template).next().is_none() {
-            console::say("there is no template to wait for");
-            return Ok(Verdict::Done);
-        }
-        let work = async |session: &Session<'_>| deploy::wait_for_templates(session, plan).await;
-        Ok(verdict(
-            Connection::new(&arguments.cluster).session(None, work)?,
-            "every template is ready",
-        ))
-    })
+pub fn wait(Wait { path, cluster, settings }: &Wait) -> anyhow::Result<Verdict> {
+    conclude(operations::wait(path, settings, &cluster.access(), Console))
 }
 
 pub fn apply(Apply { deployment, dry_run }: &Apply) -> anyhow::Result<Verdict> {
-    let done =
-        with_plan(deployment, *dry_run, "nothing was applied", |plan, options, connection| {
-            let omissions = report::plan::omissions(plan.graph, &plan.omitted);
-            if *dry_run {
-                let steps = report::plan::printed(report::plan::numbered(&plan.steps(options)));
-                console::print((connection.context_line() + &omissions + &steps).as_bytes())?;
-                return Ok(Verdict::Done);
-            }
-            console::log(&omissions);
-            let done = connection.session(options.release.as_ref(), async |session| {
-                deploy::deploy(session, plan, options, Box::pin(interruptions())).await
-            })?;
-            Ok(verdict(done, "deployed"))
-        })?;
-    Ok(done.unwrap_or(Verdict::Failed))
+    conclude(operations::apply(&deployment.request(), *dry_run, Console))
 }
 
-/// One item for each SIGINT or SIGTERM.
-fn interruptions() -> impl Stream<Item = ()> {
-    stream::unfold((), async |()| {
-        #[cfg(unix)]
-        let terminated = async {
-            use tokio::signal::unix::{SignalKind, signal};
-            signal(SignalKind::terminate()).ok()?.recv().await
-        };
-        #[cfg(not(unix))]
-        let terminated = std::future::ready(None::<()>);
-        tokio::select! {
-            Ok(()) = tokio::signal::ctrl_c() => {}
-            Some(()) = terminated => {}
-            else => std::future::pending().await,
+fn conclude(outcomes: anyhow::Result<Outcomes<Standing>>) -> anyhow::Result<Verdict> {
+    let outcomes = match outcomes {
+        Ok(outcomes) => outcomes,
+        Err(error) => {
+            console::log_error(&error);
+            return Ok(verdict_on(&error));
         }
-        Some(((), ()))
-    })
+    };
+    match &outcomes {
+        Outcomes::One(Standing::Untouched) => {}
+        Outcomes::One(standing) => console::say(&standing.to_string()),
+        Outcomes::Several(rows) => console::print(fleet::table_text(rows).as_bytes())?,
+    }
+    Ok(outcomes.errors().into_iter().map(verdict_on).max().unwrap_or(Verdict::Done))
+}
+
+fn verdict_on(error: &anyhow::Error) -> Verdict {
+    let is_a_failure = error.is::<Failure>() || error.is::<ErrorFindings>();
+    if is_a_failure { Verdict::Failed } else { Verdict::Undecided }
 }

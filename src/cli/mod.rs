@@ -3,17 +3,14 @@
 mod args;
 mod audit;
 mod check;
-mod connection;
 mod console;
 mod deploy;
 mod diff;
 pub mod function;
-mod helm;
 mod join;
 mod lint;
 mod listeners;
 mod plan;
-mod planning;
 mod progress;
 mod render;
 mod test;
@@ -28,7 +25,6 @@ use args::{Arguments, Command};
 pub use verdict::Verdict;
 
 use crate::cluster::program;
-use crate::report::printable;
 use crate::secrets;
 
 pub fn run() -> ExitCode {
@@ -42,7 +38,7 @@ pub fn run() -> ExitCode {
         Ok(Verdict::Failed) => ExitCode::from(1),
         Ok(Verdict::Undecided) => ExitCode::from(2),
         Err(error) => {
-            console::log(&format!("error: {}\n", printable(&format!("{error:#}"))));
+            console::log_error(&error);
             ExitCode::from(2)
         }
     }

@@ -22,14 +22,10 @@ impl Progress {
     pub fn show(&self, event: &Event<'_>) {
         let mut bar = self.bar.borrow_mut();
         let (what, done, total) = match *event {
-            Event::Progress { what, done, total }
-                if done < total && console::stderr_is_terminal() =>
-            {
+            Event::Progress { what, done, total } if done < total && console::may_draw() => {
                 (what.to_string(), done, total)
             }
-            Event::Judged { kind, done, total }
-                if done < total && !console::stderr_is_terminal() =>
-            {
+            Event::Judged { kind, done, total } if done < total && !console::may_draw() => {
                 if self.last_line.get().is_none_or(|time| time.elapsed() >= LOG_INTERVAL) {
                     self.last_line.set(Some(Instant::now()));
                     console::say(&format!("  judged {done} of {total} objects of the kind {kind}"));

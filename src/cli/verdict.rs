@@ -1,7 +1,7 @@
 //! What becomes the exit code.
 
 /// How a command that could use its input came out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {
     Done,
     Failed,

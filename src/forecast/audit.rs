@@ -49,6 +49,18 @@ pub struct Offence {
 }
 
 impl Audit {
+    pub fn has_failed(&self) -> bool {
+        self.has_denials || !self.enforcement.problems.is_empty()
+    }
+
+    /// Why it is not clean, although it has not failed.
+    pub fn doubt(&self) -> Option<&'static str> {
+        match self.gaps.is_empty() {
+            false => Some("not everything could be judged, so there may be more"),
+            true => self.constraints.is_empty().then_some("found no constraint to audit by"),
+        }
+    }
+
     /// `None` where that could not be confirmed.
     pub fn is_enforced(&self) -> Option<bool> {
         let Enforcement { problems, unconfirmed, .. } = &self.enforcement;

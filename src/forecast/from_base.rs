@@ -4,16 +4,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 
-use super::outcome::{Forecast, Forecasts};
+use super::outcome::{Forecast, Forecasts, Shifts};
 use crate::change::Review;
-use crate::change::effect::{Sample, Shift};
+use crate::change::effect::Sample;
 use crate::deploy::Diff;
 use crate::engine::judge::placed;
 use crate::gatekeeper::code::Engine;
-use crate::graph::Graph;
 use crate::testing::{Manifests, Packages};
 use crate::workspace::base::{Base, BaseChoice, Comparison, Reach};
-use crate::workspace::{Listener, Settings, commands, label};
+use crate::workspace::{Listener, Loaded, Settings, commands, label, package_name};
 
 pub struct BaseRequest<'r> {
     pub path: &'r Path,
@@ -24,11 +23,10 @@ pub struct BaseRequest<'r> {
     pub settings: &'r Settings,
 }
 
-/// `on_shift` is also told the place of the shift's package among the forecasts, and its name.
 pub fn from_base(
     request: &BaseRequest<'_>,
     listener: &mut dyn Listener,
-    on_shift: &mut dyn FnMut(usize, Option<&str>, Shift),
+    shifts: &mut dyn Shifts,
 ) -> anyhow::Result<Forecasts> {
     let path = request.path;
     let base = Base::find(&BaseChoice::Named(request.base.to_owned()), path, listener)?
@@ -49,10 +47,8 @@ pub fn from_base(
     let (objects, mut packages) = (objects(request, listener)?, Vec::new());
     for pair in &comparison.pairs {
         let Review { weakenings, effect, unsafe_changes, .. } = comparison.review(pair, &objects);
-        let name = Some(label(&pair.path))
-            .filter(|name| !name.is_empty())
-            .unwrap_or_else(|| ".".to_owned());
-        effect.shifts.into_iter().for_each(|shift| on_shift(packages.len(), Some(&name), shift));
+        let name = package_name(&pair.path);
+        effect.shifts.into_iter().for_each(|shift| shifts.add(packages.len(), Some(&name), shift));
         packages.push(Forecast {
             package: Some(name),
             diff: Diff { changes: pair.changes.clone(), ..Diff::default() },
@@ -84,7 +80,7 @@ pub fn from_base(
 fn objects(request: &BaseRequest<'_>, listener: &mut dyn Listener) -> anyhow::Result<Vec<Sample>> {
     let targets = commands::objects_to_judge(request.objects, listener)?;
     let loaded = commands::load_to_judge(&targets, &Settings::default())?;
-    let graphs: Vec<_> = loaded.iter().map(|it| Graph::new(&it.package, &it.config)).collect();
+    let graphs: Vec<_> = loaded.iter().map(Loaded::graph).collect();
     let manifests = Manifests::new(&Packages::default(), &graphs, request.namespace, Engine::Cel);
     let samples = manifests.subjects().map(|(object, namespace, source)| Sample {
         object: placed(object, namespace),

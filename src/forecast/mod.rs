@@ -19,5 +19,5 @@ pub use audit::{Audit, Offence, audit};
 pub use from_base::{BaseRequest, from_base};
 pub use from_cluster::from_cluster;
 pub use live_test::{LiveTest, with_live_policy};
-pub use outcome::{Forecast, Forecasts};
+pub use outcome::{Forecast, Forecasts, Shifts};
 pub use overlay::Overlay;

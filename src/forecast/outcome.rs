@@ -1,10 +1,16 @@
 //! What `diff` finds, but for the verdicts, of which there can be too many to keep.
 
 use crate::change::Weakening;
-use crate::change::effect::Gap;
+use crate::change::effect::{Gap, Shift};
 use crate::change::replay::Unsafe;
 use crate::deploy::Diff;
 use crate::live::LiveId;
+
+/// Takes each verdict that changes.
+pub trait Shifts {
+    /// With the place of its package among the forecasts, and that package's name.
+    fn add(&mut self, at: usize, package: Option<&str>, shift: Shift);
+}
 
 /// Of one package.
 #[derive(Default)]
@@ -36,6 +42,12 @@ impl Forecasts {
     /// Whether a controller's next sync was compared with the cluster.
     pub fn is_of_a_sync(&self) -> bool {
         self.packages.iter().any(|it| it.diff.controller.is_some())
+    }
+
+    /// Why it cannot be told whether these are all the changes.
+    pub fn doubt(&self) -> Option<&'static str> {
+        self.is_partial
+            .then_some("some of the package could not be read, so there may be more changes")
     }
 
     pub fn has_changes(&self) -> bool {

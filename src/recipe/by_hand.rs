@@ -27,7 +27,7 @@ impl ByHand<'_> {
             return None;
         }
         if self.invocation.root == "-" {
-            return Some(vec!["kpt live apply -".to_owned()]);
+            return Some(vec![format!("kpt live apply -{}", self.invocation.context_flag())]);
         }
         (graph.package.has_files() && self.kpt_agrees(None)).then(|| self.kpt(&root, ""))
     }
@@ -54,16 +54,21 @@ impl ByHand<'_> {
         } else {
             (self.kubectl(Stage::Pre)?, self.kubectl(Stage::Post)?)
         };
-        Some([first, vec![self.invocation.command("wait", graph.config)], then].concat())
+        Some([first, vec![self.invocation.cluster_command("wait", graph.config)], then].concat())
     }
 
     pub fn init(&self, folder: &RelPath) -> String {
-        format!("kpt live init {}", word(&self.invocation.path(folder)))
+        format!(
+            "kpt live init {}{}",
+            word(&self.invocation.path(folder)),
+            self.invocation.context_flag()
+        )
     }
 
     fn kpt(&self, folder: &RelPath, flags: &str) -> Vec<String> {
         let init = self.plan.graph.inventory_in(folder).is_none().then(|| self.init(folder));
-        let apply = format!("kpt live apply {}{flags}", word(&self.invocation.path(folder)));
+        let (path, context) = (word(&self.invocation.path(folder)), self.invocation.context_flag());
+        let apply = format!("kpt live apply {path}{flags}{context}");
         init.into_iter().chain([apply]).collect()
     }
 
@@ -129,7 +134,9 @@ impl ByHand<'_> {
         let files: String = paths
             .map(|path| format!(" -f {}", kubectl_word(&self.invocation.path(path))))
             .collect();
-        let command = (!files.is_empty()).then(|| format!("kubectl apply --server-side -R{files}"));
+        let context = self.invocation.context_flag();
+        let command =
+            (!files.is_empty()).then(|| format!("kubectl apply --server-side -R{files}{context}"));
         (found == sent).then(|| command.into_iter().collect())
     }
 

@@ -44,20 +44,23 @@ impl Recipe {
             return only(vec![apply]);
         }
         match plan.refusal() {
+            None if invocation.contexts.len() > 1 => {
+                only(vec![invocation.cluster_command("apply", config)])
+            }
             None => match by_hand.one_kpt_apply() {
                 Some(commands) if can_render => only(rendered(commands)),
                 _ => Self {
                     by_hand: by_hand.stage_by_stage().map(rendered).unwrap_or_default(),
-                    ..only(vec![invocation.command("apply", config)])
+                    ..only(vec![invocation.cluster_command("apply", config)])
                 },
             },
             Some(Refusal::NeedsBuilding { .. }) if can_be_built(plan) => {
-                let apply = invocation.piped_command("apply", config);
+                let apply = invocation.piped_command("apply", config) + &invocation.context_flag();
                 only(vec![format!("kustomize build {} | {apply}", word(&invocation.root))])
             }
             // A stage can be applied apart, with an inventory of its own that is yet to be made.
             Some(Refusal::NoInventory(folder)) if config.stage.is_none() => {
-                let apply = invocation.command("apply", config);
+                let apply = invocation.cluster_command("apply", config);
                 only(rendered(vec![by_hand.init(&folder), apply]))
             }
             refusal => Self { refusal, ..Self::default() },

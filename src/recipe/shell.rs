@@ -17,6 +17,8 @@ pub struct Invocation {
     pub config_file: Option<String>,
     /// The keys that such a command finds by itself, in that file or in the Kptfile.
     pub known: Vec<(Key, String)>,
+    /// The clusters that the package belongs to.
+    pub contexts: Vec<String>,
     /// Whether the files at `root` are still to be rendered.
     pub is_pending: bool,
     /// What `root` is built as, if the plan is of a build's output.
@@ -32,7 +34,7 @@ pub enum Build {
 impl Invocation {
     /// The one command that builds the package and deploys it.
     pub(super) fn building_command(&self, config: &Config) -> Option<String> {
-        let apply = self.command("apply", config);
+        let apply = self.cluster_command("apply", config);
         Some(match self.build.as_ref()? {
             Build::Overlay => apply,
             Build::Chart { release, .. } => {
@@ -44,6 +46,19 @@ impl Invocation {
     /// `gatefold SUBCOMMAND ROOT` with the flags that it needs.
     pub(super) fn command(&self, subcommand: &str, config: &Config) -> String {
         format!("gatefold {subcommand} {}{}", word(&self.root), self.flags(config, &self.known))
+    }
+
+    /// The same for one that reaches a cluster.
+    pub(super) fn cluster_command(&self, subcommand: &str, config: &Config) -> String {
+        self.command(subcommand, config) + &self.context_flag()
+    }
+
+    /// gatefold, kubectl and kpt all take it. Only gatefold finds several clusters by itself.
+    pub(super) fn context_flag(&self) -> String {
+        match &self.contexts[..] {
+            [only] => format!(" {}", flag("context", only)),
+            _ => String::new(),
+        }
     }
 
     /// The command that renders one of the package's folders into [`RENDERED`] inside it, whose place

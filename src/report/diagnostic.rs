@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::printable;
 use crate::finding::{Finding, Place, RuleId, Severity};
 use crate::krm::{InputError, Object, ObjectIx, Origin, Package, RelPath, Source, Spot};
+use crate::rules::Concern;
 use crate::secrets;
 use crate::yaml::{Path, Position};
 
@@ -16,30 +17,34 @@ pub struct Diagnostic {
     pub message: String,
     pub help: String,
     pub is_fix: bool,
-    pub object: Option<ObjectRef>,
+    pub object: Option<ObjectRef<String>>,
     pub field: Option<String>,
     pub location: Location,
     pub related: Option<Location>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct ObjectRef {
-    api_version: String,
-    pub kind: String,
-    pub name: String,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    namespace: String,
+pub struct ObjectRef<Text> {
+    api_version: Text,
+    pub kind: Text,
+    pub name: Text,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    namespace: Option<Text>,
 }
 
-impl ObjectRef {
-    pub fn new(object: &Object<'_>) -> Self {
+impl<'a> ObjectRef<&'a str> {
+    pub fn new(object: &Object<'a>) -> Self {
         Self::of_parts([object.api_version, object.kind(), object.name, object.namespace])
     }
 
-    pub fn of_parts(parts: [&str; 4]) -> Self {
-        let [api_version, kind, name, namespace] = parts.map(str::to_owned);
-        Self { api_version, kind, name, namespace }
+    pub fn of_parts([api_version, kind, name, namespace]: [&'a str; 4]) -> Self {
+        Self { api_version, kind, name, namespace: Some(namespace).filter(|it| !it.is_empty()) }
+    }
+
+    pub fn into_owned(self) -> ObjectRef<String> {
+        let [api_version, kind, name] = [self.api_version, self.kind, self.name].map(str::to_owned);
+        ObjectRef { api_version, kind, name, namespace: self.namespace.map(str::to_owned) }
     }
 }
 
@@ -87,7 +92,7 @@ impl Diagnostic {
             message: finding.message.clone(),
             help: finding.help.to_string(),
             is_fix: finding.is_fix,
-            object: finding.place.object().map(|ix| ObjectRef::new(&package[ix])),
+            object: finding.place.object().map(|ix| ObjectRef::new(&package[ix]).into_owned()),
             field,
             location,
             related: finding.related.map(|ix| locate(ix, &Path::of(&["metadata", "name"]), None)),
@@ -113,6 +118,18 @@ impl Diagnostic {
 
     pub fn all(findings: &[Finding], package: &Package<'_>) -> Vec<Self> {
         findings.iter().map(|finding| Self::new(finding, package)).collect()
+    }
+
+    /// Copies in different folders are duplicates only if the folders are one package.
+    pub fn is_about_layout(&self) -> bool {
+        let folder = |file: &str| file.rsplit_once('/').map(|(folder, _)| folder.to_owned());
+        let is_across_folders = || {
+            self.related
+                .as_ref()
+                .is_some_and(|other| folder(&other.file) != folder(&self.location.file))
+        };
+        self.rule.concern() == Concern::Layout
+            || (self.rule == RuleId::DuplicateObject && is_across_folders())
     }
 
     /// The whole finding in one piece of text, for formats that have a single message.

@@ -8,8 +8,11 @@ use crate::change::effect::Gap;
 use crate::printable::printable;
 
 /// GitHub takes 65,536 characters in a comment.
-const MOST_BYTES: usize = 60_000;
+pub const COMMENT_BYTES: usize = 60_000;
 const LONGEST_QUOTE: usize = 500;
+
+/// Takes whole lines of a report.
+pub type Print<'p> = &'p mut dyn FnMut(&str) -> std::io::Result<()>;
 
 pub struct Section {
     pub title: &'static str,
@@ -114,17 +117,18 @@ pub fn text<'s>(sections: impl IntoIterator<Item = &'s Section>, colour: bool) -
     out
 }
 
-/// Goes on from `out`. Each section has a share of the room, and passes on what it leaves. The last
-/// has `further` entries that are not at hand.
+/// Goes on from `out`, up to about `most_bytes`. Each section has a share of the room, and passes on
+/// what it leaves. The last has `further` entries that are not at hand.
 pub fn markdown<'s>(
     mut out: String,
     sections: impl IntoIterator<Item = &'s Section>,
     further: usize,
+    most_bytes: usize,
 ) -> String {
     let sections: Vec<_> =
         sections.into_iter().filter(|section| !section.entries.is_empty()).collect();
     for (at, section) in sections.iter().enumerate() {
-        let (room, left) = (MOST_BYTES.saturating_sub(out.len()), sections.len() - at);
+        let (room, left) = (most_bytes.saturating_sub(out.len()), sections.len() - at);
         out += &within(section, room / left, if left == 1 { further } else { 0 });
     }
     out
@@ -190,7 +194,7 @@ mod tests {
         let entries =
             entries.map(|(text, patch)| Entry { depth: 0, parts: vec![Part::Quoted(text)], patch });
         let changes = Section { title: "Changes", entries: entries.collect() };
-        markdown(String::new(), [&changes], 0)
+        markdown(String::new(), [&changes], 0, COMMENT_BYTES)
     }
 
     #[test]

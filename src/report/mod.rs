@@ -6,6 +6,7 @@ mod collection;
 mod diagnostic;
 pub mod diff;
 mod explanation;
+pub mod fleet;
 pub mod forecast;
 pub mod github;
 pub mod json;
@@ -18,11 +19,13 @@ pub mod results;
 pub mod sarif;
 mod sorter;
 mod summary;
+mod table;
 pub mod text;
 pub mod verdicts;
 
 pub use collection::Collection;
 pub use diagnostic::Diagnostic;
+pub use layout::Print;
 pub use summary::{base_line, file_counts, summary};
 
 use crate::printable::is_unsafe;

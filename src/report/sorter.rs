@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 const MOST_RUNS: usize = 64;
 
 /// Records in their order.
-type Run<T> = Box<dyn Iterator<Item = io::Result<T>>>;
+type Run<T> = Box<dyn Iterator<Item = io::Result<T>> + Send>;
 
 pub struct Sorter<T> {
     held: Vec<T>,
@@ -20,7 +20,7 @@ pub struct Sorter<T> {
     runs: Vec<Run<T>>,
 }
 
-impl<T: Ord + Serialize + DeserializeOwned + 'static> Sorter<T> {
+impl<T: Ord + Serialize + DeserializeOwned + Send + 'static> Sorter<T> {
     pub fn new(most_held: usize) -> Self {
         Self { held: Vec::new(), most_held, runs: Vec::new() }
     }

@@ -4,6 +4,8 @@
 use std::fmt;
 use std::ops::Range;
 
+use serde::{Serialize, Serializer};
+
 use super::known::{self, Known, WITHHELD, is_whole_word, replaced};
 use super::places::{Place, in_secret, is_secret};
 use super::values::{is_ordinary, is_sensitive, spellings, values_in};
@@ -23,15 +25,25 @@ impl Message {
         Self { text, may_quote }
     }
 
+    fn shown(&self) -> &str {
+        if self.may_quote { Self::WITHHELD } else { &self.text }
+    }
+
     /// For matching, and never for output.
     pub fn unwithheld(&self) -> &str {
         &self.text
     }
 }
 
+impl Serialize for Message {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.shown())
+    }
+}
+
 impl fmt::Display for Message {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(if self.may_quote { Self::WITHHELD } else { &self.text })
+        out.write_str(self.shown())
     }
 }
 

@@ -94,6 +94,10 @@ impl<'a> Manifests<'a> {
         self.policies.explains = true;
     }
 
+    pub fn explains(&self) -> bool {
+        self.policies.explains
+    }
+
     pub fn constraints(&self) -> impl ExactSizeIterator<Item = &'a Object<'a>> {
         self.policies.constraints.iter().map(|each| each.object)
     }

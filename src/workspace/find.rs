@@ -45,7 +45,7 @@ pub enum Deployable {
 impl Target {
     /// The one package at `path`, not yet built.
     pub(super) fn at(path: &Path) -> anyhow::Result<Self> {
-        Self::read_leniently(Repository::around(path)?.member(path)?, None)
+        Self::read_leniently(Member::at(path)?, None)
     }
 
     pub(super) fn deployable(
@@ -71,22 +71,24 @@ impl Target {
         })
     }
 
-    /// What `path` deploys. `with` is the applier that was asked for.
+    /// What `member` deploys. `with` is the applier that was asked for.
     pub fn to_deploy(
-        path: &Path,
+        member: Member,
         settings: &Settings,
         with: Option<&Applier>,
         network: Network,
     ) -> anyhow::Result<Self> {
         let options = BuildOptions::with(network);
-        Self::at(path)?.deployable(settings, Sender::Apply(with), options)?.or_its_files()
+        let target = Self::read_leniently(member, None)?;
+        target.deployable(settings, Sender::Apply(with), options)?.or_its_files()
     }
 
-    /// The chart at `path`, not yet built.
-    pub fn of_chart(path: &Path) -> anyhow::Result<Self> {
-        let target = Self::at(path)?;
+    /// A chart, not yet built.
+    pub fn of_chart(member: Member) -> anyhow::Result<Self> {
+        let target = Self::read_leniently(member, None)?;
         if !target.is_chart() {
-            bail!("{} is no Helm chart: it has no {}", path.display(), helm::CHART_FILE);
+            let path = target.member.path.display();
+            bail!("{path} is no Helm chart: it has no {}", helm::CHART_FILE);
         }
         Ok(target)
     }
@@ -110,7 +112,7 @@ impl Target {
         Ok(target)
     }
 
-    pub(super) fn tell_skipped(&self, listener: &mut dyn Listener) {
+    pub fn tell_skipped(&self, listener: &mut dyn Listener) {
         self.skipped.iter().for_each(|what| listener.remark(&format!("skipped {what}")));
     }
 }

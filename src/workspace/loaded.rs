@@ -67,6 +67,10 @@ impl<'i> Loaded<'i> {
     }
 
     /// For a command that runs no rules, and must not pass over what was meant for an object.
+    pub fn graph(&self) -> Graph<'_> {
+        Graph::new(&self.package, &self.config)
+    }
+
     pub fn refuse_lost_objects(&self) -> Result<(), InputError> {
         let graph = Graph::new(&self.package, &self.config);
         let mut lost = graph.with_role(Role::Incomplete).filter(|(ix, _)| {

@@ -33,7 +33,7 @@ pub use chart::{is_at as is_chart, may_look_up};
 pub use listener::Listener;
 pub use loaded::{Analysis, Loaded};
 pub use place::{origin, place};
-pub use read::{STDIN, label, read_file, read_stdin};
+pub use read::{STDIN, label, package_name, read_file, read_stdin};
 pub use rendered::Rendered;
 pub use repository::{Member, Repository};
 pub use scan::{Scan, Shape};

@@ -52,3 +52,8 @@ fn read_limited(reader: impl Read, expected: u64) -> anyhow::Result<Vec<u8>> {
     }
     Ok(bytes)
 }
+
+/// A [`label`] that stands alone, and so is never empty.
+pub fn package_name(path: &Path) -> String {
+    Some(label(path)).filter(|name| !name.is_empty()).unwrap_or_else(|| ".".to_owned())
+}

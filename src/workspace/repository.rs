@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, bail};
+use indexmap::{IndexMap, IndexSet};
 
 use super::read::label;
 use super::repository_file::{FILE_NAME, Listed, RepositoryFile};
@@ -27,7 +28,23 @@ pub struct Member {
     pub keys: Vec<(Key, String)>,
     /// The values files of a chart.
     pub values: Vec<PathBuf>,
+    /// The clusters that it is listed for.
+    pub contexts: Vec<String>,
     pub repository: Repository,
+}
+
+impl Member {
+    /// For a command that takes one package.
+    pub fn at(path: &Path) -> anyhow::Result<Self> {
+        let mut members = Repository::around(path)?.members(path)?;
+        match members.iter().position(|member| member.path == path) {
+            Some(at) => Ok(members.swap_remove(at)),
+            None => {
+                let names: IndexSet<_> = members.iter().map(|it| label(&it.path)).collect();
+                bail!("{FILE_NAME} lists packages in this folder; name {}", listing(names, "or"))
+            }
+        }
+    }
 }
 
 /// Standard input stands in the working directory, and a file to be written in its nearest folder.
@@ -77,8 +94,22 @@ impl Repository {
         }
     }
 
-    /// The listed packages at or below `path`. With none, `path` is the one package.
+    /// The listed packages at or below `path`. With none, `path` is the one package. Listings that
+    /// differ only in their context are one member.
     pub fn members(&self, path: &Path) -> anyhow::Result<Vec<Member>> {
+        let mut members = IndexMap::<_, Member>::new();
+        for member in self.listings(path)? {
+            let key = (member.path.clone(), member.keys.clone(), member.values.clone());
+            match members.get_mut(&key) {
+                Some(first) => first.contexts.extend(member.contexts),
+                None => drop(members.insert(key, member)),
+            }
+        }
+        Ok(members.into_values().collect())
+    }
+
+    /// The same with one member for each `[[package]]`, in their order.
+    pub fn listings(&self, path: &Path) -> anyhow::Result<Vec<Member>> {
         let (real, listed) = (real(path)?, self.file.iter().flat_map(|file| &file.packages));
         let place = |listed: &Listed| self.folder.join(listed.path.as_str());
         let mut members = Vec::new();
@@ -89,17 +120,19 @@ impl Repository {
                 members.push(self.member_at(path, Some(listed)));
             }
         }
-        if members.is_empty() {
-            let around = listed.filter(|listed| real.starts_with(place(listed)));
-            let nearest = around.max_by_key(|listed| listed.path.as_str().len());
-            let mut member = self.member_at(path.to_owned(), nearest);
+        if !members.is_empty() {
+            return Ok(members);
+        }
+        let around = listed.filter(|listed| real.starts_with(place(listed)));
+        let nearest = around.clone().map(|it| &it.path).max_by_key(|it| it.as_str().len());
+        for listed in around.filter(|it| Some(&it.path) == nearest) {
+            let mut member = self.member_at(path.to_owned(), Some(listed));
             // These are of the listed folder alone.
             member.values.clear();
-            member
-                .keys
-                .retain(|(key, _)| *key != Key::FluxPath || nearest.is_none() || !path.is_dir());
+            member.keys.retain(|(key, _)| *key != Key::FluxPath || !path.is_dir());
             members.push(member);
         }
+        members.extend(nearest.is_none().then(|| self.member_at(path.to_owned(), None)));
         Ok(members)
     }
 
@@ -110,18 +143,6 @@ impl Repository {
             Some(self.folder.join(it.path.as_str()).strip_prefix(&real).ok()?.to_owned())
         };
         Ok(listed.filter_map(inside).collect())
-    }
-
-    /// For a command that takes one package.
-    pub fn member(&self, path: &Path) -> anyhow::Result<Member> {
-        let mut members = self.members(path)?;
-        match members.iter().position(|member| member.path == path) {
-            Some(at) => Ok(members.swap_remove(at)),
-            None => {
-                let names = members.iter().map(|member| label(&member.path));
-                bail!("{FILE_NAME} lists packages in this folder; name {}", listing(names, "or"))
-            }
-        }
     }
 
     /// `path` as a package, whatever is listed below it.
@@ -140,6 +161,7 @@ impl Repository {
             path,
             keys: shared.chain(listed.iter().flat_map(|listed| &listed.keys)).cloned().collect(),
             values: listed.map(|listed| listed.values.clone()).unwrap_or_default(),
+            contexts: listed.iter().flat_map(|listed| &listed.context).cloned().collect(),
             repository: self.clone(),
         }
     }

@@ -25,6 +25,7 @@ pub struct Listed {
     pub path: RelPath,
     pub keys: Vec<(Key, String)>,
     pub values: Vec<PathBuf>,
+    pub context: Option<String>,
 }
 
 type Value<'t> = Spanned<DeValue<'t>>;
@@ -63,7 +64,10 @@ impl RepositoryFile {
             Some((span, _)) => return Err((span, "write each package under [[package]]".into())),
         };
         let exclude = exclude.build().map_err(|error| (0..0, error.to_string()))?;
-        Ok(Self { keys: keys(table, ["exclude", "package"])?, exclude, packages })
+        if let Some(context) = table.get("context") {
+            return Err((context.span(), "a context belongs under a [[package]]".into()));
+        }
+        Ok(Self { keys: keys(table, &["exclude", "package"])?, exclude, packages })
     }
 }
 
@@ -84,7 +88,7 @@ fn listed(entry: &Value<'_>, folder: &Path) -> Result<Listed, TomlFault> {
     let lacks_path =
         || (entry.span(), "a package needs a path, as in path = \"policy\"".to_owned());
     let table = entry.get_ref().as_table().ok_or_else(lacks_path)?;
-    let keys = keys(table, ["path", "values"])?;
+    let keys = keys(table, &["path", "context", "values"])?;
     let written = table.get("path").ok_or_else(lacks_path)?;
     let path = written.get_ref().as_str().and_then(RelPath::new);
     let path = path.filter(|path| folder.join(path.as_str()).is_dir()).ok_or_else(|| {
@@ -98,11 +102,20 @@ fn listed(entry: &Value<'_>, folder: &Path) -> Result<Listed, TomlFault> {
         })
     };
     let values = table.get("values").map_or(Ok(Vec::new()), strings)?;
-    Ok(Listed { values: values.into_iter().map(find).collect::<Result<_, _>>()?, path, keys })
+    let values = values.into_iter().map(find).collect::<Result<_, _>>()?;
+    Ok(Listed { values, path, keys, context: table.get("context").map(context).transpose()? })
+}
+
+/// An empty one would stand for whichever context is current.
+fn context(written: &Value<'_>) -> Result<String, TomlFault> {
+    let name = written.get_ref().as_str().filter(|name| !name.trim().is_empty());
+    let help =
+        "the context must be one name from the kubeconfig; list a package once for each cluster";
+    name.map(str::to_owned).ok_or_else(|| (written.span(), help.to_owned()))
 }
 
 /// The configuration keys of a table that may also hold the `own` ones.
-fn keys(table: &DeTable<'_>, own: [&str; 2]) -> Result<Vec<(Key, String)>, TomlFault> {
+fn keys(table: &DeTable<'_>, own: &[&str]) -> Result<Vec<(Key, String)>, TomlFault> {
     let mut config = Config::default();
     for (name, value) in table.iter().filter(|(name, _)| !own.contains(&&**name.get_ref())) {
         let key: Key = name.get_ref().parse().map_err(|_| {

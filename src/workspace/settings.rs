@@ -1,14 +1,14 @@
 //! The configuration that flags, a file and the package itself give together.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{anyhow, bail};
 use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches};
 use strum::IntoEnumIterator;
 
 use super::read::{label, read_file};
-use super::repository::Repository;
+use super::repository::{Member, Repository};
 use crate::config::{self, Config, Key, Mode, Version};
 use crate::krm::{Form, Package, Source};
 use crate::recipe::Invocation;
@@ -19,7 +19,7 @@ pub struct Settings {
     pub file: Option<PathBuf>,
     pub flags: Vec<(Key, String)>,
     /// What `file` holds, which may be a pipe that can be read only once.
-    from_file: Arc<OnceLock<Config>>,
+    from_file: Arc<Mutex<Option<Config>>>,
 }
 
 impl Settings {
@@ -64,12 +64,7 @@ impl Settings {
     }
 
     /// How a later command reaches `package` at `root`, and the same configuration.
-    pub fn invocation(
-        &self,
-        package: &Package<'_>,
-        root: &Path,
-        defaults: &[(Key, String)],
-    ) -> Invocation {
+    pub fn invocation(&self, package: &Package<'_>, root: &Path, member: &Member) -> Invocation {
         // A pipe cannot be read twice, so its keys are spelled out.
         let file = self.file.as_ref().filter(|file| file.is_file() && !file.starts_with("/dev"));
         let known = match file {
@@ -78,7 +73,7 @@ impl Settings {
         };
         let mut known = known.unwrap_or_default();
         // They were valid when they were read.
-        let _ = known.fall_back_on(defaults);
+        let _ = known.fall_back_on(&member.keys);
         // The package's own copy, which is then not taken for an object to deploy.
         let file = file.map(|file| match &package.config_file {
             Some(inside) if root.is_dir() => root.join(inside.as_str()),
@@ -89,6 +84,7 @@ impl Settings {
             is_file: root.is_file(),
             config_file: file.map(|file| label(&file)),
             known: known.given,
+            contexts: member.contexts.clone(),
             is_pending: false,
             build: None,
         }
@@ -101,11 +97,11 @@ impl Settings {
     }
 
     fn read(&self, file: &Path) -> anyhow::Result<Config> {
-        if let Some(config) = self.from_file.get() {
-            return Ok(config.clone());
+        let mut known = self.from_file.lock().unwrap_or_else(PoisonError::into_inner);
+        match &*known {
+            Some(config) => Ok(config.clone()),
+            None => Ok(known.insert(from_file(file)?).clone()),
         }
-        let config = from_file(file)?;
-        Ok(self.from_file.get_or_init(|| config).clone())
     }
 
     /// Those of a command line that runs the function. `None` if it has more than flags for keys.

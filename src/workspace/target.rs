@@ -100,7 +100,7 @@ impl Target {
     /// [`Self::read_leniently`] takes it in a folder.
     pub(super) fn of_files(paths: &[&PathBuf], tolerance: Tolerance) -> anyhow::Result<Self> {
         let first = paths.first().map_or(Path::new("."), |path| path);
-        let member = Repository::around(first)?.member(first)?;
+        let member = Member::at(first)?;
         let is_excluded =
             member.repository.folder().map(|root| (root, member.repository.exclusions_below(root)));
         let is_excluded = |path| {

@@ -22,6 +22,7 @@ mod diff_base;
 mod docs;
 mod explain;
 mod faults;
+mod fleet;
 mod flux_move;
 mod flux_stages;
 mod flux_substitution;

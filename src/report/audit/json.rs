@@ -1,34 +1,54 @@
 //! An audit for programs.
 
-use std::io::{self, Write};
+use std::io;
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::ledger::{Counts, Key, Ledger};
+use super::ledger::{Counts, Key, Ledger, Record};
 use crate::forecast::Audit;
 use crate::gatekeeper::action::Action;
 use crate::live::LiveId;
-use crate::report::json::{self, reference};
+use crate::report::diagnostic::ObjectRef;
+use crate::report::fleet::Serial;
+use crate::report::json::{self, Lazy, reference};
 
-pub fn json(audit: &Audit, ledger: Ledger, out: &mut dyn Write) -> io::Result<()> {
-    let (counts, records) = ledger.open()?;
-    let head = json::document(&all_but_violations(audit, &counts));
-    write!(out, "{},\n  \"violations\": [", head.strip_suffix("\n}\n").unwrap_or(&head))?;
-    let mut list = json::List::default();
-    for record in records {
-        let record = record?;
-        let mut violation = json!({
-            "constraint": reference(&record.group.1.id()),
-            "object": reference(&record.object.id()),
-            "workload": reference(&record.workload.id()),
-            "action": record.group.0.action().to_string(),
+#[derive(Serialize)]
+struct Report<L> {
+    #[serde(flatten)]
+    head: Value,
+    violations: L,
+}
+
+#[derive(Serialize)]
+struct Violation {
+    constraint: ObjectRef<String>,
+    object: ObjectRef<String>,
+    workload: ObjectRef<String>,
+    action: &'static str,
+    message: String,
+}
+
+impl Serial for (Audit, Ledger) {
+    fn json(self) -> io::Result<impl Serialize> {
+        let (counts, records) = self.1.open()?;
+        let violations = records.flat_map(|record| match record {
+            Ok(record) => violations(record).map(Ok).collect(),
+            Err(error) => vec![Err(error)],
         });
-        for message in record.messages {
-            violation["message"] = message.into();
-            out.write_all(list.item(&violation).as_bytes())?;
-        }
+        Ok(Report { head: all_but_violations(&self.0, &counts), violations: Lazy::new(violations) })
     }
-    writeln!(out, "{}\n}}", list.end())
+}
+
+fn violations(record: Record) -> impl Iterator<Item = Violation> {
+    let Record { group: (rank, constraint), workload, object, messages, .. } = record;
+    messages.into_iter().map(move |message| Violation {
+        constraint: constraint.reference(),
+        object: object.reference(),
+        workload: workload.reference(),
+        action: rank.action().into(),
+        message,
+    })
 }
 
 fn all_but_violations(audit: &Audit, counts: &Counts) -> Value {

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::forecast::Offence;
 use crate::gatekeeper::action::Action;
 use crate::live::{ApiKind, LiveId};
+use crate::operations::Offenders;
+use crate::report::diagnostic::ObjectRef;
 use crate::report::sorter::Sorter;
 
 const MOST_HELD: usize = 10_000;
@@ -38,6 +40,11 @@ impl Key {
             id.name.clone(),
             id.kind.api_version.clone(),
         )
+    }
+
+    pub fn reference(&self) -> ObjectRef<String> {
+        ObjectRef::of_parts([&self.3, &self.0, &self.2, self.1.as_deref().unwrap_or_default()])
+            .into_owned()
     }
 
     pub fn id(&self) -> LiveId {
@@ -86,7 +93,7 @@ impl Counts {
 }
 
 pub struct Ledger {
-    counts: Counts,
+    pub(super) counts: Counts,
     records: io::Result<Sorter<Record>>,
 }
 
@@ -96,9 +103,8 @@ impl Default for Ledger {
     }
 }
 
-impl Ledger {
-    /// All the offences of one object.
-    pub fn add(&mut self, object: &LiveId, workload: &LiveId, offences: Vec<Offence>) {
+impl Offenders for Ledger {
+    fn add(&mut self, object: &LiveId, workload: &LiveId, offences: Vec<Offence>) {
         let namespace = &object.namespace;
         if let Some(strongest) = offences.iter().map(|each| Rank::of(each.action)).min() {
             let counts = self.counts.namespaces.entry(namespace.clone()).or_default();
@@ -116,7 +122,9 @@ impl Ledger {
             }
         }
     }
+}
 
+impl Ledger {
     pub(super) fn open(self) -> io::Result<(Counts, impl Iterator<Item = io::Result<Record>>)> {
         Ok((self.counts, self.records?.sorted()?))
     }

@@ -4,6 +4,4 @@ mod json;
 mod ledger;
 mod outline;
 
-pub use json::json;
 pub use ledger::Ledger;
-pub use outline::{markdown, text};

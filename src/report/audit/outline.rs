@@ -10,7 +10,8 @@ use crate::finding::counted;
 use crate::forecast::Audit;
 use crate::gatekeeper::action::Action;
 use crate::live::LiveId;
-use crate::report::layout::{self, Entry, Section};
+use crate::report::fleet::{Cells, Readable};
+use crate::report::layout::{self, Entry, Print, Section};
 
 /// For each owner. Its objects mostly have the same ones.
 const MOST_MESSAGES: usize = 10;
@@ -18,38 +19,50 @@ const MOST_MESSAGES: usize = 10;
 const MOST_MARKDOWN_ENTRIES: usize = 10_000;
 const VIOLATIONS: &str = "Violations";
 
-/// Hands the report to `print` in whole lines.
-pub fn text(
-    audit: &Audit,
-    ledger: Ledger,
-    colour: bool,
-    print: &mut dyn FnMut(&str) -> io::Result<()>,
-) -> io::Result<()> {
-    let (counts, records) = ledger.open()?;
-    let summary = summary(audit, &counts);
-    let head = layout::text(&sections(audit, &counts), colour);
-    if counts.groups.is_empty() {
-        return print(&format!("{head}{summary}\n"));
+impl Cells for (Audit, Ledger) {
+    const TITLES: &[&str] = &["Constraints", "Objects", "Deny", "Warn", "Dryrun"];
+
+    fn figures(&self) -> Vec<usize> {
+        let (audit, ledger) = self;
+        let offenders = Action::STRONGEST_FIRST.map(|action| ledger.counts.objects(action));
+        [audit.constraints.len(), audit.judged].into_iter().chain(offenders).collect()
     }
-    print(&format!("{summary}\n\n{head}{}", layout::heading(VIOLATIONS, colour)))?;
-    each_entry(&counts, records, &mut |entry| print(&entry.text(colour)))?;
-    print(&format!("\n{summary}\n"))
+
+    fn result(&self) -> String {
+        remarks(&self.0)
+    }
 }
 
-pub fn markdown(audit: &Audit, ledger: Ledger) -> io::Result<String> {
-    let (counts, records) = ledger.open()?;
-    let (mut entries, mut further) = (Vec::new(), 0);
-    each_entry(&counts, records, &mut |entry| {
-        match entries.len() {
-            MOST_MARKDOWN_ENTRIES.. => further += 1,
-            _ => entries.push(entry),
+impl Readable for (Audit, Ledger) {
+    const COMMAND: &str = "audit";
+
+    fn text(self, colour: bool, print: Print<'_>) -> io::Result<()> {
+        let (audit, (counts, records)) = (&self.0, self.1.open()?);
+        let summary = summary(audit, &counts);
+        let head = layout::text(&sections(audit, &counts), colour);
+        if counts.groups.is_empty() {
+            return print(&format!("{head}{summary}\n"));
         }
-        Ok(())
-    })?;
-    let mut sections = sections(audit, &counts);
-    sections.push(Section { title: VIOLATIONS, entries });
-    let head = format!("## gatefold audit\n\n**{}**\n", summary(audit, &counts));
-    Ok(layout::markdown(head, &sections, further))
+        print(&format!("{summary}\n\n{head}{}", layout::heading(VIOLATIONS, colour)))?;
+        each_entry(&counts, records, &mut |entry| print(&entry.text(colour)))?;
+        print(&format!("\n{summary}\n"))
+    }
+
+    fn markdown(self, head: String, most_bytes: usize) -> io::Result<String> {
+        let (audit, (counts, records)) = (&self.0, self.1.open()?);
+        let (mut entries, mut further) = (Vec::new(), 0);
+        each_entry(&counts, records, &mut |entry| {
+            match entries.len() {
+                MOST_MARKDOWN_ENTRIES.. => further += 1,
+                _ => entries.push(entry),
+            }
+            Ok(())
+        })?;
+        let mut sections = sections(audit, &counts);
+        sections.push(Section { title: VIOLATIONS, entries });
+        let head = format!("{head}**{}**\n", summary(audit, &counts));
+        Ok(layout::markdown(head, &sections, further, most_bytes))
+    }
 }
 
 fn sections(audit: &Audit, counts: &Counts) -> Vec<Section> {
@@ -160,12 +173,16 @@ fn summary(audit: &Audit, counts: &Counts) -> String {
         found.extend((count > 0).then(|| format!("{count} more under {action}")));
     }
     found.extend((audit.exempt > 0).then(|| format!("{} exempt", audit.exempt)));
-    let head = format!(
-        "audited {} by {}: {}",
+    format!(
+        "audited {} by {}: {}; {}",
         counted(audit.judged, "object"),
         counted(audit.constraints.len(), "constraint"),
-        found.join(", ")
-    );
+        found.join(", "),
+        remarks(audit)
+    )
+}
+
+fn remarks(audit: &Audit) -> String {
     let remarks = [
         (!audit.gaps.is_empty(), "not all could be judged"),
         (!audit.trials.is_empty(), "a trial is in the cluster"),
@@ -175,5 +192,5 @@ fn summary(audit: &Audit, counts: &Counts) -> String {
         (audit.is_enforced().is_none(), "enforcement is not confirmed"),
     ];
     let remarks = remarks.into_iter().filter(|(holds, _)| *holds);
-    remarks.fold(head, |text, (_, words)| format!("{text}; {words}"))
+    Vec::from_iter(remarks.map(|(_, words)| words)).join("; ")
 }

@@ -1,16 +1,19 @@
 //! A forecast for programs. It lists every violation, so those wait in a file once they are many.
 
-use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
+use std::collections::BTreeMap;
+use std::io::{self, BufReader, BufWriter, Seek, Write};
 
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::{Deserializer, Value, json};
 use tempfile::SpooledTempFile;
 
 use super::outline::unknown;
 use crate::change::effect::{Direction, Shift};
 use crate::finding::RuleId;
-use crate::forecast::{Forecast, Forecasts};
+use crate::forecast::{Forecast, Forecasts, Shifts};
 use crate::live;
-use crate::report::json::{self, reference};
+use crate::report::fleet::Serial;
+use crate::report::json::{self, Lazy, reference};
 use crate::report::patch::patch;
 
 const MOST_BYTES_IN_MEMORY: usize = 16 << 20;
@@ -28,8 +31,8 @@ impl Default for Spool {
     }
 }
 
-impl Spool {
-    pub fn add(&mut self, package: Option<&str>, shift: &Shift) {
+impl Shifts for Spool {
+    fn add(&mut self, _: usize, package: Option<&str>, shift: Shift) {
         let list = &mut self.lists[shift.direction as usize];
         let mut violation = json!({
             shift.policy.class().noun(): reference(&shift.policy),
@@ -49,22 +52,29 @@ impl Spool {
             }
         }
     }
+}
 
-    pub fn write(self, found: &Forecasts, out: &mut dyn Write) -> io::Result<()> {
-        self.written?;
-        let head = json::document(&all_but_violations(found));
-        out.write_all(head.strip_suffix("\n}\n").unwrap_or(&head).as_bytes())?;
+#[derive(Serialize)]
+struct Report<L> {
+    #[serde(flatten)]
+    head: Value,
+    #[serde(flatten)]
+    violations: BTreeMap<&'static str, L>,
+}
+
+impl Serial for (Forecasts, Spool) {
+    fn json(self) -> io::Result<impl Serialize> {
+        let (found, Spool { lists, written }) = self;
+        written?;
         let names = ["newlyDenied", "newlyWarned", "newlyAllowed", "altered", "notUpdatable"];
-        for (name, spooled) in names.iter().zip(self.lists) {
-            let (mut spooled, mut list) = (spooled.into_inner()?, json::List::default());
+        let mut violations = BTreeMap::new();
+        for (name, spooled) in names.into_iter().zip(lists) {
+            let mut spooled = spooled.into_inner()?;
             spooled.rewind()?;
-            write!(out, ",\n  \"{name}\": [")?;
-            for line in BufReader::new(spooled).lines() {
-                out.write_all(list.item(&serde_json::from_str(&line?)?).as_bytes())?;
-            }
-            out.write_all(list.end().as_bytes())?;
+            let items = Deserializer::from_reader(BufReader::new(spooled)).into_iter::<Value>();
+            violations.insert(name, Lazy::new(items.map(|item| Ok(item?))));
         }
-        out.write_all(b"\n}\n")
+        Ok(Report { head: all_but_violations(&found), violations })
     }
 }
 

@@ -2,8 +2,8 @@
 
 mod json;
 mod outline;
+mod summary;
 mod tally;
 
 pub use json::Spool;
-pub use outline::Outline;
-pub use tally::Tally;
+pub use tally::Tallies;

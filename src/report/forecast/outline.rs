@@ -1,30 +1,49 @@
 //! What a forecast says to a person.
 
-use std::collections::BTreeMap;
+use std::io;
 
-use super::tally::Tally;
+use super::summary::summary;
+use super::tally::{Tallies, Tally};
+use crate::change::Change;
 use crate::change::effect::Direction;
-use crate::change::{Change, ChangeAction};
 use crate::finding::{RuleId, counted};
 use crate::forecast::{Forecast, Forecasts};
 use crate::live::LiveId;
-use crate::report::layout::{self, Entry, Section};
+use crate::report::fleet::Readable;
+use crate::report::layout::{self, Entry, Print, Section};
 use crate::report::patch::patch;
 use crate::report::{base_line, printable};
 
 /// For each workload. One Pod can break a constraint once for each of its containers.
 const MOST_MESSAGES: usize = 3;
 
-pub struct Outline {
+impl Readable for (Forecasts, Tallies) {
+    const COMMAND: &str = "diff";
+
+    fn text(self, colour: bool, print: Print<'_>) -> io::Result<()> {
+        let (Outline { changes, consequences }, found) = (Outline::new(&self.0, &self.1), &self.0);
+        let sections = layout::text([&changes].into_iter().chain(&consequences), colour);
+        let base = found.base.as_deref().map(|name| base_line([name])).unwrap_or_default();
+        print(&format!("{sections}{base}{}\n", summary(found, &self.1)))
+    }
+
+    /// The consequences come first.
+    fn markdown(self, head: String, most_bytes: usize) -> io::Result<String> {
+        let (Outline { changes, consequences }, found) = (Outline::new(&self.0, &self.1), &self.0);
+        let mut out = format!("{head}**{}**\n", summary(found, &self.1));
+        let base = found.base.as_deref().map(|name| layout::code(&printable(name)));
+        out.extend(base.map(|name| format!("\nBase: {name}\n")));
+        Ok(layout::markdown(out, consequences.iter().chain([&changes]), 0, most_bytes))
+    }
+}
+
+struct Outline {
     changes: Section,
     consequences: Vec<Section>,
-    summary: String,
-    base: Option<String>,
 }
 
 impl Outline {
-    /// `tallies` are by the place of their package.
-    pub fn new(found: &Forecasts, tallies: &BTreeMap<usize, Tally>) -> Self {
+    fn new(found: &Forecasts, Tallies(tallies): &Tallies) -> Self {
         let none = Tally::default();
         let section = |title, entries: &dyn Fn(&Forecast, &Tally) -> Vec<Entry>| {
             let all = found.packages.iter().enumerate().flat_map(|(at, forecast)| {
@@ -80,21 +99,7 @@ impl Outline {
             }),
         ];
         let changes = section("Changes", &|it, _| it.diff.changes.iter().map(change).collect());
-        Self { changes, consequences, summary: summary(found, tallies), base: found.base.clone() }
-    }
-
-    pub fn text(&self, colour: bool) -> String {
-        let sections = layout::text([&self.changes].into_iter().chain(&self.consequences), colour);
-        let base = self.base.as_deref().map(|name| base_line([name])).unwrap_or_default();
-        format!("{sections}{base}{}\n", self.summary)
-    }
-
-    /// The consequences come first.
-    pub fn markdown(&self) -> String {
-        let mut out = format!("## gatefold diff\n\n**{}**\n", self.summary);
-        let base = self.base.as_deref().map(|name| layout::code(&printable(name)));
-        out.extend(base.map(|name| format!("\nBase: {name}\n")));
-        layout::markdown(out, self.consequences.iter().chain([&self.changes]), 0)
+        Self { changes, consequences }
     }
 }
 
@@ -150,51 +155,4 @@ fn shifted(tally: &Tally, wanted: Direction) -> Vec<Entry> {
         entries.extend((rest > 0).then(|| Entry::at(1).own(more)));
     }
     entries
-}
-
-fn summary(found: &Forecasts, tallies: &BTreeMap<usize, Tally>) -> String {
-    let sum = |count: &dyn Fn(&Forecast) -> usize| found.packages.iter().map(count).sum::<usize>();
-    let count =
-        |action| sum(&|it| it.diff.changes.iter().filter(|each| each.action() == action).count());
-    let actions = [ChangeAction::Create, ChangeAction::Update, ChangeAction::Prune];
-    let has_changes = sum(&|it| it.diff.changes.len()) > 0;
-    let mut parts = vec![match has_changes {
-        false if sum(&|it| it.diff.unreadable.len()) + found.unread.len() == 0 => {
-            "no changes".to_owned()
-        }
-        false => "no changes in what could be read".to_owned(),
-        true => actions.map(|action| format!("{} to {action}", count(action))).join(", "),
-    }];
-    if has_changes {
-        let [denied, _, allowed, altered, frozen] = Direction::ALL
-            .map(|direction| tallies.values().map(|it| it.objects(direction)).sum::<usize>());
-        let judged = counted(
-            sum(&|it| it.judged),
-            if found.base.is_some() { "object" } else { "live object" },
-        );
-        parts.push(format!("of {judged} judged, {denied} newly denied by a constraint and {allowed} newly allowed by one"));
-        parts.extend((altered > 0).then(|| match frozen {
-            0 => format!("{altered} altered by a mutator"),
-            _ => format!(
-                "{altered} altered by a mutator, of which {frozen} could no longer be updated"
-            ),
-        }));
-    }
-    let remarks = [
-        (sum(&|it| it.gaps.len()) + found.unread.len(), "not all could be judged"),
-        (sum(&|it| it.diff.unsought.len()), "some removals were not looked for"),
-        (sum(&|it| it.unknown.len()), "some effects are unknown"),
-        (
-            sum(&|it| it.unsafe_changes.iter().filter(|each| each.is_certain).count()),
-            "unsafe in one sync",
-        ),
-        (
-            sum(&|it| it.diff.problems.len()),
-            if found.is_of_a_sync() { "the sync would go wrong" } else { "apply would stop" },
-        ),
-    ];
-    parts.extend(
-        remarks.into_iter().filter(|(count, _)| *count > 0).map(|(_, words)| words.to_owned()),
-    );
-    parts.join("; ")
 }

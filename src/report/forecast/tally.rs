@@ -5,13 +5,30 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 
 use crate::change::effect::{Direction, Shift};
+use crate::forecast::Shifts;
 use crate::live::LiveId;
 
 /// For each constraint. The objects of further workloads are only counted.
 const MOST_WORKLOADS: usize = 20;
 
+/// By the place of their package.
 #[derive(Default)]
-pub struct Tally {
+pub struct Tallies(pub(super) BTreeMap<usize, Tally>);
+
+impl Shifts for Tallies {
+    fn add(&mut self, at: usize, _: Option<&str>, shift: Shift) {
+        self.0.entry(at).or_default().add(shift);
+    }
+}
+
+impl Tallies {
+    pub(super) fn objects(&self, direction: Direction) -> usize {
+        self.0.values().filter_map(|it| it.objects.get(&direction)).map(|(count, _)| count).sum()
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Tally {
     pub(super) constraints: BTreeMap<(Direction, LiveId), Group>,
     /// How many objects have moved each way, and the last of them.
     objects: BTreeMap<Direction, (usize, (LiveId, Option<String>))>,
@@ -26,7 +43,7 @@ pub(super) struct Group {
 
 impl Tally {
     /// The shifts of one object come together.
-    pub fn add(&mut self, shift: Shift) {
+    fn add(&mut self, shift: Shift) {
         let group = self.constraints.entry((shift.direction, shift.policy)).or_default();
         let (workload, object) = ((shift.workload, shift.file.clone()), (shift.object, shift.file));
         group.objects += 1;
@@ -38,9 +55,5 @@ impl Tally {
             None => 1,
         };
         self.objects.insert(shift.direction, (count, object));
-    }
-
-    pub(super) fn objects(&self, direction: Direction) -> usize {
-        self.objects.get(&direction).map_or(0, |(count, _)| *count)
     }
 }

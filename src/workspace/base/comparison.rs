@@ -13,7 +13,7 @@ use crate::change::effect::{Sample, Scope};
 use crate::change::{Review, Revision};
 use crate::graph::Graph;
 use crate::live::LiveId;
-use crate::workspace::{Loaded, Repository, Settings, Target, label};
+use crate::workspace::{Loaded, Member, Repository, Settings, Target, label};
 use crate::yaml::Tolerance;
 
 pub struct Comparison {
@@ -50,9 +50,7 @@ impl Comparison {
                 .map_err(|error| format!("{error:#}"))
         };
         let then = match earlier.first() {
-            Some(folder) if folder.is_dir() => {
-                Some(parts::whole(Repository::around(folder)?.member(folder)?, settings))
-            }
+            Some(folder) if folder.is_dir() => Some(parts::whole(Member::at(folder)?, settings)),
             Some(_) => Some(whole(&earlier.iter().collect::<Vec<_>>())),
             None => None,
         };

@@ -15,7 +15,7 @@ use crate::finding::{Finding, Findings, Place, Severity};
 use crate::krm::{Package, RelPath, kptfile};
 use crate::recipe::Recipe;
 use crate::rules::RulesOutcome;
-use crate::workspace::{Analysis, Loaded, Settings, Target};
+use crate::workspace::{Analysis, Loaded, Member, Settings, Target};
 
 const OF_THE_LAST_CHANGE: &str = "at the last change: ";
 
@@ -58,7 +58,8 @@ fn analyse<'a>(loaded: &'a Loaded<'_>, settings: &Settings) -> Analysis<'a> {
     if will_deploy && package.resource_list.is_some() {
         let root = Path::new(if package.has_files() { "." } else { "-" });
         let plan = Plan::new(&analysis.cx.graph, &analysis.cx.layout, None);
-        if let Some(hint) = Recipe::finding(&plan, &settings.invocation(package, root, &[])) {
+        let invocation = settings.invocation(package, root, &Member::default());
+        if let Some(hint) = Recipe::finding(&plan, &invocation) {
             analysis.outcome.note(hint);
         }
     }

@@ -7,33 +7,34 @@ use anyhow::bail;
 use crate::deploy::Refusal;
 use crate::workspace::build::BuildOptions;
 use crate::workspace::building::Sender;
-use crate::workspace::{Listener, Loaded, Settings, Target};
+use crate::workspace::{Listener, Loaded, Member, Settings, Target};
 
 /// A constraint judges nothing without its template, so `post` brings `pre` along.
 pub fn policies_to_judge(
-    paths: &[PathBuf],
+    members: Vec<Member>,
     settings: &Settings,
     listener: &mut dyn Listener,
 ) -> anyhow::Result<Vec<Target>> {
-    read(paths, settings, BuildOptions { takes_in_pre: true, ..BuildOptions::OFFLINE }, listener)
+    read(members, settings, BuildOptions { takes_in_pre: true, ..BuildOptions::OFFLINE }, listener)
 }
 
 pub fn objects_to_judge(
     paths: &[PathBuf],
     listener: &mut dyn Listener,
 ) -> anyhow::Result<Vec<Target>> {
-    read(paths, &Settings::default(), BuildOptions::OFFLINE, listener)
+    let members = paths.iter().map(|path| Member::at(path)).collect::<Result<_, _>>()?;
+    read(members, &Settings::default(), BuildOptions::OFFLINE, listener)
 }
 
 fn read(
-    paths: &[PathBuf],
+    members: Vec<Member>,
     settings: &Settings,
     options: BuildOptions,
     listener: &mut dyn Listener,
 ) -> anyhow::Result<Vec<Target>> {
-    let read = |path: &PathBuf| {
-        let target =
-            Target::at(path)?.deployable(settings, Sender::Apply(None), options)?.or_its_files()?;
+    let read = |member| {
+        let target = Target::read_leniently(member, None)?;
+        let target = target.deployable(settings, Sender::Apply(None), options)?.or_its_files()?;
         target.tell_skipped(listener);
         for chart in &target.input.charts {
             listener
@@ -41,7 +42,7 @@ fn read(
         }
         Ok(target)
     };
-    paths.iter().map(read).collect()
+    members.into_iter().map(read).collect()
 }
 
 /// Fails where the objects would not be all that is deployed.

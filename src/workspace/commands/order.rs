@@ -48,7 +48,7 @@ fn beside_its_template(Loaded { package, config }: &Loaded<'_>) -> Option<Place>
 }
 
 fn help(built: &Target, loaded: &Loaded<'_>, folder: &RelPath, settings: &Settings) -> String {
-    let invocation = settings.invocation(&loaded.package, &built.member.path, &built.member.keys);
+    let invocation = settings.invocation(&loaded.package, &built.member.path, &built.member);
     let command = invocation.rendering(folder, &loaded.config);
     format!("run `{command}`, and have that folder applied instead")
 }

@@ -6,7 +6,7 @@ use crate::deploy::Plan;
 use crate::krm::{Form, Package};
 use crate::recipe::Recipe;
 use crate::rules::RuleSet;
-use crate::workspace::{Listener, Network, Settings, Target};
+use crate::workspace::{Listener, Member, Network, Settings, Target};
 
 /// Also tells `read` whether the objects have files that the user knows. `None` after an error finding.
 pub fn plan<T>(
@@ -15,7 +15,8 @@ pub fn plan<T>(
     listener: &mut dyn Listener,
     read: impl FnOnce(&Plan<'_>, Recipe, bool) -> T,
 ) -> anyhow::Result<Option<T>> {
-    let (mut root, mut target) = (path, Target::to_deploy(path, settings, None, Network::Off)?);
+    let mut target = Target::to_deploy(Member::at(path)?, settings, None, Network::Off)?;
+    let mut root = path;
     target.tell_skipped(listener);
     let mut has_files = target.built_as().is_none();
     if target.input.form == Form::Stream {
@@ -32,7 +33,7 @@ pub fn plan<T>(
     if analysis.outcome.has_failed() {
         return Ok(None);
     }
-    let mut invocation = settings.invocation(&loaded.package, root, &target.member.keys);
+    let mut invocation = settings.invocation(&loaded.package, root, &target.member);
     invocation.build = target.built_as().cloned();
     invocation.is_pending = analysis.outcome.has_fixes();
     let rendered = analysis.render_for_planning()?;

@@ -21,7 +21,7 @@ use crate::workspace::building::Sender;
 use crate::workspace::find::{self, Deployable};
 use crate::workspace::read::{label, relative};
 use crate::workspace::{
-    Analysis, Listener, Loaded, Member, Network, Rendered, Repository, Settings, Target, chart,
+    Analysis, Listener, Loaded, Member, Network, Rendered, Settings, Target, chart,
 };
 
 pub struct RenderRequest<'r> {
@@ -204,7 +204,11 @@ impl RenderRequest<'_> {
             warnings: edited.map(warning).collect(),
             title: (path != self.path).then(|| label(path)),
             summary: listener.summary(&analysis, transaction.counts(), base.as_deref()),
-            hint: self.hint(&loaded, &rendered, output.unwrap_or(path))?,
+            hint: self.hint(
+                (&loaded, &target.member.contexts),
+                &rendered,
+                output.unwrap_or(path),
+            )?,
             overlay: is_built_by_a_controller.then(|| target.member.clone()),
             transaction,
             _lock,
@@ -265,13 +269,16 @@ impl RenderRequest<'_> {
     /// How to deploy what is written to `root`.
     fn hint(
         &self,
-        source: &Loaded<'_>,
+        (source, contexts): (&Loaded<'_>, &[String]),
         rendered: &Rendered,
         root: &Path,
     ) -> anyhow::Result<Option<String>> {
-        let defaults =
-            Repository::around(root)?.member(root).map(|there| there.keys).unwrap_or_default();
-        let invocation = self.settings.invocation(&source.package, root, &defaults);
+        let mut there = Member::at(root).unwrap_or_default();
+        // An output that is not listed itself belongs to the cluster of its source.
+        if there.contexts.is_empty() && contexts.len() == 1 {
+            there.contexts = contexts.to_vec();
+        }
+        let invocation = self.settings.invocation(&source.package, root, &there);
         Ok(rendered
             .load()?
             .plan(None, |plan| Recipe::finding(plan, &invocation))

@@ -14,7 +14,7 @@ use crate::rules::RuleSet;
 use crate::store::{Lock, Transaction, WorkingCopy};
 use crate::workspace::read::relative;
 use crate::workspace::upstream::{self, Revisions};
-use crate::workspace::{Listener, Loaded, Member, Repository, Settings, Target, chart};
+use crate::workspace::{Listener, Loaded, Member, Settings, Target, chart};
 
 pub struct Updated {
     /// What to tell the user.
@@ -39,7 +39,7 @@ pub fn update(
     }
     let root = split_package_around(path);
     let _lock = Lock::take(&root)?;
-    let member = Repository::around(&root)?.member(&root)?;
+    let member = Member::at(&root)?;
     let copy = WorkingCopy::of(&root)?;
     let update = Update { copy: &copy.path(), member, settings, reference };
     let Some(news) = update.run(&relative(path, &root).unwrap_or_default(), listener)? else {

@@ -18,7 +18,7 @@ pub use self::unit::{Shape, Unit};
 use self::units::Skipped;
 pub use self::unread::Unread;
 use super::read::label_from_here;
-use super::repository::{Repository, git_root};
+use super::repository::{Member, Repository, git_root};
 use super::{Target, find, take_unreadable};
 use crate::finding::Severity;
 use crate::krm::InputError;
@@ -47,7 +47,7 @@ impl Scan {
             if path.is_dir() {
                 scan.add_policy_in(path)?;
             } else {
-                let member = Repository::around(path)?.member(path)?;
+                let member = Member::at(path)?;
                 scan.add_loose(Target::piped(member, Tolerance::RepeatedKeys)?, Path::new("."));
             }
         }

@@ -1,14 +1,20 @@
 //! The chart and the release of `gatefold apply --with helm`.
 
 use std::io::Write;
+use std::path::PathBuf;
 
 use tempfile::NamedTempFile;
 
-use super::args::Deployment;
 use super::connection::Connection;
-use super::console;
+use super::watcher::Watcher;
 use crate::deploy::{self, Release, ReleaseState};
-use crate::workspace::{self, Chart, Target};
+use crate::workspace::{self, Chart, Member, Settings, Target};
+
+pub struct HelmFlags<'h> {
+    pub name: &'h str,
+    pub namespace: Option<&'h str>,
+    pub values: &'h [PathBuf],
+}
 
 pub struct Released {
     pub target: Target,
@@ -17,42 +23,41 @@ pub struct Released {
     _reused_values: Option<NamedTempFile>,
 }
 
-/// Builds the chart as Helm will. `None` if the cluster could not be asked, which has then been said.
-pub fn build(
-    name: &str,
-    arguments: &Deployment,
+/// Builds the chart as Helm will.
+pub fn build<W: Watcher>(
+    member: Member,
+    helm: &HelmFlags<'_>,
+    settings: &Settings,
     is_offline: bool,
-    connection: &mut Connection<'_>,
-) -> anyhow::Result<Option<Released>> {
-    let (path, helm) = (&arguments.common.path, &arguments.helm);
-    let chart = Target::of_chart(path)?;
-    let namespace = (helm.namespace.clone())
+    connection: &mut Connection<W>,
+) -> anyhow::Result<Released> {
+    let chart = Target::of_chart(member)?;
+    let Member { path, values, .. } = &chart.member;
+    let namespace = (helm.namespace.map(str::to_owned))
         .or_else(|| std::env::var("HELM_NAMESPACE").ok().filter(|name| !name.is_empty()))
         .or_else(|| connection.destination.namespace());
     let mut release = Release {
-        name: name.to_owned(),
+        name: helm.name.to_owned(),
         namespace: namespace.unwrap_or_else(|| "default".to_owned()),
         chart: path.clone(),
-        values: if helm.values.is_empty() { &chart.member.values } else { &helm.values }.clone(),
+        values: if helm.values.is_empty() { values } else { helm.values }.to_vec(),
         may_look_up: workspace::may_look_up(path),
     };
     let state = match is_offline {
-        true => Some(ReleaseState::default()),
+        true => ReleaseState::default(),
         false => connection
             .session(None, async |session| deploy::release_state(session, &release).await)?,
     };
-    let Some(state) = state else { return Ok(None) };
     let mut reused = None;
     // As `helm upgrade` does when it is given none.
     if let Some(values) =
         state.values.as_ref().filter(|values| release.values.is_empty() && !values.is_null())
     {
-        console::say("taking the values of the release's last revision; give -f to replace them");
+        W::say("taking the values of the release's last revision; give -f to replace them");
         let file = reused.insert(NamedTempFile::with_prefix("values-of-the-release-")?);
         file.write_all(values.to_string().as_bytes())?;
         release.values.push(file.path().to_owned());
     }
-    let target =
-        chart.released(&Chart { release: &release, state: &state }, &arguments.common.settings)?;
-    Ok(Some(Released { target, release, _reused_values: reused }))
+    let target = chart.released(&Chart { release: &release, state: &state }, settings)?;
+    Ok(Released { target, release, _reused_values: reused })
 }
