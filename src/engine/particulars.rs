@@ -8,6 +8,8 @@ use std::cell::Cell;
 
 use serde_json::Value;
 
+use crate::krm::complete::TOKEN_VOLUME;
+
 thread_local!(static HAS_SEEN: Cell<bool> = const { Cell::new(false) });
 
 /// The name that stands above the fields of an admission request.
@@ -26,7 +28,7 @@ pub fn is_particular(parent: &str, key: &str, value: &Value) -> bool {
         }
         "spec" => matches!(key, "nodeName" | "hostname"),
         "volumes" | "volumeMounts" => {
-            key == "name" && value.as_str().is_some_and(|it| it.starts_with("kube-api-access-"))
+            key == "name" && value.as_str().is_some_and(|it| it.starts_with(TOKEN_VOLUME))
         }
         // A StatefulSet's claims, and a DaemonSet's node.
         "persistentVolumeClaim" => key == "claimName",

@@ -119,7 +119,7 @@ pub async fn audit(
     );
     let kinds = kinds.await?;
     let judge = async |objects: Vec<Value>, gaps: &mut Gaps| {
-        let judgements = on_all_cores(&objects, |it| policies.judge(it.clone(), surroundings));
+        let judgements = on_all_cores(&objects, |it| policies.judge(it, surroundings));
         let (mut offenders, mut found) = (Vec::new(), Vec::new());
         for (object, judgement) in objects.iter().zip(judgements) {
             audit.count(&LiveId::of(object), &judgement, gaps);

@@ -54,7 +54,7 @@ impl<'a> OwnObjects<'a> {
             let pod = (Class::of(object) == Class::Install).then(|| pod_of(&json)).flatten();
             let all = [(json, false)].into_iter().chain(pod.map(|pod| (pod, true)));
             let verdicts = all.map(|(json, is_of_pods)| {
-                let mut judgement = policies.judge(json, &surroundings);
+                let mut judgement = policies.judge(&json, &surroundings);
                 let depends = |constraint: &Object<'_>| {
                     policies
                         .constraints

@@ -25,7 +25,7 @@ pub fn self_denying<'a>(graph: &Graph<'a>, install: &Install<'a>) -> Vec<ObjectI
         (policies.exemptions, policies.versions) = (install.exemptions(), install.versions);
         policies.constraints.retain(|it| !it.depends_on_cluster());
         let is_denied = |object| {
-            !policies.judge(placed(object, ""), &Surroundings::default()).violations.is_empty()
+            !policies.judge(&placed(object, ""), &Surroundings::default()).violations.is_empty()
         };
         own.into_iter().any(is_denied).then_some(ix)
     };

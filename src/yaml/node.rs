@@ -191,8 +191,10 @@ impl<'t> Node<'t> {
     #[inline]
     fn is_named(self, name: &str) -> bool {
         if self.is_verbatim() {
+            let own = || self.tree.text.as_bytes()[self.range()].iter();
+            // Keys are short, so a loop beats a call.
             return self.range().len() == name.len()
-                && self.tree.text.as_bytes()[self.range()] == *name.as_bytes();
+                && own().zip(name.as_bytes()).all(|(a, b)| a == b);
         }
         self.text() == Some(name)
     }

@@ -109,7 +109,7 @@ fn judge(
         .filter(|it| around.synced.contains(live::text(&it["kind"])))
         .for_each(|it| surroundings.add_live(it));
     let messages = |object: &Value| {
-        let judgement = policies.judge(object.clone(), &surroundings);
+        let judgement = policies.judge(object, &surroundings);
         // Only CEL can fail here, on a parameter that is missing, and Gatekeeper then denies.
         let failures = judgement.unjudged.iter().map(|(_, why)| why.to_string());
         judgement.violations.iter().map(|it| it.message.to_string()).chain(failures).collect()

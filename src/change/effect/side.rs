@@ -92,7 +92,7 @@ impl<'a> Side<'a> {
 
     /// As if someone created the object.
     pub fn judge(&self, object: &Value, surroundings: &Surroundings<'_>) -> Judgement<'a> {
-        let mut judgement = self.policies.judge(object.clone(), surroundings);
+        let mut judgement = self.policies.judge(object, surroundings);
         let reads_user = |object: &Object<'_>| {
             self.policies.constraints.find(object).is_some_and(Constraint::reads_user)
         };

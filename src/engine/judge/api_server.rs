@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::assumption::Assumption;
+use super::constraint::Constraint;
 use super::judgement::Judgement;
 use super::policy_set::PolicySet;
 use super::review::Review;
@@ -62,11 +63,21 @@ impl<'a> PolicySet<'a> {
     ) -> Judgement<'a> {
         let mut judgement = Judgement { trace: Trace::new(self.explains), ..Judgement::default() };
         let subject = Subject(object);
-        if self.may_be_bound(subject) {
-            let route = Route::ApiServer {
-                is_reviewed: self.exemptions.is_reviewed(subject, home),
-                is_in_scope: self.exemptions.is_in_policy_scope(subject, home),
-            };
+        if !self.may_be_bound(subject) {
+            return judgement;
+        }
+        let scope @ [is_reviewed, is_in_scope] = [
+            self.exemptions.is_reviewed(subject, home),
+            self.exemptions.is_in_policy_scope(subject, home),
+        ];
+        let acts = |at: usize| {
+            let Constraint { actions, criteria, .. } = &self.constraints[at];
+            actions.at_api_server(criteria, subject, scope, assumption).is_some()
+        };
+        // Mostly the webhook says it all, and then no request has to be made up.
+        let candidates = || self.constraints.index().by_match.candidates(&[(subject, home)]);
+        if self.explains || candidates().into_iter().any(acts) {
+            let route = Route::ApiServer { is_reviewed, is_in_scope };
             let review = Review::of_creation(object.clone(), route, assumption);
             let review = self.with_namespace(review, home, surroundings);
             self.review(&review, surroundings, None, &mut judgement);

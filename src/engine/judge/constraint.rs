@@ -120,8 +120,7 @@ impl<'a> Constraint<'a> {
             Route::Direct => self.action,
             Route::Webhook => self.actions.at_webhook,
             Route::ApiServer { is_reviewed, is_in_scope } => {
-                let subject = self.actions.may_be_bound().then(|| review.subjects().next())??;
-                let assumption = &review.assumption;
+                let (subject, assumption) = (review.subjects().next()?, &review.assumption);
                 self.actions.at_api_server(
                     &self.criteria,
                     subject,

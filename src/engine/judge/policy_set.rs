@@ -131,7 +131,7 @@ impl<'a> PolicySet<'a> {
         self.expanded(gvk).iter().any(|gvk| constraint.criteria.selects_kind(gvk.group_kind()))
     }
 
-    pub fn judge(&self, object: Value, surroundings: &Surroundings<'_>) -> Judgement<'a> {
+    pub fn judge(&self, object: &Value, surroundings: &Surroundings<'_>) -> Judgement<'a> {
         agreed(self.versions, self.venue, |it| self.judge_under(it, object.clone(), surroundings))
     }
 
@@ -259,7 +259,8 @@ impl<'a> PolicySet<'a> {
         surroundings: &Surroundings<'_>,
     ) -> Result<Judgement<'a>, String> {
         if object.group_kind != ADMISSION_REVIEW {
-            return Ok(self.judge(placed(object, namespace), surroundings));
+            let judge = |it: &_| self.judge_under(it, placed(object, namespace), surroundings);
+            return Ok(agreed(self.versions, self.venue, judge));
         }
         let request = request_in(object.node)?;
         let name = request["namespace"].as_str().unwrap_or_default();

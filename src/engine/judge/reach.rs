@@ -26,15 +26,6 @@ impl<'r> Reach<'r> {
     ) -> Self {
         let mut reach = Self::OtherOperation;
         for &(subject, home) in subjects {
-            if !constraint.criteria.selects_kind(subject.gvk().group_kind()) {
-                reach = Self::PassedOver(MatchField::Kinds, subject, home);
-                continue;
-            }
-            if constraint.has_open_match() {
-                return Self::Unknown(Obstacle::Unsupported(
-                    "its match holds a placeholder".into(),
-                ));
-            }
             let at_api_server = matches!(review.route, Route::ApiServer { .. })
                 .then(|| constraint.criteria.for_admission_policy(subject));
             let is_run = !venue.has_requests()
@@ -45,6 +36,14 @@ impl<'r> Reach<'r> {
                     .is_none_or(|program| program.is_for(review.operation()));
             let criteria = at_api_server.as_ref().unwrap_or(&constraint.criteria);
             match criteria.passes_over(subject, home, review.source) {
+                Ok(Some(MatchField::Kinds)) => {
+                    reach = Self::PassedOver(MatchField::Kinds, subject, home)
+                }
+                _ if constraint.has_open_match() => {
+                    return Self::Unknown(Obstacle::Unsupported(
+                        "its match holds a placeholder".into(),
+                    ));
+                }
                 _ if !is_run => return Self::OtherOperation,
                 Ok(Some(field)) => reach = Self::PassedOver(field, subject, home),
                 Ok(None) => return Self::Matched,

@@ -19,4 +19,5 @@ pub use creation::{create, receive};
 pub use decoding::decode;
 pub use defaults::label_namespace;
 pub use fields::is_completed;
+pub use plugins::TOKEN_VOLUME;
 pub use strategy::store_namespace;

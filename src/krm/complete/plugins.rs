@@ -8,7 +8,7 @@ use super::json::{entries, fill, items, items_mut, push, set, text, within};
 use super::pod::{CONTAINER_LISTS, copy_account_name, copy_missing};
 
 const TOKEN_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
-const TOKEN_VOLUME: &str = "kube-api-access-";
+pub const TOKEN_VOLUME: &str = "kube-api-access-";
 
 /// In the API server's order. `object` is decoded.
 pub fn admit(object: &mut Value, cluster: &Cluster<'_>) {
