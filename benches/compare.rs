@@ -1,5 +1,6 @@
 //! Measures gatefold beside `yq`, a bare parse and kpt, and fails if a target is missed.
 //! `cargo bench` runs it; Mike Farah's `yq` and `kpt` must be on the PATH.
+//! `GATEFOLD` may name another build to measure.
 #![allow(
     clippy::print_stdout,
     clippy::unwrap_used,
@@ -15,9 +16,8 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::process::{Command, ExitCode};
 
-use measure::{Cost, measure_child, median, run_once, verdict};
+use measure::{Cost, GATEFOLD, measure_child, median, run_once, verdict};
 
-const GATEFOLD: &str = env!("CARGO_BIN_EXE_gatefold");
 const YQ_EDIT: &str = r#"(.items[] | select(.apiVersion == "constraints.gatekeeper.sh/v1beta1")) |=
     (.metadata.annotations["config.kubernetes.io/depends-on"] = "templates.gatekeeper.sh/ConstraintTemplate/" + (.kind | downcase))"#;
 
@@ -58,12 +58,12 @@ fn compare() -> ExitCode {
 
     // A shared machine's speed drifts within seconds. So the commands take turns, and the short ones
     // are averaged over as long a time as the 100 MB run takes.
-    let short_ones = [&[GATEFOLD][..], &[myself.to_str().unwrap(), "parse"]];
+    let short_ones = [&[GATEFOLD.as_str()][..], &[myself.to_str().unwrap(), "parse"]];
     let five_turns =
         || (0..5).map(|_| short_ones.map(|command| run_once(command, &ten, 0))).collect::<Vec<_>>();
     let round = |_| {
         let (before, large, after) =
-            (five_turns(), run_once(&[GATEFOLD], &hundred, 0), five_turns());
+            (five_turns(), run_once(&[GATEFOLD.as_str()], &hundred, 0), five_turns());
         let [ours, parse] =
             [0, 1].map(|at| mean(before.iter().chain(&after).map(|turn| turn[at]).collect()));
         [ours, parse, run_once(&["yq", YQ_EDIT], &ten, 0), large]
@@ -74,7 +74,8 @@ fn compare() -> ExitCode {
     let [ours, parse, yq, large] =
         std::array::from_fn(|at| median(names[at], rounds.iter().map(|round| round[at])));
     let small = save("small", generate::pairs(10));
-    let small = median("gatefold, 20 objects", (0..31).map(|_| run_once(&[GATEFOLD], &small, 0)));
+    let small =
+        median("gatefold, 20 objects", (0..31).map(|_| run_once(&[GATEFOLD.as_str()], &small, 0)));
 
     for (name, text, exit_code) in [
         ("20,000 constraints of one kind", generate::one_kind(20_000), 0),
@@ -85,12 +86,17 @@ fn compare() -> ExitCode {
     ] {
         let (name, input) =
             (format!("{name} ({:.1} MB)", text.len() as f64 / 1e6), save("shape", text));
-        median(&name, (0..3).map(|_| run_once(&[GATEFOLD], &input, exit_code)));
+        median(&name, (0..3).map(|_| run_once(&[GATEFOLD.as_str()], &input, exit_code)));
     }
     let second_run = |name: &str, text: String| {
-        let first = Command::new(GATEFOLD).stdin(File::open(save("shape", text)).unwrap()).output();
+        let first = Command::new(GATEFOLD.as_str())
+            .stdin(File::open(save("shape", text)).unwrap())
+            .output();
         let input = save("shape", String::from_utf8(first.unwrap().stdout).unwrap());
-        median(&format!("a second run, {name}"), (0..5).map(|_| run_once(&[GATEFOLD], &input, 0)))
+        median(
+            &format!("a second run, {name}"),
+            (0..5).map(|_| run_once(&[GATEFOLD.as_str()], &input, 0)),
+        )
     };
     second_run("10 MB", generate::pairs(pairs));
     let few = second_run("2,000 mutators and their webhook", generate::mutators(2_000));
@@ -104,11 +110,13 @@ fn compare() -> ExitCode {
     for command in ["check", "lint"] {
         median(
             &format!("gatefold {command}, 5,000 files"),
-            (0..3).map(|_| on_files(&[GATEFOLD, command])),
+            (0..3).map(|_| on_files(&[GATEFOLD.as_str(), command])),
         );
     }
-    let render =
-        median("gatefold render, 5,000 files", (0..3).map(|_| on_files(&[GATEFOLD, "render"])));
+    let render = median(
+        "gatefold render, 5,000 files",
+        (0..3).map(|_| on_files(&[GATEFOLD.as_str(), "render"])),
+    );
     let kpt = median(
         "kpt fn eval --exec cat, 5,000 files",
         (0..3).map(|_| on_files(&["kpt", "fn", "eval", "--exec", "cat"])),

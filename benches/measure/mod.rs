@@ -3,10 +3,15 @@
 use std::fs::File;
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
+use std::sync::LazyLock;
 use std::time::Instant;
 
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
+
+pub static GATEFOLD: LazyLock<String> = LazyLock::new(|| {
+    std::env::var("GATEFOLD").unwrap_or_else(|_| env!("CARGO_BIN_EXE_gatefold").to_owned())
+});
 
 #[derive(Clone, Copy)]
 pub struct Cost {
@@ -68,8 +73,10 @@ pub fn median(name: &str, runs: impl IntoIterator<Item = Cost>) -> Cost {
     cost
 }
 
-/// Prints each figure with its target, and whether that is met.
-pub fn verdict(targets: &[(&str, f64, &str, bool)]) -> ExitCode {
+/// What a figure is, the figure, its target, and whether that is met.
+pub type Target = (&'static str, f64, &'static str, bool);
+
+pub fn verdict(targets: &[Target]) -> ExitCode {
     for &(what, figure, target, is_met) in targets {
         println!("{figure:>7.3} {what} ({target}: {})", if is_met { "met" } else { "MISSED" });
     }
