@@ -67,7 +67,7 @@ fn every_key_is_documented_with_its_flag_and_choices() {
 #[test]
 fn the_readmes_first_command_splits_the_example() {
     let readme = doc("README.md");
-    let command = example::shell_blocks(&readme)[0]
+    let command = example::blocks(&readme, "sh")[0]
         .lines()
         .next()
         .unwrap()
@@ -85,4 +85,65 @@ fn the_examples_that_need_only_gatefold_work() {
     ["argocd", "argocd-plugin", "autopilot", "config-sync", "flux", "kubectl", "pre-commit"]
         .into_iter()
         .for_each(example::run);
+}
+
+#[test]
+fn each_promise_of_the_readme_names_tests_that_exist() {
+    let section = |path, heading| {
+        doc(path).split_once(heading).unwrap().1.split("\n## ").next().unwrap().to_owned()
+    };
+    let promises = section("README.md", "## What always holds").matches("\n- ").count();
+    let table = section("docs/architecture.md", "## What holds each promise");
+    let rows: Vec<_> = table.lines().filter(|line| line.contains(".rs: ")).collect();
+    assert_eq!(rows.len(), promises);
+    for name in rows.iter().flat_map(|row| row.split('`').skip(1).step_by(2)) {
+        let Some((file, test)) = name.split_once(": ") else { continue };
+        assert!(doc(&format!("tests/{file}")).contains(&format!("fn {test}(")), "{name}");
+    }
+}
+
+#[test]
+fn every_link_leads_to_a_file_and_a_heading() {
+    let scratch = Scratch::new();
+    ["docs", "examples"].iter().for_each(|it| scratch.copy_in(&repository().join(it), it));
+    let pages = scratch.names(".").into_iter().filter(|name| name.ends_with(".md"));
+    for page in pages.chain(["README.md", "CHANGELOG.md"].map(String::from)) {
+        let (text, file) = (doc(&page), repository().join(&page));
+        let links = text.split("](").skip(1).map(|rest| rest.split(')').next().unwrap());
+        for link in links.filter(|link| !link.starts_with("https://")) {
+            let (path, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if path.is_empty() { file.clone() } else { file.with_file_name(path) };
+            let has_anchor = |heading: &str| {
+                let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+                words.replace(|it: char| it != '-' && !it.is_alphanumeric(), "") == anchor
+            };
+            let text = fs::read_to_string(&target).unwrap_or_default();
+            let mut headings = text.lines().filter(|line| line.starts_with('#'));
+            assert!(
+                target.exists() && (anchor.is_empty() || headings.any(has_anchor)),
+                "{page}: {link}"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_help_of_each_command_has_its_own_flags_before_those_of_the_configuration() {
+    let help = function("", "--help").ok().stdout;
+    let listed = help.split_once("Commands:\n").unwrap().1.split("\n\n").next().unwrap();
+    let names = listed.lines().filter_map(|line| line.split_whitespace().next());
+    let shared = |help: &str| {
+        let section = help.split_once("\nConfiguration:\n").unwrap().1;
+        let flags = section.lines().filter(|line| line.trim_start().starts_with('-'));
+        Vec::from_iter(flags.map(|line| line.split_whitespace().next().unwrap().to_owned()))
+    };
+    let commands: Vec<_> = names.filter(|name| !["completions", "help"].contains(name)).collect();
+    assert!(commands.len() > 10, "{commands:?}");
+    for name in commands {
+        assert_eq!(
+            shared(&function("", &format!("{name} --help")).ok().stdout),
+            shared(&help),
+            "{name}"
+        );
+    }
 }

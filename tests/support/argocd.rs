@@ -55,7 +55,7 @@ impl ArgoCd {
         let patch =
             readme.split('`').find(|code| code.starts_with("kubectl -n argocd patch")).unwrap();
         cluster
-            .shell(&format!("cd examples/argocd\n{}\n{patch}", example::shell_blocks(&readme)[1]))
+            .shell(&format!("cd examples/argocd\n{}\n{patch}", example::blocks(&readme, "sh")[1]))
             .ok();
         cluster.shell("git init -q -b main repo; git -C repo config user.name test; git -C repo config user.email test@example.com; mkdir ../plugins ../tmp").ok();
 

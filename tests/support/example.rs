@@ -5,8 +5,9 @@ use std::fs;
 
 use super::{Scratch, repository};
 
-pub fn shell_blocks(markdown: &str) -> Vec<&str> {
-    markdown.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect()
+pub fn blocks<'m>(markdown: &'m str, language: &str) -> Vec<&'m str> {
+    let start = format!("```{language}\n");
+    markdown.split(&start).skip(1).map(|rest| rest.split("```").next().unwrap()).collect()
 }
 
 pub fn run(name: &str) {
@@ -14,7 +15,7 @@ pub fn run(name: &str) {
     scratch.copy_in(&repository().join("examples"), ".");
     let _ = fs::remove_dir_all(scratch.path(&format!("{name}/out")));
     let readme = scratch.read(&format!("{name}/README.md"));
-    let blocks = shell_blocks(&readme);
+    let blocks = blocks(&readme, "sh");
     let expected = repository().join("examples").join(name).join("expected.txt");
     for blocks in [&blocks[..], &blocks[blocks.len() - 1..]] {
         scratch.shell(&format!("cd {name}\n{}", blocks.concat())).ok();
