@@ -71,7 +71,7 @@ impl Target {
             return Ok(Vec::new());
         }
         let loaded = self.load(settings)?;
-        let graph = Graph::new(&loaded.package, &loaded.config);
+        let graph = loaded.graph();
         let entry_points = match graph.kustomizations.root() {
             _ if sender.is_kpt(&graph) => Vec::new(),
             Some(root) => vec![root],

@@ -72,7 +72,7 @@ impl<'i> Loaded<'i> {
     }
 
     pub fn refuse_lost_objects(&self) -> Result<(), InputError> {
-        let graph = Graph::new(&self.package, &self.config);
+        let graph = self.graph();
         let mut lost = graph.with_role(Role::Incomplete).filter(|(ix, _)| {
             graph.loses_an_object(*ix) && !graph.ignores(*ix, RuleId::ObjectType)
         });

@@ -11,7 +11,6 @@ use super::pair::Pair;
 use super::parts::{self, Part, Reach, below};
 use crate::change::effect::{Sample, Scope};
 use crate::change::{Review, Revision};
-use crate::graph::Graph;
 use crate::live::LiveId;
 use crate::workspace::{Loaded, Member, Repository, Settings, Target, label};
 use crate::yaml::Tolerance;
@@ -184,7 +183,7 @@ fn paired([mut then, now]: [Vec<Part>; 2], settings: &Settings) -> Vec<[Option<P
         let Some(loaded) = part.target.as_ref().ok().and_then(|it| it.load(settings).ok()) else {
             return BTreeSet::new();
         };
-        let graph = Graph::new(&loaded.package, &loaded.config);
+        let graph = loaded.graph();
         graph.deployed().map(|(ix, _)| Revision::id_of(&graph, ix)).collect()
     };
     let mut gone: Vec<_> = then.into_iter().map(|part| (ids(&part), part)).collect();

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use super::changed::{self, Bases};
 use super::order;
 use crate::finding::{Finding, RuleId, Severity};
-use crate::graph::{Graph, Role};
+use crate::graph::Role;
 use crate::krm::{InputError, RelPath};
 use crate::recipe::Build;
 use crate::rules::{Concern, Context, RuleSet};
@@ -112,8 +112,7 @@ fn build_all(target: &mut Target, settings: &Settings) -> anyhow::Result<Vec<Bui
             }
             Err(failure) => {
                 let loaded = target.load(settings)?;
-                let is_empty =
-                    Graph::new(&loaded.package, &loaded.config).deployed().next().is_none();
+                let is_empty = loaded.graph().deployed().next().is_none();
                 let is_fatal =
                     is_empty || job.is_chart() || (folder.is_root() && failure.is_refusal());
                 target.input.unbuilt.push(failure.of(job.file.clone(), is_fatal));

@@ -330,7 +330,7 @@ fn lock(path: &Path, output: Option<&Path>) -> anyhow::Result<Option<Lock>> {
 /// so it holds only what is deployed, and the rest is named.
 fn as_stream(rendered: &Rendered, listener: &mut dyn RenderListener) -> anyhow::Result<()> {
     let loaded = rendered.load()?;
-    let graph = Graph::new(&loaded.package, &loaded.config);
+    let graph = loaded.graph();
     refuse_unbuilt(&loaded, &graph, listener)?;
     let mut objects = graph.in_order();
     objects.sort_by_key(|&ix| graph.stage(ix));
