@@ -1,10 +1,11 @@
 //! Which packages a PATH stands for, and the cluster that each belongs to.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::bail;
 use indexmap::{IndexMap, IndexSet};
 
+use crate::cluster::Destination;
 use crate::finding::listing;
 use crate::workspace::{Member, Repository, package_name};
 
@@ -53,13 +54,19 @@ impl Fleet<Member> {
     }
 
     /// Fails if `flag`, which names the owner of a package's objects, would name two in one cluster.
-    pub fn refuse_to_share(&self, flag: &str) -> anyhow::Result<()> {
+    pub fn refuse_to_share(&self, flag: &str, kubeconfig: Option<&PathBuf>) -> anyhow::Result<()> {
         let Self::Several(all) = self else { return Ok(()) };
         let mut seen = IndexMap::new();
         for (member, Place { context, .. }) in all {
-            if let Some(other) = seen.insert(context, &member.path) {
+            let cluster = Destination::address(kubeconfig, context).ok_or(context);
+            if let Some((other, its_context)) = seen.insert(cluster, (&member.path, context)) {
+                let shared = if its_context == context {
+                    context.clone()
+                } else {
+                    format!("the server of the contexts {its_context} and {context}")
+                };
                 bail!(
-                    "{} and {} both belong to {context}, and under one {flag} each would prune the other; name one of them",
+                    "{} and {} both belong to {shared}, and under one {flag} each would prune the other; name one of them",
                     package_name(other),
                     package_name(&member.path)
                 );
