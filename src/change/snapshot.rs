@@ -44,6 +44,8 @@ pub enum Lag {
     Removal,
     #[strum(to_string = "Gatekeeper has synced its data")]
     Sync,
+    #[strum(to_string = "the Gatekeeper pods that cannot be listed have reported")]
+    Report,
 }
 
 impl Lag {
@@ -51,7 +53,7 @@ impl Lag {
     pub const fn length(self) -> Duration {
         Duration::from_secs(match self {
             Self::Config | Self::AdmissionPolicy => 2,
-            Self::Schema | Self::Removal => 3,
+            Self::Schema | Self::Removal | Self::Report => 3,
             Self::Sync => 6,
         })
     }

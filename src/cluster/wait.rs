@@ -84,10 +84,15 @@ impl<'w> Waiter<'w> {
         Self { session, namespace, roster: RefCell::default(), roster_time: RefCell::default() }
     }
 
+    /// Whether the last look showed a pod that has to report on templates.
+    pub fn sees_pods(&self) -> bool {
+        self.roster.borrow().pods.iter().any(|pod| pod.duties.cover(Class::Template))
+    }
+
     /// Where pods cannot be listed, the templates name them. By the time that constraints have been
     /// admitted, more pods may have reported there than when the templates were waited for.
     pub async fn learn_pods_anew(&self) {
-        if self.roster.borrow().pods.is_empty() {
+        if !self.sees_pods() {
             let templates = self.session.list(&ApiKind::templates(), Selection::default()).await;
             let mut roster = self.roster.borrow_mut();
             templates.iter().flatten().for_each(|template| roster.learn(&Reports::of(template)));

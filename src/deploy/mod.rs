@@ -23,6 +23,7 @@ mod steps;
 mod substitution;
 mod under_controller;
 mod versions;
+mod wait;
 mod waves;
 mod workloads;
 
@@ -35,8 +36,9 @@ pub use plan::{Inventory, Plan};
 pub use proof::{Enforcement, enforcement};
 pub use refusal::Refusal;
 pub use release::{Release, ReleaseState, csv_field};
-pub use run::{deploy, wait_for_templates};
+pub use run::deploy;
 pub use steps::{DeployStep, Options, Origin};
 pub use versions::Gatekeepers;
+pub use wait::wait_for_templates;
 #[cfg(test)]
 pub use {execute::Decide, run::deploy_by};

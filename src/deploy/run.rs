@@ -10,37 +10,21 @@ use tokio::time::{sleep, timeout};
 
 use super::execute::{Decide, Execution, History, timestamp};
 use super::item::Items;
-use super::observe::may_have_new_schema;
 use super::other_runs::HEARTBEAT_INTERVAL;
 use super::owner::Owner;
 use super::preflight::{self, Checked};
 use super::proof::{self, Claim};
 use super::prune::Leftovers;
 use super::{DeployStep, Failure, Options, Plan, workloads};
+use crate::change;
 use crate::change::trial::HEARTBEAT;
-use crate::change::{self, Lag, Waiting};
-use crate::cluster::{Awaited, Event, Session, Waiter, fields};
-use crate::gatekeeper::Class;
-use crate::live::{ApiKind, LiveId, same};
+use crate::cluster::{Event, Session, Waiter, fields};
+use crate::live::{LiveId, same};
 
 /// How often a run starts again because someone else wrote what it was about to change.
 const MOST_ATTEMPTS: usize = 6;
 /// How long a webhook gets to answer, unless this run has installed it.
 const WEBHOOK_PATIENCE: Duration = Duration::from_secs(3);
-
-pub async fn wait_for_templates(session: &Session<'_>, plan: &Plan<'_>) -> Result<(), Failure> {
-    let templates = plan.sent_of(Class::Template).map(|ix| &plan.graph.package[ix]);
-    let ids = templates.map(|it| ApiKind::new(it.api_version, it.kind()).named(None, it.name));
-    let awaited: Vec<_> = ids.map(|id| Awaited::new(&id, None)).collect();
-    session.tell(Event::Step(&DeployStep::Await(Class::Template, awaited.len())));
-    let waiter = Waiter::new(session, plan.gatekeeper_namespace());
-    let live = waiter.wait(Waiting::For(Class::Template), &awaited).await?;
-    if live.iter().any(|template| may_have_new_schema(session, template)) {
-        session.tell(Event::WaitingOut(Lag::Schema));
-        sleep(Lag::Schema.length()).await;
-    }
-    Ok(())
-}
 
 /// The first of `interruptions` ends the deploy safely, and the second at once.
 pub async fn deploy(

@@ -220,8 +220,7 @@ fn the_printed_commands_work_as_printed() {
     cluster.write("a,b/pinned.yaml", pinned);
     let said = cluster.run("gatefold render a,b --applier kubectl").ok().stdout;
     let by_hand = said.trim_end().rsplit('`').nth(1).unwrap();
-    // A pod that has not reported yet may deny the last step once.
-    cluster.until("the commands by hand work", || cluster.shell(by_hand).code == 0);
+    cluster.shell(by_hand).ok();
     assert_eq!(cluster.constraints(), ["owner", "pinned"]);
 
     let patch = "patches: [{target: {kind: Limits}, patch: '- {op: add, path: /spec/enforcementAction, value: warn}'}]";

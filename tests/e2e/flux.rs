@@ -22,8 +22,7 @@ fn a_dry_run_of_each_stage_passes_only_after_the_split() {
     cluster.apply(&pre).ok();
     cluster.dry_run(&post).exits(1);
     cluster.run("gatefold wait .").ok();
-    // As Flux does at its retry interval, for a pod that had not reported yet.
-    cluster.until("the dry run of post passes", || cluster.dry_run(&post).code == 0);
+    cluster.dry_run(&post).ok();
     cluster.apply(&post).ok();
     assert_eq!(cluster.constraints(), ["owner"]);
 }
@@ -122,7 +121,7 @@ fn flux_builds_each_stage_and_its_diff_of_post_passes_only_after_pre() {
     flux("diff", "pre", "").exits(1).says("ConstraintTemplate/labels created");
     cluster.pipe(pre.stdout, as_flux).ok();
     cluster.run("gatefold wait .").ok();
-    cluster.until("the diff of post works", || flux("diff", "post", "").code == 1);
+    flux("diff", "post", "").exits(1);
     cluster.pipe(post.stdout, as_flux).ok();
     cluster.pipe(governed.stdout, as_flux).ok();
     for stage in ["pre", "post", "governed"] {

@@ -118,6 +118,15 @@ fn a_ready_pod_is_waited_for_and_an_evicted_one_is_not() {
 }
 
 #[test]
+fn after_wait_no_pod_denies_a_constraint_though_none_can_be_listed() {
+    // Each pod comes later than `wait` would give it without asking.
+    let cluster = Cluster::with_stand_in("--lag 5");
+    cluster.write("p/template.yaml", Key.template());
+    cluster.shell("kubectl apply --server-side -f p; gatefold wait p").ok();
+    cluster.dry_run(&Key.constraint("team")).ok();
+}
+
+#[test]
 fn under_kpt_policy_waits_for_what_it_depends_on() {
     let cluster = Cluster::with_gatekeeper().deploying(With::Kpt, &Key.template());
     let waiting = depending(&Key.constraint("team"), "/namespaces/shop/Pod/provider");
