@@ -31,7 +31,7 @@ pub use diff::{Diff, diff};
 pub use failure::Failure;
 pub use omission::Omission;
 pub use other_runs::trials;
-pub use owner::release_state;
+pub use owner::{Turns, release_state};
 pub use plan::{Inventory, Plan};
 pub use proof::{Enforcement, enforcement};
 pub use refusal::Refusal;

@@ -9,7 +9,7 @@ use super::planning::{Deployment, Purpose};
 use super::rounds::Outcomes;
 use super::watcher::Watcher;
 use crate::cluster::Session;
-use crate::deploy;
+use crate::deploy::{self, Turns};
 use crate::gatekeeper::Class;
 use crate::workspace::{Network, Settings, Target};
 
@@ -33,7 +33,10 @@ pub fn apply(
 ) -> anyhow::Result<Outcomes<Standing>> {
     let purpose = if is_dry_run { Purpose::DryRun } else { Purpose::Deploy };
     let mut interruptions = Interruptions::default();
-    deployment.fleet()?.in_order(watcher, |member, context| {
+    let fleet = deployment.fleet()?;
+    let mut turns = matches!(fleet, Fleet::Several(_)).then(Turns::default);
+    fleet.in_order(watcher, |member, context| {
+        let name = context.clone().unwrap_or_default();
         let connection = &mut Connection::new(&deployment.access, context, watcher);
         deployment.with_plan(member, purpose, connection, |plan, options, connection| {
             if is_dry_run {
@@ -42,7 +45,11 @@ pub fn apply(
             }
             watcher.omissions(plan);
             connection.session(options.release.as_ref(), async |session| {
-                deploy::deploy(session, plan, options, interruptions.stream()).await?;
+                let deploy = deploy::deploy(session, plan, options, interruptions.stream());
+                match &mut turns {
+                    Some(turns) => turns.take(&name, session, options, deploy).await?,
+                    None => deploy.await?,
+                }
                 Ok(Standing::Deployed)
             })
         })

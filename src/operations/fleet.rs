@@ -1,11 +1,10 @@
 //! Which packages a PATH stands for, and the cluster that each belongs to.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::bail;
 use indexmap::{IndexMap, IndexSet};
 
-use crate::cluster::Destination;
 use crate::finding::listing;
 use crate::workspace::{Member, Repository, package_name};
 
@@ -53,20 +52,14 @@ impl Fleet<Member> {
         Ok(Self::Several(placed.collect()))
     }
 
-    /// Fails if `flag`, which names the owner of a package's objects, would name two in one cluster.
-    pub fn refuse_to_share(&self, flag: &str, kubeconfig: Option<&PathBuf>) -> anyhow::Result<()> {
+    /// Fails if `flag`, which names the owner of a package's objects, would name two in one context.
+    pub fn refuse_to_share(&self, flag: &str) -> anyhow::Result<()> {
         let Self::Several(all) = self else { return Ok(()) };
         let mut seen = IndexMap::new();
         for (member, Place { context, .. }) in all {
-            let cluster = Destination::address(kubeconfig, context).ok_or(context);
-            if let Some((other, its_context)) = seen.insert(cluster, (&member.path, context)) {
-                let shared = if its_context == context {
-                    context.clone()
-                } else {
-                    format!("the server of the contexts {its_context} and {context}")
-                };
+            if let Some(other) = seen.insert(context, &member.path) {
                 bail!(
-                    "{} and {} both belong to {shared}, and under one {flag} each would prune the other; name one of them",
+                    "{} and {} both belong to {context}, and under one {flag} each would prune the other; name one of them",
                     package_name(other),
                     package_name(&member.path)
                 );

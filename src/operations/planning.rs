@@ -57,7 +57,7 @@ impl Deployment<'_> {
     pub(super) fn fleet(&self) -> anyhow::Result<Fleet<Member>> {
         let fleet = Fleet::at(self.path, self.access.context.as_deref())?;
         for (flag, name) in [("--set", self.set), ("--release", self.release)] {
-            name.map_or(Ok(()), |_| fleet.refuse_to_share(flag, self.access.kubeconfig.as_ref()))?;
+            name.map_or(Ok(()), |_| fleet.refuse_to_share(flag))?;
         }
         Ok(fleet)
     }

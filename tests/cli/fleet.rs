@@ -109,13 +109,9 @@ fn one_package_may_be_listed_for_several_clusters_each_with_its_own_keys() {
 }
 
 #[test]
-fn two_contexts_of_one_server_do_not_share_a_set() {
-    let (prod, staging) = (empty(), empty());
-    let apply = "gatefold apply . --set s --prune";
-    let aliased = fleet(&[("prod", &prod), ("staging", &staging), ("admin", &prod)]);
-    aliased.run(apply).exits(2).says("the server of the contexts prod and admin");
-    assert!(prod.requests().is_empty() && staging.requests().is_empty());
-    fleet(&[("prod", &prod), ("staging", &staging)]).run(&format!("{apply} --dry-run")).ok();
+fn two_contexts_of_one_address_may_be_two_clusters() {
+    let proxy = empty();
+    fleet(&[("prod", &proxy), ("staging", &proxy)]).run("gatefold apply . --set s --dry-run").ok();
 }
 
 #[test]

@@ -55,3 +55,28 @@ fn each_package_is_compared_with_its_own_cluster_deployed_in_order_and_audited()
         .says("not started");
     assert_eq!(prod.get("needlabel team")[0]["spec"]["parameters"]["key"], "team");
 }
+
+#[test]
+fn one_cluster_at_two_addresses_is_not_given_two_packages_under_one_record() {
+    let mut cluster = Cluster::empty();
+    cluster.start_relay("");
+    let listing = |name| format!("[[package]]\npath = '{name}'\ncontext = '{name}'\n");
+    cluster.write("gatefold.toml", listing("test") + &listing("relay"));
+    for name in ["test", "relay"] {
+        // With an object in common, either would pass for the set's own package.
+        let objects = stream(&[&config_map(name), &config_map("common")]);
+        cluster.write(&format!("{name}/templates/notes.yaml"), objects);
+    }
+    let is_refused = |flags: &str| {
+        let run = cluster.run(&format!("gatefold apply . {flags}")).exits(1);
+        run.says("by the context test, so relay is the same cluster");
+        let live = cluster.live("configmaps");
+        assert!(live.contains(&"test".into()) && !live.contains(&"relay".into()), "{live:?}");
+    };
+    is_refused("--set s --prune");
+    cluster.run("kubectl delete configmaps --all").ok();
+    for name in ["test", "relay"] {
+        cluster.write(&format!("{name}/Chart.yaml"), "apiVersion: v2\nname: c\nversion: 1.0.0\n");
+    }
+    is_refused("--with helm --release r");
+}

@@ -50,12 +50,6 @@ impl Destination {
         Self { file, context, chosen }
     }
 
-    /// Where `context` leads, without opening anything. What is wrong with it is for `new` to say.
-    pub fn address(file: Option<&PathBuf>, context: &str) -> Option<Uri> {
-        let (cluster, ..) = of_context(&Kubeconfig::merged(file).ok()?, context).ok()?;
-        server(&cluster.server).ok()
-    }
-
     /// The namespace of the context, if it has one.
     pub fn namespace(&self) -> Option<String> {
         self.chosen.as_ref().ok()?.namespace.clone()

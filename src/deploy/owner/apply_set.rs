@@ -34,7 +34,7 @@ fn digest(text: &str) -> String {
     BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(text))
 }
 
-fn parent(session: &Session<'_>, name: &str) -> LiveId {
+pub(super) fn parent(session: &Session<'_>, name: &str) -> LiveId {
     ApiKind::new("v1", "ConfigMap").named(Some(session.api.default_namespace()), name)
 }
 

@@ -8,6 +8,7 @@ mod helm;
 mod inventory;
 mod kpt;
 mod release;
+mod turns;
 
 use async_trait::async_trait;
 use serde_json::Value;
@@ -15,6 +16,7 @@ use serde_json::Value;
 pub use apply_set::is_set_live;
 pub use duties::{Owner, Remarks};
 pub use helm::release_state;
+pub use turns::Turns;
 
 use super::item::Items;
 use super::{Failure, Options, Plan};
