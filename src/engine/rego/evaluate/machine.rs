@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use super::context::{Context, Mock};
+use crate::engine::obstacle::Obstacle;
 use crate::engine::rego::budget::{Budget, Halt, Halting};
 use crate::engine::rego::plan::steps::{Operand, Override, Pattern, Plan, Reference, Root, Step};
 use crate::engine::rego::tree::{Collection, Span};
@@ -57,9 +58,11 @@ impl<'p> Machine<'p> {
                     let result = self.call_with(*callable, arguments, base)?;
                     self.push(result)
                 }
-                Step::Collect(kind, body, head, at) => {
-                    let collection = self.collect(*kind, body, head, *at, base)?;
-                    self.push(Some(collection))
+                Step::Collect(kind, body, head, at, may_be_skipped) => {
+                    match self.collect(*kind, body, head, *at, base) {
+                        Err(halt) if *may_be_skipped => return Err(halt.if_it_is_reached().into()),
+                        collection => self.push(Some(collection?)),
+                    }
                 }
                 Step::Match(Pattern::Equal(one), other) => {
                     let value = self.value(other, base)?;
@@ -177,6 +180,10 @@ impl<'p> Machine<'p> {
         let mut context = self.context.inner();
         for each in overrides {
             match each {
+                Override::Input(path, _) if path.len() > 1 && path[0] == "parameters".into() => {
+                    let reason = "it has `with` inside `input.parameters`, which OPA does not take back after the statement";
+                    return Err(Obstacle::Unsupported(reason.to_owned()).into());
+                }
                 Override::Input(path, value) => {
                     let value = self.owned(value, base)?;
                     context.input = Value::replaced(Some(&context.input), path, &value);

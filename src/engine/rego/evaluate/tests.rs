@@ -27,6 +27,17 @@ fn holds(body: &str) -> Result<bool, Obstacle> {
     Ok(!run_for(TIME, &format!("violation[{{\"msg\": \"x\"}}] {{ {body} }}"), "{}")?.is_empty())
 }
 
+#[test]
+fn what_depends_on_the_inside_of_opa_is_not_judged() {
+    let conflict = "{1: n | n := [1, 2][_]}";
+    let with = "input with input.parameters.n as 1".to_owned();
+    for body in [with, format!("{conflict} == input.a"), format!("not input.a = {conflict}")] {
+        assert!(matches!(holds(&body), Err(Obstacle::Unsupported(_))), "{body}");
+    }
+    assert_eq!(holds(&format!("all = {conflict}")), Ok(true));
+    assert_eq!(holds("input with input.parameters as 1"), Ok(true));
+}
+
 /// The end-to-end suite holds the real OPA to the same file.
 #[test]
 fn each_case_gives_the_messages_that_opa_gives() {

@@ -1,8 +1,10 @@
 //! Which variables have a value at one point of a body, and where on the stack.
 
-use foldhash::HashMap;
+use std::rc::Rc;
 
-use super::goals::{Mention, Part};
+use foldhash::{HashMap, HashSet};
+
+use super::goals::{Mention, Part, unfolded};
 use super::steps::{Operand, Pattern, Slot, Step};
 use crate::engine::rego::tree::Var;
 use crate::engine::rego::value::Value;
@@ -16,6 +18,10 @@ pub struct Bindings {
     /// In the order of binding.
     trail: Vec<Var>,
     height: usize,
+    /// The variables that hold the result of a comprehension.
+    pub collected: HashSet<Var>,
+    /// Those whose safety OPA does not check in the unit at hand.
+    pub overlooked: Rc<HashSet<Var>>,
 }
 
 #[derive(Clone, Copy)]
@@ -115,10 +121,7 @@ impl Bindings {
             let (mut stuck, mut first, count) = (Vec::new(), None, open.len());
             for (left, right) in std::mem::take(&mut open) {
                 match (self.operand(left), self.operand(right)) {
-                    // OPA binds nothing where two literals plainly differ.
-                    (Err(unbound), _) | (_, Err(unbound))
-                        if cannot_match(left, right) || cannot_match(right, left) =>
-                    {
+                    (Err(unbound), _) | (_, Err(unbound)) if self.binds_nothing(left, right) => {
                         return Err(unbound);
                     }
                     (_, Ok(value)) => self.assign(left, value, steps)?,
@@ -163,14 +166,45 @@ impl Bindings {
             _ => None,
         }
     }
+
+    /// OPA binds no variable where two literals plainly differ, nor an object's from a comprehension.
+    fn binds_nothing(&self, left: &Part, right: &Part) -> bool {
+        let is_open = |part| self.operand(part).is_err();
+        if !is_open(left) && !is_open(right) {
+            return false;
+        }
+        let [one, other] = [left, right].map(|side| side.constant().and_then(unfolded));
+        match (one.as_ref().unwrap_or(left), other.as_ref().unwrap_or(right)) {
+            (Operand::Object(_), Operand::Local(it)) => {
+                let is_needed = |var| !self.has(var) && !self.overlooked.contains(&var);
+                self.collected.contains(&it.var) && left.find(&|it| is_needed(it.var)).is_some()
+            }
+            (Operand::Local(_), _) | (_, Operand::Local(_)) => false,
+            (Operand::Array(left), Operand::Array(right)) if left.len() == right.len() => {
+                left.iter().zip(right).any(|(left, right)| self.binds_nothing(left, right))
+            }
+            (Operand::Object(left), Operand::Object(right)) if left.len() == right.len() => {
+                let (left, right) = (left.as_chunks::<2>().0, right.as_chunks::<2>().0);
+                let is_stray = |[key, value]: &[Part; 2], others| {
+                    self.operand(value).is_err() && under(key, others).is_none()
+                };
+                left.iter().any(|field| is_stray(field, right))
+                    || right.iter().any(|field| is_stray(field, left))
+                    || left.iter().any(|[key, left]| {
+                        under(key, right).is_some_and(|right| self.binds_nothing(left, right))
+                    })
+            }
+            _ => true,
+        }
+    }
 }
 
-/// Whether an array is set against a literal that is no array of its length.
-fn cannot_match(array: &Part, other: &Part) -> bool {
-    match (array, other) {
-        (Operand::Array(one), Operand::Array(other)) => one.len() != other.len(),
-        (Operand::Array(one), Operand::Constant(Value::Array(other))) => one.len() != other.len(),
-        (Operand::Array(_), other) => !matches!(other, Operand::Local(_)),
-        _ => false,
-    }
+/// The value of the field that may have this key. Two computed keys are taken to be written alike.
+fn under<'p>(key: &Part, fields: &'p [[Part; 2]]) -> Option<&'p Part> {
+    let is_same = |other: &Part| match (key, other) {
+        (Operand::Constant(one), Operand::Constant(other)) => one == other,
+        (Operand::Constant(_), _) | (_, Operand::Constant(_)) => false,
+        _ => true,
+    };
+    fields.iter().find(|[other, _]| is_same(other)).map(|[_, value]| value)
 }

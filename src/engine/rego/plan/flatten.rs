@@ -86,15 +86,16 @@ impl<'f> Flattener<'f> {
         let (mut before, mut own) = (Vec::new(), Vec::new());
         match &statement.form {
             Form::Assign(left, right) | Form::Unify(left, right) => {
+                let is_test = ![left, right].iter().any(|side| matches!(side.kind, Kind::Var(_)));
                 let [left, right] =
-                    [left, right].map(|side| self.side(side, &mut before, &mut own));
+                    [left, right].map(|side| self.side(side, is_test, &mut before, &mut own));
                 own.push(Goal::Unify(left, right));
             }
             Form::Test(term @ Term { kind: Kind::Call(callee, arguments), .. }) => {
                 self.whole_call(term.span, callee, arguments, &mut before, &mut own);
             }
             Form::Test(term) => {
-                let part = self.side(term, &mut before, &mut own);
+                let part = self.side(term, false, &mut before, &mut own);
                 own.push(Goal::Test(part));
             }
             Form::Each(patterns, collection) => {
@@ -143,7 +144,7 @@ impl<'f> Flattener<'f> {
         let name = if let Callee::Builtin(builtin) = callee { builtin.name } else { "" };
         let mut parts = match (name, arguments) {
             ("assign" | "eq" | "equal", [_, _]) => {
-                arguments.iter().map(|side| self.side(side, before, own)).collect()
+                arguments.iter().map(|side| self.side(side, true, before, own)).collect()
             }
             _ => self.parts(arguments, before),
         };
@@ -203,10 +204,21 @@ impl<'f> Flattener<'f> {
     }
 
     /// A reference that is a whole side of a statement stays in it.
-    fn side(&mut self, term: &Term, before: &mut Vec<Goal>, own: &mut Vec<Goal>) -> Part {
+    fn side(
+        &mut self,
+        term: &Term,
+        is_test: bool,
+        before: &mut Vec<Goal>,
+        own: &mut Vec<Goal>,
+    ) -> Part {
         let part = self.part(term, before);
         if matches!(term.kind, Kind::Ref(..) | Kind::Data(_) | Kind::Input) {
             own.extend(before.pop());
+        } else if matches!(term.kind, Kind::Comprehension(..))
+            && let Some([Goal::Collect(_, _, body, _)]) =
+                self.body.units.last_mut().map(|unit| &mut unit.goals[..])
+        {
+            body.may_be_skipped = is_test;
         }
         part
     }
@@ -221,7 +233,12 @@ impl<'f> Flattener<'f> {
             Kind::Scalar(value) => return Operand::Constant(value.clone()),
             Kind::Array(items) => return folded(Operand::Array(self.parts(items, goals))),
             Kind::Set(members) => return folded(Operand::Set(self.parts(members, goals))),
-            Kind::Object(parts) => return folded(Operand::Object(self.parts(parts, goals))),
+            Kind::Object(parts) => {
+                let mut parts = self.parts(parts, goals);
+                // Where two keys turn out the same, OPA keeps the computed one.
+                parts.as_chunks_mut::<2>().0.sort_by_key(|[key, _]| key.constant().is_none());
+                return folded(Operand::Object(parts));
+            }
             &Kind::Var(var) => {
                 self.body.own.push(Mention { var, at: term.span });
                 var

@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use super::steps::{Callable, NodeId, Operand, Override, Root};
 use crate::engine::rego::tree::{Collection, Span, Var};
+use crate::engine::rego::value::Value;
 
 /// One use of a variable: the author's own, or one that holds the value of a term.
 #[derive(Clone, Copy)]
@@ -13,6 +14,18 @@ pub struct Mention {
 }
 
 pub type Part = Operand<Mention>;
+
+impl Part {
+    pub fn find(&self, is_wanted: &dyn Fn(&Mention) -> bool) -> Option<Mention> {
+        match self {
+            Self::Constant(_) => None,
+            Self::Local(mention) => is_wanted(mention).then_some(*mention),
+            Self::Array(parts) | Self::Set(parts) | Self::Object(parts) => {
+                parts.iter().find_map(|part| part.find(is_wanted))
+            }
+        }
+    }
+}
 
 /// Where a goal has a [`Var`], that gets its result.
 pub enum Goal {
@@ -30,6 +43,20 @@ pub enum Goal {
     Print(Vec<Body>),
     /// A call of a function that there is none of. Only an argument of `print` gets so far.
     Fail,
+}
+
+impl Goal {
+    /// Whether one of its keys, arguments or sides holds such a variable.
+    pub fn takes(&self, is_wanted: &dyn Fn(&Mention) -> bool) -> bool {
+        let holds = |part: &Part| part.find(is_wanted).is_some();
+        match self {
+            Self::Read(.., parts) | Self::Call(.., parts) => parts.iter().any(holds),
+            Self::Walk(_, part) | Self::Test(part) => holds(part),
+            Self::Unify(left, right) => holds(left) || holds(right),
+            Self::Not(goals) => goals.iter().any(|goal| goal.takes(is_wanted)),
+            _ => false,
+        }
+    }
 }
 
 /// Goals that run together. It is what OPA moves as one when it orders a body.
@@ -53,6 +80,8 @@ pub struct Body {
     pub own: Vec<Mention>,
     /// Those that its closures use.
     pub inner: Vec<Mention>,
+    /// Whether it is a comprehension that OPA runs only if what it is compared with is of its type.
+    pub may_be_skipped: bool,
 }
 
 pub type Closure = Box<Body>;
@@ -67,4 +96,17 @@ impl Body {
     pub fn mentions(&self) -> impl Iterator<Item = &Mention> {
         self.own.iter().chain(&self.inner)
     }
+}
+
+/// A constant collection as the literal that it was.
+pub fn unfolded(value: &Value) -> Option<Part> {
+    let constant = |value: &Value| Operand::Constant(value.clone());
+    Some(match value {
+        Value::Array(items) => Operand::Array(items.iter().map(constant).collect()),
+        Value::Set(members) => Operand::Set(members.iter().map(constant).collect()),
+        Value::Object(fields) => Operand::Object(
+            fields.iter().flat_map(|(key, value)| [key, value]).map(constant).collect(),
+        ),
+        _ => return None,
+    })
 }

@@ -2,17 +2,16 @@
 
 use foldhash::HashMap;
 
-use super::goals::Part;
+use super::goals::{Mention, Part, unfolded};
 use super::steps::Operand;
 use crate::engine::rego::tree::Var;
 use crate::engine::rego::typing::Type;
-use crate::engine::rego::value::Value;
 
 #[derive(Default)]
 pub struct Inference {
     types: HashMap<Var, Type>,
-    /// In the order in which they got their types.
-    trail: Vec<Var>,
+    /// Each variable that got a type, with the one that it had.
+    trail: Vec<(Var, Option<Type>)>,
 }
 
 impl Inference {
@@ -21,13 +20,14 @@ impl Inference {
     }
 
     pub fn undo(&mut self, mark: usize) {
-        self.trail.drain(mark..).for_each(|var| drop(self.types.remove(&var)));
+        for (var, before) in self.trail.drain(mark..).rev() {
+            self.types.remove(&var);
+            self.types.extend(before.map(|before| (var, before)));
+        }
     }
 
     pub fn set(&mut self, var: Var, to: Type) {
-        if self.types.insert(var, to).is_none() {
-            self.trail.push(var);
-        }
+        self.trail.push((var, self.types.insert(var, to)));
     }
 
     /// `None` while a variable in it has none.
@@ -52,6 +52,10 @@ impl Inference {
                 Type::record(known, others)
             }
         })
+    }
+
+    pub fn untyped(&self, part: &Part) -> Option<Mention> {
+        part.find(&|it| !self.types.contains_key(&it.var))
     }
 
     /// Its variables that have no type yet may be anything.
@@ -126,16 +130,4 @@ impl Inference {
             _ => false,
         }
     }
-}
-
-fn unfolded(value: &Value) -> Option<Part> {
-    let constant = |value: &Value| Operand::Constant(value.clone());
-    Some(match value {
-        Value::Array(items) => Operand::Array(items.iter().map(constant).collect()),
-        Value::Set(members) => Operand::Set(members.iter().map(constant).collect()),
-        Value::Object(fields) => Operand::Object(
-            fields.iter().flat_map(|(key, value)| [key, value]).map(constant).collect(),
-        ),
-        _ => return None,
-    })
 }

@@ -2,6 +2,7 @@
 
 mod bindings;
 mod demand;
+mod extent;
 mod flatten;
 mod goals;
 mod guards;

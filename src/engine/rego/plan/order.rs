@@ -1,6 +1,8 @@
 //! Puts the units of a body in the order in which OPA runs them: each as soon as its variables
 //! have values. A variable that never gets one is *unsafe*.
 
+use std::rc::Rc;
+
 use foldhash::HashSet;
 
 use super::bindings::{Bindings, Unbound};
@@ -22,6 +24,41 @@ pub enum Stuck {
 impl From<Unbound> for Stuck {
     fn from(Unbound(mention): Unbound) -> Self {
         Self::Waiting(mention)
+    }
+}
+
+/// The variables that a body uses outside its closures.
+struct Own {
+    all: HashSet<Var>,
+    /// Those that it mentions in one place only.
+    once: Rc<HashSet<Var>>,
+    /// The results of the comprehensions that use a variable which this body binds.
+    sharing: HashSet<Var>,
+}
+
+impl Own {
+    fn of(body: &Body, outer: &Bindings) -> Self {
+        let all: HashSet<_> = body.own.iter().map(|mention| mention.var).collect();
+        let (mut seen, mut once) = (HashSet::default(), all.clone());
+        body.mentions().filter(|it| !seen.insert(it.var)).for_each(|it| _ = once.remove(&it.var));
+        let is_bound_here = |Mention { var, .. }: &Mention| {
+            let is_argument = |part: &Part| part.find(&|it| it.var == *var).is_some();
+            all.contains(var) && !outer.has(*var) && !body.arguments.iter().any(is_argument)
+        };
+        let goals = body.units.iter().flat_map(|unit| &unit.goals);
+        let sharing = goals.filter_map(|goal| match goal {
+            Goal::Collect(result, _, inner, _) if inner.mentions().any(is_bound_here) => {
+                Some(*result)
+            }
+            _ => None,
+        });
+        Self { sharing: sharing.collect(), once: once.into(), all }
+    }
+
+    /// Beside such a comprehension OPA checks no variable, and misses one only in a later statement.
+    fn overlooked_in(&self, unit: &Unit) -> Rc<HashSet<Var>> {
+        let shares = |goal: &Goal| goal.takes(&|it| self.sharing.contains(&it.var));
+        if unit.goals.iter().any(shares) { self.once.clone() } else { Rc::default() }
     }
 }
 
@@ -57,7 +94,7 @@ impl<'o> Orderer<'o> {
     }
 
     fn steps(&mut self, body: &Body) -> Result<Vec<Step>, Stuck> {
-        let own = body.own.iter().map(|mention| mention.var).collect();
+        let own = Own::of(body, &self.bindings);
         let (mut steps, mut open) = (Vec::new(), body.units.iter().collect::<Vec<_>>());
         while !open.is_empty() {
             let (count, mut waiting) = (open.len(), Vec::new());
@@ -100,9 +137,10 @@ impl<'o> Orderer<'o> {
         cause.map_or(Stuck::TooInvolved, Stuck::Unsafe)
     }
 
-    fn unit(&mut self, unit: &Unit, body: &Body, own: &HashSet<Var>) -> Result<Vec<Step>, Stuck> {
+    fn unit(&mut self, unit: &Unit, body: &Body, own: &Own) -> Result<Vec<Step>, Stuck> {
         let with = unit.with.iter().map(|with| self.replacement(with));
         let (with, mut steps) = (with.collect::<Result<Vec<_>, _>>()?, Vec::new());
+        self.bindings.overlooked = own.overlooked_in(unit);
         let guard = unit.is_negated.then_some(body);
         self.goals(&unit.goals, own, guard, &mut steps)?;
         Ok(if with.is_empty() { steps } else { vec![Step::With(with, steps)] })
@@ -122,7 +160,7 @@ impl<'o> Orderer<'o> {
     fn goals(
         &mut self,
         goals: &[Goal],
-        own: &HashSet<Var>,
+        own: &Own,
         negated_in: Option<&Body>,
         steps: &mut Vec<Step>,
     ) -> Result<(), Stuck> {
@@ -130,7 +168,8 @@ impl<'o> Orderer<'o> {
         for goal in goals {
             self.goal(goal, own, negated_in, steps)?;
         }
-        let bound = self.bindings.since(mark).iter().find(|var| var.0 < self.named);
+        let is_checked = |var: &&Var| var.0 < self.named && !self.bindings.overlooked.contains(var);
+        let bound = self.bindings.since(mark).iter().find(is_checked);
         let culprit = negated_in
             .zip(bound)
             .and_then(|(body, &var)| body.own.iter().find(|mention| mention.var == var));
@@ -140,7 +179,7 @@ impl<'o> Orderer<'o> {
     fn goal(
         &mut self,
         goal: &Goal,
-        own: &HashSet<Var>,
+        own: &Own,
         negated_in: Option<&Body>,
         steps: &mut Vec<Step>,
     ) -> Result<(), Stuck> {
@@ -161,7 +200,8 @@ impl<'o> Orderer<'o> {
             Goal::Collect(result, kind, body, at) => {
                 self.await_shared(body, own)?;
                 let (inner, head) = self.closed(&[], body)?;
-                (Step::Collect(*kind, inner, head, *at), Some(result))
+                self.bindings.collected.insert(*result);
+                (Step::Collect(*kind, inner, head, *at, body.may_be_skipped), Some(result))
             }
             Goal::Every(names, domain, body) => {
                 let domain = self.bindings.operand(domain)?;
@@ -187,8 +227,8 @@ impl<'o> Orderer<'o> {
     }
 
     /// A closure binds no variable of the body around it.
-    fn await_shared(&self, closure: &Body, own: &HashSet<Var>) -> Result<(), Unbound> {
-        let mut shared = closure.mentions().filter(|mention| own.contains(&mention.var));
+    fn await_shared(&self, closure: &Body, own: &Own) -> Result<(), Unbound> {
+        let mut shared = closure.mentions().filter(|mention| own.all.contains(&mention.var));
         shared.find(|it| !self.bindings.has(it.var)).map_or(Ok(()), |it| Err(Unbound(*it)))
     }
 

@@ -67,7 +67,8 @@ pub enum Step {
     /// Pushes the result.
     Call(Callable, Vec<Operand>),
     /// Pushes the collection. The head is one operand, or a key and a value.
-    Collect(Collection, Vec<Step>, Vec<Operand>, Span),
+    /// The last says that OPA may not run it at all.
+    Collect(Collection, Vec<Step>, Vec<Operand>, Span, bool),
     /// Pushes each key and its value: all that there are, or only those of these keys.
     Each(Reference, Option<Vec<Value>>),
     /// Pushes each key below a path of `data`, and leaves the rules there alone.

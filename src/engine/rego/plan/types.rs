@@ -2,15 +2,18 @@
 //! it takes it for anything.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use foldhash::HashMap;
 
+use super::extent::Extent;
+use super::flatten::keys_of;
 use super::goals::{Body, Goal, Mention, Part};
 use super::inference::Inference;
 use super::steps::{Callable, NodeId, Operand, Plan, Root};
 use crate::engine::fault::CodeFault;
 use crate::engine::rego::builtins;
-use crate::engine::rego::tree::{Collection, ResolvedRego, Rule, RuleKind, Span};
+use crate::engine::rego::tree::{Collection, ResolvedRego, Rule, RuleKind, Span, Var};
 use crate::engine::rego::typing::Type;
 use crate::engine::rego::value::Value;
 
@@ -28,21 +31,41 @@ pub fn check(
     asked: Option<NodeId>,
     faults: &mut Vec<CodeFault<Span>>,
 ) -> Vec<Type> {
-    let mut checker =
-        Checker { program, plan, bodies, signatures: HashMap::default(), depth: 0, faults };
-    bodies.keys().for_each(|&id| drop(checker.signature(id)));
+    let mut checker = Checker {
+        program,
+        plan,
+        bodies,
+        clauses: HashMap::default(),
+        extents: HashMap::default(),
+        untyped: Vec::new(),
+        depth: 0,
+        faults,
+    };
+    bodies.keys().for_each(|&id| drop(checker.clauses(id)));
     let clauses = asked.and_then(|id| bodies.get(&id)).into_iter().flatten();
-    clauses.filter_map(|(rule, body)| checker.clause(rule, body).pop()).collect()
+    let whole = |(rule, body): &(&Rule, Body)| match checker.clause(rule, body) {
+        Clause { path, value, .. } if path.is_empty() => value,
+        _ => Type::Any,
+    };
+    clauses.map(whole).collect()
 }
 
-/// The types of the arguments, if any, and then that of the value. `None` if there is no telling.
-type Signature = Option<Vec<Type>>;
+struct Clause {
+    arguments: Vec<Type>,
+    /// The constant keys that its head starts with.
+    path: Vec<Value>,
+    value: Type,
+}
 
 struct Checker<'c> {
     program: &'c ResolvedRego,
     plan: &'c Plan,
     bodies: &'c Bodies<'c>,
-    signatures: HashMap<NodeId, Signature>,
+    /// `None` if there is no telling.
+    clauses: HashMap<NodeId, Option<Rc<[Clause]>>>,
+    extents: HashMap<NodeId, Rc<Extent>>,
+    /// The results of the comprehensions whose heads have a variable with no type yet.
+    untyped: Vec<(Var, Mention)>,
     depth: usize,
     faults: &'c mut Vec<CodeFault<Span>>,
 }
@@ -52,37 +75,69 @@ impl Checker<'_> {
         self.faults.push(CodeFault::refused(at, problem, help));
     }
 
-    fn signature(&mut self, id: NodeId) -> Signature {
-        if let Some(known) = self.signatures.get(&id) {
+    fn clauses(&mut self, id: NodeId) -> Option<Rc<[Clause]>> {
+        if let Some(known) = self.clauses.get(&id) {
             return known.clone();
         }
-        let clauses = self.bodies.get(&id).filter(|_| self.depth < LONGEST_CHAIN)?;
+        let bodies = self.bodies.get(&id).filter(|_| self.depth < LONGEST_CHAIN)?;
+        // A rule may read its neighbour, and so the document that holds both.
+        self.clauses.insert(id, None);
         let faults = self.faults.len();
         self.depth += 1;
-        let each: Vec<_> = clauses.iter().map(|(rule, body)| self.clause(rule, body)).collect();
+        let each = bodies.iter().map(|(rule, body)| self.clause(rule, body)).collect();
         self.depth -= 1;
-        let is_plain = self.faults.len() == faults && self.plan.node(id).children.is_empty();
-        let signature = each.into_iter().reduce(|one, other| match clauses[0].0.kind {
-            RuleKind::Function(_) => one.into_iter().zip(other).map(|(a, b)| a.or(b)).collect(),
-            _ => one.into_iter().zip(other).map(|(one, other)| merged(one, other)).collect(),
-        });
-        self.signatures.entry(id).or_insert(signature.filter(|_| is_plain)).clone()
+        let each = (self.faults.len() == faults).then_some(each);
+        self.clauses.insert(id, each.clone());
+        each
     }
 
-    fn clause(&mut self, rule: &Rule, body: &Body) -> Vec<Type> {
+    /// The types of a function's arguments, and then that of its value.
+    fn signature(&mut self, id: NodeId) -> Option<Vec<Type>> {
+        let clauses = self.clauses(id)?;
+        let each = clauses
+            .iter()
+            .map(|it| Vec::from_iter(it.arguments.iter().chain([&it.value]).cloned()));
+        each.reduce(|one, other| one.into_iter().zip(other).map(|(a, b)| a.or(b)).collect())
+    }
+
+    fn extent(&mut self, id: NodeId) -> Option<Rc<Extent>> {
+        if let Some(known) = self.extents.get(&id) {
+            return Some(known.clone());
+        }
+        let (mut extent, mut open) = (Extent::default(), vec![id]);
+        let depth = self.plan.node(id).path.len();
+        while let Some(at) = open.pop() {
+            let node = self.plan.node(at);
+            open.extend(node.children.values());
+            if !self.bodies.contains_key(&at) {
+                continue;
+            }
+            for clause in &*self.clauses(at)? {
+                let path = [&node.path[depth..], &clause.path].concat();
+                if path.len() > LONGEST_CHAIN || !clause.arguments.is_empty() {
+                    return None;
+                }
+                extent.add(&path, clause.value.clone());
+            }
+        }
+        Some(self.extents.entry(id).or_insert(Rc::new(extent)).clone())
+    }
+
+    fn clause(&mut self, rule: &Rule, body: &Body) -> Clause {
         let mut known = Inference::default();
         self.body(body, &mut known);
-        let mut types: Vec<_> = body.arguments.iter().map(|it| known.settled(it)).collect();
+        let arguments = body.arguments.iter().map(|it| known.settled(it)).collect();
         let mut head: Vec<_> = body.head.iter().map(|part| known.settled(part)).collect();
         let value = (rule.has_member || rule.value.is_some()).then(|| head.pop()).flatten();
         let value = value.unwrap_or(Type::Boolean);
-        let has_constant_key = body.head.iter().take(head.len()).any(|it| it.constant().is_some());
-        types.push(match rule.kind {
+        let path: Vec<_> =
+            body.head[..head.len()].iter().map_while(Operand::constant).cloned().collect();
+        let value = match rule.kind {
             RuleKind::Set => Type::set(Some(value)),
-            RuleKind::Object if rule.has_member || has_constant_key => Type::Any,
-            _ => head.into_iter().rfold(value, |value, key| Type::map(key, value)),
-        });
-        types
+            RuleKind::Object if rule.has_member => Type::Any,
+            _ => head.drain(path.len()..).rfold(value, |value, key| Type::map(key, value)),
+        };
+        Clause { arguments, path, value }
     }
 
     fn body(&mut self, body: &Body, known: &mut Inference) {
@@ -95,8 +150,47 @@ impl Checker<'_> {
             let problem = format!("`{name}` is a built-in function, and is used as a variable");
             self.refuse(at, problem, "declare it with `:=` or `some`, or rename it");
         }
+        let outer = std::mem::take(&mut self.untyped);
         for unit in body.in_order() {
             self.goals(&unit.goals, unit.at, known);
+        }
+        for (_, Mention { var, at }) in std::mem::replace(&mut self.untyped, outer) {
+            let name = self.program.variables.get(var.0).map_or("_", String::as_str);
+            let problem =
+                format!("OPA has no type for `{name}` yet, and so none for this comprehension");
+            self.refuse(at, problem, "assign it to a new variable with `:=` first, and use that");
+        }
+    }
+
+    /// A comprehension needs no type where it is only tested, or compared with what has one.
+    fn excuse(&mut self, part: &Part) {
+        self.untyped.retain(|(result, _)| !matches!(part, Operand::Local(it) if it.var == *result));
+    }
+
+    /// OPA checks only the references and the comprehensions in the body of an `every`.
+    fn every(&mut self, body: &Body, known: &mut Inference) {
+        body.own.iter().for_each(|it| drop(known.settled(&Operand::Local(*it))));
+        for unit in &body.units {
+            self.within_every(&unit.goals, unit.at, known);
+        }
+    }
+
+    fn within_every(&mut self, goals: &[Goal], at: Span, known: &mut Inference) {
+        for goal in goals {
+            match goal {
+                // A literal is first assigned to a variable, which then has no type.
+                Goal::Read(_, Root::Local(root), _) if !matches!(root, Operand::Local(_)) => {}
+                Goal::Read(_, root, keys) => {
+                    keys.iter().for_each(|key| drop(known.settled(key)));
+                    self.read(root, keys, at, known);
+                }
+                Goal::Collect(_, collection, body, _) => {
+                    self.comprehension(*collection, body, known);
+                }
+                Goal::Not(inner) => self.within_every(inner, at, known),
+                Goal::Every(_, _, body) => self.every(body, known),
+                _ => {}
+            }
         }
     }
 
@@ -122,24 +216,21 @@ impl Checker<'_> {
                 (Goal::Read(result, root, keys), _) => (result, self.read(root, keys, at, known)),
                 (Goal::CallWithNothing(result, id), _) => (result, self.called_rule(*id, at)),
                 (Goal::Collect(result, collection, body, _), _) => {
-                    (result, self.comprehension(*collection, body, known))
+                    let (found, untyped) = self.comprehension(*collection, body, known);
+                    self.untyped.extend(untyped.map(|it| (*result, it)));
+                    (result, found)
+                }
+                (Goal::Test(part), _) => {
+                    self.excuse(part);
+                    continue;
                 }
                 (Goal::Not(inner), _) => {
                     self.goals(inner, at, known);
                     continue;
                 }
-                // OPA checks only the references in there.
                 (Goal::Every(_, domain, body), _) => {
                     known.settled(domain);
-                    body.own.iter().for_each(|it| drop(known.settled(&Operand::Local(*it))));
-                    for unit in &body.units {
-                        for goal in &unit.goals {
-                            if let Goal::Read(_, root, keys) = goal {
-                                keys.iter().for_each(|key| drop(known.settled(key)));
-                                self.read(root, keys, unit.at, known);
-                            }
-                        }
-                    }
+                    self.every(body, known);
                     continue;
                 }
                 _ => continue,
@@ -149,6 +240,11 @@ impl Checker<'_> {
     }
 
     fn equation(&mut self, left: &Part, right: &Part, at: Span, known: &mut Inference) {
+        for (one, other) in [(left, right), (right, left)] {
+            if known.of(other).is_some() {
+                self.excuse(one);
+            }
+        }
         if !known.equate(left, right) {
             let [one, other] = [left, right].map(|side| known.settled(side));
             let problem = format!("this compares {one} with {other}");
@@ -191,7 +287,7 @@ impl Checker<'_> {
 
     /// OPA lets the call pass only if it does not know that the rule is no function.
     fn called_rule(&mut self, id: NodeId, at: Span) -> Type {
-        let found = self.signature(id).and_then(|mut types| types.pop()).unwrap_or(Type::Any);
+        let found = self.extent(id).filter(|it| !it.is_open()).map_or(Type::Any, |it| it.whole());
         if !matches!(found, Type::Any | Type::Union(_)) {
             let problem = format!("`{}` is {found}, and no function", self.plan.node(id).name());
             self.refuse(at, problem, "leave out the parentheses");
@@ -199,16 +295,20 @@ impl Checker<'_> {
         Type::Any
     }
 
+    /// Also gives a variable of its head for which OPA would lack the whole type.
     fn comprehension(
         &mut self,
         collection: Collection,
         body: &Body,
         known: &mut Inference,
-    ) -> Type {
+    ) -> (Type, Option<Mention>) {
         let mark = known.mark();
         self.depth += 1;
         self.body(body, known);
         self.depth -= 1;
+        let is_plain_list =
+            collection == Collection::Array && matches!(body.head[..], [Operand::Local(_)]);
+        let untyped = body.head.iter().find_map(|it| known.untyped(it)).filter(|_| !is_plain_list);
         let mut head = body.head.iter().map(|part| known.settled(part));
         let mut next = || head.next().unwrap_or(Type::Any);
         let found = match collection {
@@ -217,7 +317,7 @@ impl Checker<'_> {
             Collection::Object => Type::map(next(), next()),
         };
         known.undo(mark);
-        found
+        (found, untyped)
     }
 
     fn read(
@@ -252,36 +352,33 @@ impl Checker<'_> {
         found
     }
 
-    /// The type of the rule that a path of `data` leads into, and the keys that are left.
+    /// The type of the rules that a path of `data` leads into, and the keys that are left.
     fn rule_on_the_way<'k>(&mut self, keys: &'k [Part]) -> (Type, &'k [Part]) {
         let constants: Vec<&Value> = keys.iter().map_while(Operand::constant).collect();
         let nodes = (1..=constants.len())
             .map_while(|count| Some((self.plan.find(constants[..count].iter().copied())?, count)));
-        let rule = nodes.into_iter().find(|(id, _)| self.bodies.contains_key(id));
-        match rule.and_then(|(id, count)| Some((self.signature(id)?.pop()?, &keys[count..]))) {
-            Some(found) => found,
-            None => (Type::Any, keys),
+        let nodes: Vec<_> = nodes.collect();
+        let rule = nodes.iter().find(|(id, _)| self.bodies.contains_key(id));
+        let above_rules = nodes.last().filter(|(id, _)| !self.holds_a_package(*id));
+        let found = rule.or(above_rules).and_then(|&(id, count)| Some((self.extent(id)?, count)));
+        let Some((extent, count)) = found else { return (Type::Any, keys) };
+        let (mut extent, mut keys) = (&*extent, &keys[count..]);
+        while let Some((key, rest)) = keys.split_first().filter(|_| extent.is_open()) {
+            match key.constant().and_then(|key| extent.child(key)) {
+                Some(child) => (extent, keys) = (child, rest),
+                None if matches!(key, Operand::Local(_)) => break,
+                None => return (Type::Any, keys),
+            }
         }
+        (extent.whole(), keys)
+    }
+
+    fn holds_a_package(&self, id: NodeId) -> bool {
+        let path = &self.plan.node(id).path;
+        self.program.packages.iter().any(|package| keys_of(package).starts_with(path))
     }
 }
 
 fn place(part: &Part, otherwise: Span) -> Span {
     if let Operand::Local(mention) = part { mention.at } else { otherwise }
-}
-
-/// The type of a rule with two bodies.
-fn merged(one: Type, other: Type) -> Type {
-    let is_open = |it: &Type| matches!(it, Type::Object(known, _) if known.is_empty());
-    match (&one, &other) {
-        (Type::Set(one), Type::Set(other)) => {
-            Type::set(Some((**one).clone().or((**other).clone())))
-        }
-        (Type::Object(_, Some(own)), Type::Object(_, Some(more)))
-            if is_open(&one) && is_open(&other) =>
-        {
-            Type::map(own[0].clone().or(more[0].clone()), merged(own[1].clone(), more[1].clone()))
-        }
-        _ if [&one, &other].iter().all(|it| it.alternatives().iter().any(is_open)) => Type::Any,
-        _ => one.or(other),
-    }
 }
