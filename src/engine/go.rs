@@ -2,6 +2,9 @@
 
 use std::fmt::Write;
 
+/// The table of zones has no summer time after this year, where Go's goes on.
+pub const LAST_YEAR_OF_ZONES: i32 = 2099;
+
 /// As `%q`.
 pub fn quoted(text: impl AsRef<[u8]>) -> String {
     quoted_with(text, '"', false)

@@ -3,8 +3,8 @@
 use std::cell::OnceCell;
 
 use regex::Regex;
-use regex_syntax::ast::ErrorKind;
 use regex_syntax::ast::parse::ParserBuilder;
+use regex_syntax::ast::{ClassAsciiKind, ErrorKind};
 
 pub struct Pattern<'a> {
     pub text: &'a str,
@@ -45,6 +45,8 @@ impl<'a> Pattern<'a> {
 
 type Fault = &'static str;
 
+const NO_SUCH_CLASS: Fault = "RE2 has no class of that name";
+
 /// One character, or a class of them already respelt.
 enum Atom {
     Char(char),
@@ -53,6 +55,8 @@ enum Atom {
 
 fn respell(mut rest: &str) -> Result<String, Fault> {
     let (mut out, mut follows_repeat) = (String::new(), false);
+    // In Go, a repetition reaches back over flags.
+    let mut before_flags = 0;
     while !rest.is_empty() {
         let repeat = repeat_length(rest)?;
         if repeat > 0 && follows_repeat {
@@ -61,8 +65,9 @@ fn respell(mut rest: &str) -> Result<String, Fault> {
         follows_repeat = repeat > 0;
         if follows_repeat {
             let length = repeat + usize::from(rest[repeat..].starts_with('?'));
-            out.push_str(&rest[..length]);
-            rest = &rest[length..];
+            out.insert_str(before_flags, &rest[..length]);
+            (rest, before_flags) = (&rest[length..], before_flags + length);
+            continue;
         } else if let Some(quoted) = rest.strip_prefix(r"\Q") {
             let (literal, after) = quoted.split_once(r"\E").unwrap_or((quoted, ""));
             out.push_str(&regex::escape(literal));
@@ -73,6 +78,9 @@ fn respell(mut rest: &str) -> Result<String, Fault> {
         } else if let Some(after) = rest.strip_prefix("(?") {
             rest = after;
             group(&mut rest, &mut out)?;
+            if after[..after.len() - rest.len()].ends_with(')') {
+                continue;
+            }
         } else if let Some(after) = rest.strip_prefix('[') {
             rest = after;
             class(&mut rest, &mut out)?;
@@ -82,6 +90,7 @@ fn respell(mut rest: &str) -> Result<String, Fault> {
         } else {
             push(atom(&mut rest)?, &mut out);
         }
+        before_flags = out.len();
     }
     Ok(out)
 }
@@ -94,7 +103,8 @@ fn repeat_length(rest: &str) -> Result<usize, Fault> {
     let after = inside.trim_start_matches(|c: char| c.is_ascii_digit() || c == ',');
     let counts = &inside[..inside.len() - after.len()];
     let (least, most) = counts.split_once(',').unwrap_or((counts, ""));
-    if !after.starts_with('}') || least.is_empty() || most.contains(',') {
+    let is_padded = [least, most].iter().any(|count| count.len() > 1 && count.starts_with('0'));
+    if !after.starts_with('}') || least.is_empty() || most.contains(',') || is_padded {
         return Ok(0);
     }
     let is_small = |count: &str| count.is_empty() || count.parse().is_ok_and(|n: u32| n <= 1000);
@@ -123,7 +133,10 @@ fn group(rest: &mut &str, out: &mut String) -> Result<(), Fault> {
     if !after.starts_with([':', ')']) {
         return Err("RE2 has no such group or flag");
     }
-    out.extend(["(?", &rest[..=rest.len() - after.len()]]);
+    // Go takes a group of no flags.
+    if !rest.starts_with(')') {
+        out.extend(["(?", &rest[..=rest.len() - after.len()]]);
+    }
     *rest = &after[1..];
     Ok(())
 }
@@ -137,6 +150,8 @@ fn class(rest: &mut &str, out: &mut String) -> Result<(), Fault> {
     let mut is_first = true;
     while std::mem::take(&mut is_first) || !rest.starts_with(']') {
         if let Some((name, after)) = rest.strip_prefix("[:").and_then(|on| on.split_once(":]")) {
+            ClassAsciiKind::from_name(name.strip_prefix('^').unwrap_or(name))
+                .ok_or(NO_SUCH_CLASS)?;
             out.extend(["[:", name, ":]"]);
             *rest = after;
             continue;
@@ -196,7 +211,11 @@ fn atom(rest: &mut &str) -> Result<Atom, Fault> {
         'p' | 'P' => {
             let name = argument(1)?;
             let sign = if (letter == 'P') == name.starts_with('^') { 'p' } else { 'P' };
-            Atom::Class(format!(r"\{sign}{{{}}}", name.trim_start_matches('^')))
+            // Go has the categories and the scripts, and no other property.
+            let name = name.strip_prefix('^').unwrap_or(name);
+            let mut classes = ["gc", "sc"].map(|of| format!(r"\{sign}{{{of}={name}}}")).into_iter();
+            let known = classes.find(|class| regex_syntax::parse(class).is_ok());
+            Atom::Class(known.ok_or(NO_SUCH_CLASS)?)
         }
         'x' => Atom::Char(coded(argument(2)?, 16).ok_or(UNKNOWN)?),
         '0'..='7' => {
@@ -236,6 +255,8 @@ mod tests {
             (r"^\<a\>$", "<a>", "a"),
             (r"^[[:alpha:]]\101\x42\p{^L}$", "zAB1", "zABc"),
             (r"(?i)^(?P<n>a)(?P<n>b)+?\b", "AB", "ABc"),
+            (r"^a{01}(?)b(?i){2}c$", "a{01}bbC", "abbC"),
+            (r"^\p{Greek}\p{Any}$", "αa", "aa"),
         ] {
             let pattern = Pattern::new(pattern);
             assert_eq!(pattern.fault(), None, "{}", pattern.text);
@@ -247,8 +268,21 @@ mod tests {
     #[test]
     fn what_go_refuses_is_a_fault() {
         for text in [
-            "(?!a)", r"(a)\1", "a++", "*a", "(a", "[a", "[z-a]", "a{1001}", r"\u0041", "(?x)a",
+            "(?!a)",
+            r"(a)\1",
+            "a++",
+            "*a",
+            "(a",
+            "[a",
+            "[z-a]",
+            "a{1001}",
+            r"\u0041",
+            "(?x)a",
             r"\",
+            "[[:alfa:]]",
+            r"\p{Alphabetic}",
+            r"\p{Foo}",
+            "(?i)*",
         ] {
             assert!(Pattern::new(text).fault().is_some(), "{text}");
         }

@@ -6,12 +6,11 @@ use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, Offset, TimeZone, Tim
 use chrono_tz::Tz;
 
 use crate::engine::cel::meter::Stop;
+use crate::engine::go::LAST_YEAR_OF_ZONES;
 use crate::engine::go::{SECOND, digits, number_error};
 
 /// The years 1 to 9999.
 const SECONDS: std::ops::RangeInclusive<i64> = -62_135_596_800..=253_402_300_799;
-/// The table of zones has no summer time after this year.
-const LAST_YEAR_OF_ZONES: i32 = 2099;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Timestamp {

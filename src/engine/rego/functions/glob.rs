@@ -31,7 +31,7 @@ fn matches(given: &Given<'_>) -> Outcome {
     given.afford(given.text(0)?.len(), 16 * (delimiters.len() + 1))?;
     let (glob, text) = (given.text(0)?, given.text(2)?);
     let regex = as_regex(glob, &delimiters).defined()?;
-    if text.is_empty() && (glob.contains('?') || glob.contains("[!")) {
+    if text.is_empty() && ["?", "[!", "{,", ",,", ",}"].iter().any(|it| glob.contains(it)) {
         // In Go, a glob that is one character of any kind takes none for one.
         let is_one =
             glob == "?" || glob.starts_with("[!") && glob.find(']') == Some(glob.len() - 1);

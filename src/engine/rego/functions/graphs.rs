@@ -66,9 +66,12 @@ impl<'p> Paths<'p> {
         if edges.is_empty() {
             self.note(path)?;
         }
+        let mut repeated = Vec::new();
         for next in edges {
             if left.contains(next) {
-                self.note(path)?;
+                // OPA notes it once more for each such edge.
+                repeated.extend(path.iter());
+                self.note(&repeated)?;
             } else {
                 left.insert(node);
                 self.follow(next, path, left)?;

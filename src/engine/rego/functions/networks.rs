@@ -39,8 +39,12 @@ pub fn named(name: &str) -> Option<Function> {
             });
             let all: Vec<_> = all.collect::<Outcome<_>>()?;
             let short = IpAddr::from(Ipv4Addr::UNSPECIFIED.to_ipv6_mapped());
-            if all.iter().any(|it| it.contains(&short)) && all.iter().any(|it| it.addr().is_ipv4())
-            {
+            let holds_short = |(text, it): (&Value, &IpNet)| {
+                it.contains(&short)
+                    || it.addr().is_ipv4() && text.text().is_some_and(|text| text.contains(':'))
+            };
+            let has_short = all.len() > 1 && all.iter().any(|it| it.addr().is_ipv4());
+            if has_short && given.items(0)?.iter().zip(&all).any(holds_short) {
                 return Err(given.unsupported("on an IPv6 network that holds IPv4 networks"));
             }
             let spelt = |merged: IpNet| {

@@ -171,6 +171,11 @@ fn to_number(given: &Given<'_>) -> Outcome {
         Value::String(text) if text.contains(['p', 'P']) && is_hexadecimal(text) => {
             Err(given.unsupported("on a hexadecimal fraction"))
         }
+        Value::String(text)
+            if text.contains('_') && text.replace('_', "").parse::<f64>().is_ok() =>
+        {
+            Err(given.unsupported("on digits with `_` between them"))
+        }
         Value::String(text) if text.parse().is_ok_and(f64::is_finite) => {
             ok(Number::parse(text).defined()?)
         }

@@ -6,7 +6,7 @@ use chrono_tz::Tz;
 use super::given::{Function, Given, NoResult, OrUndefined, Outcome, number, ok, require};
 use super::layouts;
 use super::numbers::whole_of;
-use crate::engine::go::parse_duration;
+use crate::engine::go::{LAST_YEAR_OF_ZONES, parse_duration};
 use crate::engine::rego::value::Value;
 
 pub fn named(name: &str) -> Option<Function> {
@@ -26,7 +26,12 @@ pub fn named(name: &str) -> Option<Function> {
         },
         "time.add_date" => |given| {
             let added = [given.whole(1)?, given.whole(2)?, given.whole(3)?];
-            ok(add_date(&instant(given, 0)?, added).defined()?)
+            if added.iter().any(|it| i32::try_from(*it).is_err()) {
+                return Err(given.unsupported("on counts that may overflow in Go"));
+            }
+            let time = instant(given, 0)?;
+            let moved = add_date(&time, added).defined()?;
+            in_zone(given, moved, time.timezone()).and(ok(moved))
         },
         "time.diff" => difference,
         _ => return None,
@@ -42,7 +47,15 @@ fn instant(given: &Given<'_>, at: usize) -> Outcome<DateTime<Tz>> {
         None | Some("" | "Local") => Tz::UTC,
         Some(name) => name.parse().map_err(|_| NoResult::Undefined)?,
     };
-    Ok(zone.timestamp_nanos(nanoseconds.try_into().ok().defined()?))
+    in_zone(given, nanoseconds.try_into().ok().defined()?, zone)
+}
+
+fn in_zone(given: &Given<'_>, nanoseconds: i64, zone: Tz) -> Outcome<DateTime<Tz>> {
+    let time = zone.timestamp_nanos(nanoseconds);
+    if time.year() > LAST_YEAR_OF_ZONES && zone != Tz::UTC {
+        return Err(given.unsupported("in a time zone so far in the future"));
+    }
+    Ok(time)
 }
 
 /// From the year to the second.
@@ -74,7 +87,8 @@ fn add_date(time: &DateTime<Tz>, [years, months, days]: [i64; 3]) -> Option<i64>
 
 fn difference(given: &Given<'_>) -> Outcome {
     let one = instant(given, 0)?;
-    let other = instant(given, 1)?.with_timezone(&one.timezone());
+    let other =
+        in_zone(given, instant(given, 1)?.timestamp_nanos_opt().defined()?, one.timezone())?;
     let (earlier, later) = (one.min(other), one.max(other));
     let (from, mut span) = (fields(&earlier), fields(&later));
     let sizes = [0, 12, earlier.num_days_in_month().into(), 24, 60, 60];

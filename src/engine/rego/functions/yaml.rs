@@ -30,12 +30,18 @@ fn unmarshal(given: &Given<'_>) -> Outcome {
     let text = given.text(0)?;
     given.afford(text.len(), 2 * ITEM_BYTES)?;
     // Go takes no empty key.
-    if text.lines().any(|line| line.trim_start_matches([' ', '-']).starts_with(": ")) {
+    let mut lines = text.lines().map(|line| line.trim_start_matches([' ', '-']));
+    let is_in_flow = ["{:", "[:", ", :"].iter().any(|sign| text.contains(sign));
+    if is_in_flow || lines.any(|line| line == ":" || line.starts_with(": ")) {
         return Err(given.unsupported("on text with an empty key"));
+    }
+    if text.trim().is_empty() && text.contains('\t') {
+        return Err(NoResult::Undefined);
     }
     let tree = Tree::parse_with_repeated_keys(text.to_owned()).map_err(|_| {
         // Go reads no further than the first document, and has other limits.
-        match text.contains(['*', '\t', '?']) || text.contains("\n---") || text.len() > 1 << 16 {
+        let signs = ["*", "\t", "?", "\n---", ":}", ":]", ":,"];
+        match signs.iter().any(|sign| text.contains(sign)) || text.len() > 1 << 16 {
             true => given.unsupported("on text that gatefold cannot read"),
             false => NoResult::Undefined,
         }
