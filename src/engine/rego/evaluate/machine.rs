@@ -7,7 +7,9 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use super::context::{Context, Mock};
 use crate::engine::obstacle::Obstacle;
 use crate::engine::rego::budget::{Budget, Halt, Halting};
-use crate::engine::rego::plan::steps::{Operand, Override, Pattern, Plan, Reference, Root, Step};
+use crate::engine::rego::plan::steps::{
+    Operand, Override, Pattern, Plan, Reference, Root, Slot, Step,
+};
 use crate::engine::rego::tree::{Collection, Span};
 use crate::engine::rego::value::Value;
 use crate::gatekeeper::versions::Feature;
@@ -350,7 +352,12 @@ impl<'p> Machine<'p> {
             Operand::Constant(value) => Cow::Borrowed(value),
             Operand::Local(slot) => Cow::Borrowed(&self.stack[base + slot.0]),
             collection => {
-                let value = collection.build(&|slot| self.stack[base + slot.0].clone());
+                let local = |slot: &Slot| self.stack[base + slot.0].clone();
+                if collection.has_a_key_twice(&local) {
+                    let reason = "it writes an object with one key twice, of which OPA may give either value";
+                    return Err(Obstacle::Unsupported(reason.to_owned()).into());
+                }
+                let value = collection.build(&local);
                 self.budget.made(&value)?;
                 Cow::Owned(value)
             }

@@ -34,7 +34,20 @@ fn what_depends_on_the_inside_of_opa_is_not_judged() {
     for body in [with, format!("{conflict} == input.a"), format!("not input.a = {conflict}")] {
         assert!(matches!(holds(&body), Err(Obstacle::Unsupported(_))), "{body}");
     }
-    assert_eq!(holds(&format!("all = {conflict}")), Ok(true));
+    for call in [
+        "k := 1; input.a[{k | true}]",
+        "k := 1; [{k: 2, 1: 3}]",
+        "k := 1; typo == [k | true]",
+        r#"to_number("1_000")"#,
+        r#"time.clock([9223372036854775807, "Europe/Berlin"])"#,
+        "time.add_date(1, 8, 0, 9223372036854775807)",
+        r#"net.cidr_merge({"::ffff:10.0.0.0/104", "10.0.0.1/32"})"#,
+        r#"glob.match("{,b}*", null, "")"#,
+        r#"yaml.unmarshal("{b: c:}")"#,
+    ] {
+        assert!(matches!(holds(call), Err(Obstacle::Unsupported(_))), "{call}");
+    }
+    assert_eq!(holds(&format!("both = {conflict}")), Ok(true));
     assert_eq!(holds("input with input.parameters as 1"), Ok(true));
 }
 

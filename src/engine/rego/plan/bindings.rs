@@ -177,7 +177,8 @@ impl Bindings {
         match (one.as_ref().unwrap_or(left), other.as_ref().unwrap_or(right)) {
             (Operand::Object(_), Operand::Local(it)) => {
                 let is_needed = |var| !self.has(var) && !self.overlooked.contains(&var);
-                self.collected.contains(&it.var) && left.find(&|it| is_needed(it.var)).is_some()
+                self.collected.contains(&it.var)
+                    && left.mentions().iter().any(|it| is_needed(it.var))
             }
             (Operand::Local(_), _) | (_, Operand::Local(_)) => false,
             (Operand::Array(left), Operand::Array(right)) if left.len() == right.len() => {

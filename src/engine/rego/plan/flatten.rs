@@ -233,12 +233,7 @@ impl<'f> Flattener<'f> {
             Kind::Scalar(value) => return Operand::Constant(value.clone()),
             Kind::Array(items) => return folded(Operand::Array(self.parts(items, goals))),
             Kind::Set(members) => return folded(Operand::Set(self.parts(members, goals))),
-            Kind::Object(parts) => {
-                let mut parts = self.parts(parts, goals);
-                // Where two keys turn out the same, OPA keeps the computed one.
-                parts.as_chunks_mut::<2>().0.sort_by_key(|[key, _]| key.constant().is_none());
-                return folded(Operand::Object(parts));
-            }
+            Kind::Object(parts) => return folded(Operand::Object(self.parts(parts, goals))),
             &Kind::Var(var) => {
                 self.body.own.push(Mention { var, at: term.span });
                 var

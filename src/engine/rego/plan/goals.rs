@@ -16,12 +16,12 @@ pub struct Mention {
 pub type Part = Operand<Mention>;
 
 impl Part {
-    pub fn find(&self, is_wanted: &dyn Fn(&Mention) -> bool) -> Option<Mention> {
+    pub fn mentions(&self) -> Vec<Mention> {
         match self {
-            Self::Constant(_) => None,
-            Self::Local(mention) => is_wanted(mention).then_some(*mention),
+            Self::Constant(_) => Vec::new(),
+            Self::Local(mention) => vec![*mention],
             Self::Array(parts) | Self::Set(parts) | Self::Object(parts) => {
-                parts.iter().find_map(|part| part.find(is_wanted))
+                parts.iter().flat_map(Self::mentions).collect()
             }
         }
     }
@@ -46,15 +46,16 @@ pub enum Goal {
 }
 
 impl Goal {
-    /// Whether one of its keys, arguments or sides holds such a variable.
-    pub fn takes(&self, is_wanted: &dyn Fn(&Mention) -> bool) -> bool {
-        let holds = |part: &Part| part.find(is_wanted).is_some();
+    /// The variables in its keys, arguments or sides.
+    pub fn taken(&self) -> Vec<Mention> {
         match self {
-            Self::Read(.., parts) | Self::Call(.., parts) => parts.iter().any(holds),
-            Self::Walk(_, part) | Self::Test(part) => holds(part),
-            Self::Unify(left, right) => holds(left) || holds(right),
-            Self::Not(goals) => goals.iter().any(|goal| goal.takes(is_wanted)),
-            _ => false,
+            Self::Read(.., parts) | Self::Call(.., parts) => {
+                parts.iter().flat_map(Part::mentions).collect()
+            }
+            Self::Walk(_, part) | Self::Test(part) => part.mentions(),
+            Self::Unify(left, right) => [left.mentions(), right.mentions()].concat(),
+            Self::Not(goals) => goals.iter().flat_map(Self::taken).collect(),
+            _ => Vec::new(),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::goals::{Mention, Part, unfolded};
+use super::goals::{Part, unfolded};
 use super::steps::Operand;
 use crate::engine::rego::tree::Var;
 use crate::engine::rego::typing::Type;
@@ -37,7 +37,12 @@ impl Inference {
             Operand::Constant(value) => Type::of(value),
             Operand::Local(mention) => self.types.get(&mention.var)?.clone(),
             Operand::Array(items) => Type::tuple(all(items)?),
-            Operand::Set(members) => Type::set(Type::union(all(members)?)),
+            Operand::Set(members) => {
+                // In a set, OPA passes over a variable that has none.
+                let counts = |it: &&Part| !matches!(it, Operand::Local(it) if !self.has(it.var));
+                let each = members.iter().filter(counts).map(|it| self.of(it));
+                Type::set(Type::union(each.collect::<Option<Vec<_>>>()?))
+            }
             Operand::Object(parts) => {
                 let (mut known, mut computed) = (Vec::new(), Vec::new());
                 for [key, value] in parts.as_chunks().0 {
@@ -54,8 +59,8 @@ impl Inference {
         })
     }
 
-    pub fn untyped(&self, part: &Part) -> Option<Mention> {
-        part.find(&|it| !self.types.contains_key(&it.var))
+    pub fn has(&self, var: Var) -> bool {
+        self.types.contains_key(&var)
     }
 
     /// Its variables that have no type yet may be anything.

@@ -8,8 +8,10 @@ mod goals;
 mod guards;
 mod inference;
 mod order;
+mod own;
 pub mod steps;
 mod types;
+mod untyped;
 
 use super::tree::{ResolvedRego, Rule, Span, TEMPLATE};
 use super::typing::Type;
@@ -76,8 +78,19 @@ fn add_node(plan: &mut Plan, path: &[String]) -> NodeId {
 }
 
 fn fault(program: &ResolvedRego, rule: &Rule, stuck: &Stuck) -> CodeFault<Span> {
-    let (Stuck::Unsafe(mention) | Stuck::Waiting(mention)) = stuck else {
-        return CodeFault::unjudged(rule.name, "its statements are too far out of order");
+    let mention = match stuck {
+        Stuck::Unsafe(mention) | Stuck::Waiting(mention) => mention,
+        Stuck::TooInvolved => {
+            return CodeFault::unjudged(
+                rule.name,
+                "there is no telling in which order OPA runs its statements",
+            );
+        }
+        Stuck::Deadlocked(mention) => {
+            let problem = "to OPA this is unsafe, since it is also a key beside the comprehension";
+            let help = "assign the comprehension to a variable with `:=` first";
+            return CodeFault::refused(mention.at, problem, help);
+        }
     };
     let (name, help) = match program.variables.get(mention.var.0).map(String::as_str) {
         None => ("this".to_owned(), "assign each of its variables with `:=` first"),

@@ -1,13 +1,12 @@
 //! Puts the units of a body in the order in which OPA runs them: each as soon as its variables
 //! have values. A variable that never gets one is *unsafe*.
 
-use std::rc::Rc;
-
 use foldhash::HashSet;
 
 use super::bindings::{Bindings, Unbound};
 use super::demand::Demands;
 use super::goals::{Body, Goal, Mention, Part, Unit};
+use super::own::Own;
 use super::steps::{Operand, Override, Plan, Reference, Root, Step};
 use crate::engine::rego::tree::Var;
 
@@ -18,47 +17,14 @@ pub enum Stuck {
     /// Another unit may yet bind it.
     Waiting(Mention),
     Unsafe(Mention),
+    /// It is a key in a statement, and is used in a comprehension there.
+    Deadlocked(Mention),
     TooInvolved,
 }
 
 impl From<Unbound> for Stuck {
     fn from(Unbound(mention): Unbound) -> Self {
         Self::Waiting(mention)
-    }
-}
-
-/// The variables that a body uses outside its closures.
-struct Own {
-    all: HashSet<Var>,
-    /// Those that it mentions in one place only.
-    once: Rc<HashSet<Var>>,
-    /// The results of the comprehensions that use a variable which this body binds.
-    sharing: HashSet<Var>,
-}
-
-impl Own {
-    fn of(body: &Body, outer: &Bindings) -> Self {
-        let all: HashSet<_> = body.own.iter().map(|mention| mention.var).collect();
-        let (mut seen, mut once) = (HashSet::default(), all.clone());
-        body.mentions().filter(|it| !seen.insert(it.var)).for_each(|it| _ = once.remove(&it.var));
-        let is_bound_here = |Mention { var, .. }: &Mention| {
-            let is_argument = |part: &Part| part.find(&|it| it.var == *var).is_some();
-            all.contains(var) && !outer.has(*var) && !body.arguments.iter().any(is_argument)
-        };
-        let goals = body.units.iter().flat_map(|unit| &unit.goals);
-        let sharing = goals.filter_map(|goal| match goal {
-            Goal::Collect(result, _, inner, _) if inner.mentions().any(is_bound_here) => {
-                Some(*result)
-            }
-            _ => None,
-        });
-        Self { sharing: sharing.collect(), once: once.into(), all }
-    }
-
-    /// Beside such a comprehension OPA checks no variable, and misses one only in a later statement.
-    fn overlooked_in(&self, unit: &Unit) -> Rc<HashSet<Var>> {
-        let shares = |goal: &Goal| goal.takes(&|it| self.sharing.contains(&it.var));
-        if unit.goals.iter().any(shares) { self.once.clone() } else { Rc::default() }
     }
 }
 
@@ -116,7 +82,13 @@ impl<'o> Orderer<'o> {
                 }
             }
             if waiting.len() == count {
-                return Err(self.blame(&waiting));
+                let is_doubtful =
+                    |(unit, _): &(&Unit, _)| own.may_slip_through(unit, &self.bindings);
+                let is_closure =
+                    |(unit, _): &(&Unit, _)| matches!(unit.goals[..], [Goal::Collect(..)]);
+                let is_unclear = waiting.iter().any(is_doubtful)
+                    && waiting.iter().all(|it| is_doubtful(it) || is_closure(it));
+                return Err(if is_unclear { Stuck::TooInvolved } else { self.blame(&waiting) });
             }
             open = waiting.into_iter().map(|(unit, _)| unit).collect();
         }
@@ -140,6 +112,11 @@ impl<'o> Orderer<'o> {
     fn unit(&mut self, unit: &Unit, body: &Body, own: &Own) -> Result<Vec<Step>, Stuck> {
         let with = unit.with.iter().map(|with| self.replacement(with));
         let (with, mut steps) = (with.collect::<Result<Vec<_>, _>>()?, Vec::new());
+        if own.is_in_a_key(unit) {
+            return Err(Stuck::TooInvolved);
+        } else if let Some(mention) = own.deadlock_in(unit) {
+            return Err(Stuck::Deadlocked(mention));
+        }
         self.bindings.overlooked = own.overlooked_in(unit);
         let guard = unit.is_negated.then_some(body);
         self.goals(&unit.goals, own, guard, &mut steps)?;

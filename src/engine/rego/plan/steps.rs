@@ -182,6 +182,22 @@ impl<Local> Operand<Local> {
         })
     }
 
+    /// Whether an object in it gives a computed key two values.
+    pub fn has_a_key_twice(&self, local: &impl Fn(&Local) -> Value) -> bool {
+        let (Self::Array(parts) | Self::Set(parts) | Self::Object(parts)) = self else {
+            return false;
+        };
+        let pairs = if matches!(self, Self::Object(_)) { parts.as_chunks().0 } else { &[] };
+        let mut seen = BTreeMap::new();
+        let is_contrary = |[key, value]: &[Self; 2]| {
+            let value = value.build(local);
+            seen.insert(key.build(local), value.clone()).is_some_and(|other| other != value)
+        };
+        let may_meet = pairs.len() > 1 && pairs.iter().any(|[key, _]| key.constant().is_none());
+        (may_meet && pairs.iter().any(is_contrary))
+            || parts.iter().any(|part| part.has_a_key_twice(local))
+    }
+
     /// Its value, given that of each variable.
     pub fn build(&self, local: &impl Fn(&Local) -> Value) -> Value {
         match self {

@@ -11,9 +11,10 @@ use super::flatten::keys_of;
 use super::goals::{Body, Goal, Mention, Part};
 use super::inference::Inference;
 use super::steps::{Callable, NodeId, Operand, Plan, Root};
+use super::untyped::{Place, Untyped};
 use crate::engine::fault::CodeFault;
 use crate::engine::rego::builtins;
-use crate::engine::rego::tree::{Collection, ResolvedRego, Rule, RuleKind, Span, Var};
+use crate::engine::rego::tree::{Collection, ResolvedRego, Rule, RuleKind, Span};
 use crate::engine::rego::typing::Type;
 use crate::engine::rego::value::Value;
 
@@ -37,7 +38,7 @@ pub fn check(
         bodies,
         clauses: HashMap::default(),
         extents: HashMap::default(),
-        untyped: Vec::new(),
+        untyped: Untyped::default(),
         depth: 0,
         faults,
     };
@@ -64,8 +65,7 @@ struct Checker<'c> {
     /// `None` if there is no telling.
     clauses: HashMap<NodeId, Option<Rc<[Clause]>>>,
     extents: HashMap<NodeId, Rc<Extent>>,
-    /// The results of the comprehensions whose heads have a variable with no type yet.
-    untyped: Vec<(Var, Mention)>,
+    untyped: Untyped,
     depth: usize,
     faults: &'c mut Vec<CodeFault<Span>>,
 }
@@ -125,7 +125,12 @@ impl Checker<'_> {
 
     fn clause(&mut self, rule: &Rule, body: &Body) -> Clause {
         let mut known = Inference::default();
-        self.body(body, &mut known);
+        for Mention { var, at } in self.body(body, &mut known) {
+            let name = self.program.variables.get(var.0).map_or("_", String::as_str);
+            let problem =
+                format!("OPA has no type for `{name}` yet, and so none for this comprehension");
+            self.refuse(at, problem, "assign it to a new variable with `:=` first, and use that");
+        }
         let arguments = body.arguments.iter().map(|it| known.settled(it)).collect();
         let mut head: Vec<_> = body.head.iter().map(|part| known.settled(part)).collect();
         let value = (rule.has_member || rule.value.is_some()).then(|| head.pop()).flatten();
@@ -140,7 +145,8 @@ impl Checker<'_> {
         Clause { arguments, path, value }
     }
 
-    fn body(&mut self, body: &Body, known: &mut Inference) {
+    /// Gives the variables that a comprehension in it needs the type of too early.
+    fn body(&mut self, body: &Body, known: &mut Inference) -> Vec<Mention> {
         // OPA finds the type of the function under that name.
         let undeclared = body.own.iter().filter(|it| self.program.undeclared.contains(&it.var));
         let mut named = undeclared.map(|it| (&self.program.variables[it.var.0], it.at));
@@ -154,17 +160,7 @@ impl Checker<'_> {
         for unit in body.in_order() {
             self.goals(&unit.goals, unit.at, known);
         }
-        for (_, Mention { var, at }) in std::mem::replace(&mut self.untyped, outer) {
-            let name = self.program.variables.get(var.0).map_or("_", String::as_str);
-            let problem =
-                format!("OPA has no type for `{name}` yet, and so none for this comprehension");
-            self.refuse(at, problem, "assign it to a new variable with `:=` first, and use that");
-        }
-    }
-
-    /// A comprehension needs no type where it is only tested, or compared with what has one.
-    fn excuse(&mut self, part: &Part) {
-        self.untyped.retain(|(result, _)| !matches!(part, Operand::Local(it) if it.var == *result));
+        std::mem::replace(&mut self.untyped, outer).at_the_end(known)
     }
 
     /// OPA checks only the references and the comprehensions in the body of an `every`.
@@ -196,6 +192,7 @@ impl Checker<'_> {
 
     fn goals(&mut self, goals: &[Goal], at: Span, known: &mut Inference) {
         for (index, goal) in goals.iter().enumerate() {
+            self.untyped.before(goal, goals.get(index + 1), known);
             let (result, found) = match (goal, goals.get(index + 1)) {
                 (Goal::Unify(left, right), _) => {
                     self.equation(left, right, at, known);
@@ -217,12 +214,8 @@ impl Checker<'_> {
                 (Goal::CallWithNothing(result, id), _) => (result, self.called_rule(*id, at)),
                 (Goal::Collect(result, collection, body, _), _) => {
                     let (found, untyped) = self.comprehension(*collection, body, known);
-                    self.untyped.extend(untyped.map(|it| (*result, it)));
+                    self.untyped.note(*result, untyped);
                     (result, found)
-                }
-                (Goal::Test(part), _) => {
-                    self.excuse(part);
-                    continue;
                 }
                 (Goal::Not(inner), _) => {
                     self.goals(inner, at, known);
@@ -240,11 +233,6 @@ impl Checker<'_> {
     }
 
     fn equation(&mut self, left: &Part, right: &Part, at: Span, known: &mut Inference) {
-        for (one, other) in [(left, right), (right, left)] {
-            if known.of(other).is_some() {
-                self.excuse(one);
-            }
-        }
         if !known.equate(left, right) {
             let [one, other] = [left, right].map(|side| known.settled(side));
             let problem = format!("this compares {one} with {other}");
@@ -295,20 +283,23 @@ impl Checker<'_> {
         Type::Any
     }
 
-    /// Also gives a variable of its head for which OPA would lack the whole type.
+    /// Also gives the variables without whose types OPA has none for it.
     fn comprehension(
         &mut self,
         collection: Collection,
         body: &Body,
         known: &mut Inference,
-    ) -> (Type, Option<Mention>) {
+    ) -> (Type, Vec<(Place, Mention)>) {
         let mark = known.mark();
         self.depth += 1;
-        self.body(body, known);
+        let inner = self.body(body, known).into_iter();
+        let mut untyped = Vec::from_iter(inner.map(|it| (Place::InnerComprehension, it)));
         self.depth -= 1;
         let is_plain_list =
             collection == Collection::Array && matches!(body.head[..], [Operand::Local(_)]);
-        let untyped = body.head.iter().find_map(|it| known.untyped(it)).filter(|_| !is_plain_list);
+        let lacking = body.head.iter().filter(|part| known.of(part).is_none());
+        let in_head = lacking.flat_map(Part::mentions).find(|it| !known.has(it.var));
+        untyped.extend(in_head.filter(|_| !is_plain_list).map(|it| (Place::Head, it)));
         let mut head = body.head.iter().map(|part| known.settled(part));
         let mut next = || head.next().unwrap_or(Type::Any);
         let found = match collection {
