@@ -13,6 +13,7 @@ pub mod location;
 mod match_index;
 pub mod misfit;
 pub mod mutator;
+pub mod mutator_faults;
 pub mod provider;
 pub mod reach;
 pub mod schemas;

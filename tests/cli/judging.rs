@@ -155,6 +155,19 @@ fn the_four_mutators_run_until_nothing_changes_and_on_what_is_generated() {
             "d",
             "location: 'spec.containers[name:c].args', parameters: {values: {fromList: [-v]}}",
         ),
+        // Gatekeeper refuses these two, so they change nothing.
+        &mutator(
+            "v1alpha1",
+            "AssignImage",
+            "e",
+            "location: 'spec.containers[name:*].image', parameters: {assignTag: latest}",
+        ),
+        &mutator(
+            "v1",
+            "Assign",
+            "f",
+            "location: metadata.labels.x, parameters: {assign: {value: y1}}",
+        ),
         &labeller(),
         &expansion(),
     ]);

@@ -10,6 +10,7 @@ use crate::finding::listing;
 use crate::gatekeeper::image::{ImagePart, with_parts};
 use crate::gatekeeper::location::{KeyValue, Location, Segment};
 use crate::gatekeeper::mutator::{MutatorKind, Operations, applications, conflicts};
+use crate::gatekeeper::mutator_faults::faults;
 use crate::gatekeeper::versions::Feature;
 use crate::gatekeeper::{Criteria, Gvk, Home, Source, Subject};
 use crate::krm::Object;
@@ -74,6 +75,7 @@ impl<'a> Mutator<'a> {
 
     /// `None` for one that Gatekeeper refuses.
     pub fn new(object: &'a Object<'a>) -> Option<Self> {
+        faults(object).is_empty().then_some(())?;
         let (kind, spec) = (object.kind().parse().ok()?, object.node.get("spec")?);
         let location: Location = spec.text_at(&["location"])?.parse().ok()?;
         let text = |key| spec.text_at(&["parameters", key]).unwrap_or_default();
