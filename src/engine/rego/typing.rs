@@ -29,6 +29,11 @@ impl Type {
         Self::Array(Arc::default(), Some(Arc::new(items))).bounded()
     }
 
+    /// What OPA makes of a comprehension whose head has no type.
+    pub fn untyped_list() -> Self {
+        Self::Array(Arc::default(), None)
+    }
+
     pub fn tuple(items: Vec<Self>) -> Self {
         if items.is_empty() {
             Self::list(Self::Any)

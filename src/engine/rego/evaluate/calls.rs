@@ -180,9 +180,7 @@ impl<'p> Machine<'p> {
                     Subject::Input(keys) => self.context.input.dig(keys),
                     Subject::Argument(at) => self.stack.get(base + at),
                 };
-                if !found
-                    .is_some_and(|found| guard.value.as_ref().is_none_or(|it| it.equals(found)))
-                {
+                if !found.is_some_and(|found| guard.wanted.is_met_by(found)) {
                     return Ok(Continue(()));
                 }
             }

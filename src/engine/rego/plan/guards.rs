@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ptr;
 
-use super::steps::{Clause, Guard, Subject};
+use super::steps::{Clause, Guard, Subject, Wanted};
 use crate::engine::rego::tree::{Form, Kind, Rule, Statement, Term};
 use crate::engine::rego::value::Value;
 
@@ -24,9 +24,9 @@ pub fn of(rule: &Rule) -> Vec<Guard> {
         let pairs = sides.into_iter().flat_map(|(one, other)| [(one, other), (other, one)]);
         for (one, other) in pairs.filter(|_| !statement.is_negated) {
             if let Some(subject) = in_input(one).or_else(|| argument(rule, one))
-                && matches!(other.kind, Kind::Scalar(_) | Kind::Var(_) | Kind::Call(..))
+                && let Some(wanted) = wanted(other)
             {
-                guards.push(Guard { subject, value: scalar(other).cloned() });
+                guards.push(Guard { subject, wanted });
             }
         }
         // Any other reference must be defined, unless it is a side or is itself negated.
@@ -38,14 +38,15 @@ pub fn of(rule: &Rule) -> Vec<Guard> {
         for term in statement.terms() {
             term.each_part(&mut |part| {
                 let subject = in_input(part).filter(|_| !is_left_out(term, part));
-                guards.extend(subject.map(|subject| Guard { subject, value: None }));
+                guards.extend(subject.map(|subject| Guard { subject, wanted: Wanted::Anything }));
             });
         }
     }
     // These are taken out of the head, and out from under `with`.
     for term in rule.head().chain(rule.body.iter().flat_map(Statement::replacements)) {
         term.each_part(&mut |part| {
-            guards.extend(in_input(part).map(|subject| Guard { subject, value: None }));
+            guards
+                .extend(in_input(part).map(|subject| Guard { subject, wanted: Wanted::Anything }));
         });
     }
     guards
@@ -66,7 +67,7 @@ pub fn in_order(clauses: Vec<Clause>) -> Vec<Clause> {
     let rank = |clause: &Clause| -> Vec<_> {
         let asked = |subject: &Subject| {
             let guards = clause.guards.iter().filter(|guard| guard.subject == *subject);
-            guards.map(|guard| guard.value.is_some()).max()
+            guards.map(|guard| !matches!(guard.wanted, Wanted::Anything)).max()
         };
         subjects.iter().map(|(subject, _)| asked(subject)).collect()
     };
@@ -79,6 +80,20 @@ pub fn in_order(clauses: Vec<Clause>) -> Vec<Clause> {
     }
     chains.sort_by_cached_key(|chain| chain.iter().map(rank).min());
     chains.into_iter().flatten().collect()
+}
+
+/// What the index makes of the other side of an equation.
+fn wanted(side: &Term) -> Option<Wanted> {
+    let item = |term: &Term| match &term.kind {
+        Kind::Scalar(value) => Some(Wanted::Scalar(value.clone())),
+        Kind::Array(_) | Kind::Set(_) | Kind::Object(_) => None,
+        _ => Some(Wanted::Anything),
+    };
+    match &side.kind {
+        Kind::Scalar(_) | Kind::Var(_) | Kind::Call(..) => item(side),
+        Kind::Array(items) => items.iter().map(item).collect::<Option<_>>().map(Wanted::Items),
+        _ => None,
+    }
 }
 
 fn scalar(term: &Term) -> Option<&Value> {

@@ -101,8 +101,27 @@ pub struct Clause {
 /// What OPA's index of rules looks at. Unless it holds, OPA does not even start on the body.
 pub struct Guard {
     pub subject: Subject,
-    /// `None` if any value will do.
-    pub value: Option<Value>,
+    pub wanted: Wanted,
+}
+
+pub enum Wanted {
+    Anything,
+    Scalar(Value),
+    Items(Vec<Self>),
+}
+
+impl Wanted {
+    pub fn is_met_by(&self, found: &Value) -> bool {
+        match (self, found) {
+            (Self::Anything, _) => true,
+            (Self::Scalar(value), _) => value.equals(found),
+            (Self::Items(all), Value::Array(items)) => {
+                all.len() == items.len()
+                    && all.iter().zip(items.iter()).all(|(it, item)| it.is_met_by(item))
+            }
+            (Self::Items(_), _) => false,
+        }
+    }
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]

@@ -11,7 +11,7 @@ use super::flatten::keys_of;
 use super::goals::{Body, Goal, Mention, Part};
 use super::inference::Inference;
 use super::steps::{Callable, NodeId, Operand, Plan, Root};
-use super::untyped::{Place, Untyped};
+use super::untyped::{GIVE_IT_A_TYPE, Place, Untyped};
 use crate::engine::fault::CodeFault;
 use crate::engine::rego::builtins;
 use crate::engine::rego::tree::{Collection, ResolvedRego, Rule, RuleKind, Span};
@@ -129,7 +129,7 @@ impl Checker<'_> {
             let name = self.program.variables.get(var.0).map_or("_", String::as_str);
             let problem =
                 format!("OPA has no type for `{name}` yet, and so none for this comprehension");
-            self.refuse(at, problem, "assign it to a new variable with `:=` first, and use that");
+            self.refuse(at, problem, GIVE_IT_A_TYPE);
         }
         let arguments = body.arguments.iter().map(|it| known.settled(it)).collect();
         let mut head: Vec<_> = body.head.iter().map(|part| known.settled(part)).collect();
@@ -178,7 +178,7 @@ impl Checker<'_> {
                 Goal::Read(_, Root::Local(root), _) if !matches!(root, Operand::Local(_)) => {}
                 Goal::Read(_, root, keys) => {
                     keys.iter().for_each(|key| drop(known.settled(key)));
-                    self.read(root, keys, at, known);
+                    self.read(root, keys, false, at, known);
                 }
                 Goal::Collect(_, collection, body, _) => {
                     self.comprehension(*collection, body, known);
@@ -192,7 +192,7 @@ impl Checker<'_> {
 
     fn goals(&mut self, goals: &[Goal], at: Span, known: &mut Inference) {
         for (index, goal) in goals.iter().enumerate() {
-            self.untyped.before(goal, goals.get(index + 1), known);
+            self.untyped.before(&goals[index..], known);
             let (result, found) = match (goal, goals.get(index + 1)) {
                 (Goal::Unify(left, right), _) => {
                     self.equation(left, right, at, known);
@@ -210,7 +210,10 @@ impl Checker<'_> {
                     known.fit(part, &Type::Any, false);
                     (result, Type::tuple(vec![Type::list(Type::Any), Type::Any]))
                 }
-                (Goal::Read(result, root, keys), _) => (result, self.read(root, keys, at, known)),
+                (Goal::Read(result, root, keys), next) => {
+                    let is_used = !matches!(next, Some(Goal::Test(_)));
+                    (result, self.read(root, keys, is_used, at, known))
+                }
                 (Goal::CallWithNothing(result, id), _) => (result, self.called_rule(*id, at)),
                 (Goal::Collect(result, collection, body, _), _) => {
                     let (found, untyped) = self.comprehension(*collection, body, known);
@@ -303,6 +306,7 @@ impl Checker<'_> {
         let mut head = body.head.iter().map(|part| known.settled(part));
         let mut next = || head.next().unwrap_or(Type::Any);
         let found = match collection {
+            Collection::Array if is_plain_list && in_head.is_some() => Type::untyped_list(),
             Collection::Array => Type::list(next()),
             Collection::Set => Type::set(Some(next())),
             Collection::Object => Type::map(next(), next()),
@@ -315,15 +319,23 @@ impl Checker<'_> {
         &mut self,
         root: &Root<Mention>,
         keys: &[Part],
+        is_used: bool,
         at: Span,
         known: &mut Inference,
     ) -> Type {
         let (mut found, keys) = match root {
             Root::Input => (Type::Any, keys),
             Root::Data => self.rule_on_the_way(keys),
-            Root::Local(part) => (known.settled(part), keys),
+            Root::Local(part) => (known.of(part).unwrap_or_else(|| known.settled(part)), keys),
         };
         for key in keys {
+            if found == Type::untyped_list() {
+                if is_used || key.constant().is_some() {
+                    let problem = "OPA has no type for the items of this array, which are a function's argument";
+                    self.refuse(at, problem.to_owned(), GIVE_IT_A_TYPE);
+                }
+                found = Type::list(Type::Any);
+            }
             let inner = match key.constant().filter(|key| key.depth() == 0) {
                 Some(key) => found.under(key),
                 None => (found.entries())

@@ -6,6 +6,9 @@ use super::inference::Inference;
 use super::steps::{Callable, Operand, Root};
 use crate::engine::rego::tree::Var;
 
+pub const GIVE_IT_A_TYPE: &str =
+    "assign the argument to a new variable with `:=` first, and use that";
+
 /// Where a comprehension has one.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Place {
@@ -16,51 +19,67 @@ pub enum Place {
 /// Those of one body.
 #[derive(Default)]
 pub struct Untyped {
-    /// With the result of its comprehension, which nothing has taken yet.
-    open: Vec<(Var, (Place, Mention))>,
+    /// In comprehensions that nothing has taken yet.
+    open: Vec<Use>,
     refused: Vec<Mention>,
+}
+
+struct Use {
+    result: Var,
+    place: Place,
+    variable: Mention,
+    /// Whether a type would now come too late.
+    is_settled: bool,
 }
 
 impl Untyped {
     pub fn note(&mut self, result: Var, variables: Vec<(Place, Mention)>) {
-        self.open.extend(variables.into_iter().map(|it| (result, it)));
+        let each = |(place, variable)| Use { result, place, variable, is_settled: false };
+        self.open.extend(variables.into_iter().map(each));
     }
 
-    /// OPA looks at a comprehension just before the goal that takes it.
-    pub fn before(&mut self, goal: &Goal, next: Option<&Goal>, known: &Inference) {
-        let is_taken = |&mut (result, _): &mut (Var, _)| match goal {
-            Goal::Not(_) => false,
-            Goal::Read(_, Root::Local(Operand::Local(it)), _)
-            | Goal::Every(_, Operand::Local(it), _)
-                if it.var == result =>
-            {
-                true
-            }
-            _ => goal.taken().iter().any(|it| it.var == result),
-        };
-        for (result, (place, variable)) in self.open.extract_if(.., is_taken) {
+    /// OPA comes to a comprehension after the calls of its statement, and the references to its left.
+    /// The first of `goals` is about to be checked.
+    pub fn before(&mut self, goals: &[Goal], known: &Inference) {
+        let Some(goal) = goals.first().filter(|it| !matches!(it, Goal::Not(_))) else { return };
+        self.open.retain(|it| it.is_settled || !known.has(it.variable.var));
+        for each in &mut self.open {
+            each.is_settled |= matches!(goal, Goal::Read(result, ..) if result.0 > each.result.0)
+                && goals.iter().any(|goal| takes(goal, each.result));
+        }
+        for Use { result, place, variable, .. } in
+            self.open.extract_if(.., |it| takes(goal, it.result))
+        {
             let is_result = |part: &Part| matches!(part, Operand::Local(it) if it.var == result);
             let meets_a_type = |one, other| {
                 [(one, other), (other, one)]
                     .iter()
                     .any(|it| is_result(it.0) && known.of(it.1).is_some())
             };
-            let needs_no_type = match (goal, next) {
+            let needs_no_type = match goals {
                 _ if place != Place::Head => false,
-                (Goal::Test(part), _) => is_result(part),
-                (Goal::Unify(left, right), _) => meets_a_type(left, right),
-                (Goal::Call(_, Callable::Builtin("equal", _), sides), Some(Goal::Test(_))) => {
+                [Goal::Test(part), ..] => is_result(part),
+                [Goal::Unify(left, right), ..] => meets_a_type(left, right),
+                [Goal::Call(_, Callable::Builtin("equal", _), sides), Goal::Test(_), ..] => {
                     meets_a_type(&sides[0], &sides[1])
                 }
                 _ => false,
             };
-            self.refused.extend((!needs_no_type && !known.has(variable.var)).then_some(variable));
+            self.refused.extend((!needs_no_type).then_some(variable));
         }
     }
 
     /// What is still open then is in the body's head.
     pub fn at_the_end(self, known: &Inference) -> Vec<Mention> {
-        let open = self.open.into_iter().map(|(_, (_, it))| it).filter(|it| !known.has(it.var));
+        let open = self.open.into_iter().map(|it| it.variable).filter(|it| !known.has(it.var));
         self.refused.into_iter().chain(open).collect()
     }
+}
+
+fn takes(goal: &Goal, result: Var) -> bool {
+    let whole = match goal {
+        Goal::Read(_, Root::Local(part), _) | Goal::Every(_, part, _) => part.mentions(),
+        _ => Vec::new(),
+    };
+    whole.into_iter().chain(goal.taken()).any(|it| it.var == result)
 }
