@@ -127,6 +127,31 @@ fn after_wait_no_pod_denies_a_constraint_though_none_can_be_listed() {
 }
 
 #[test]
+fn wait_needs_only_to_list_templates_and_its_dry_runs_leave_nothing() {
+    let cluster = Cluster::with_gatekeeper();
+    let allow = |name: &str, verbs: &str, resource: &str| {
+        let role =
+            format!("kubectl create clusterrole {name} --verb {verbs} --resource {resource}");
+        let binding = format!("kubectl create clusterrolebinding {name} --clusterrole {name}");
+        cluster.shell(&format!("{role}; {binding} --user nobody")).ok();
+    };
+    let wait = "gatefold wait p --context nobody";
+    cluster.write("p/template.yaml", Key.template());
+    allow("templates", "list", "constrainttemplates");
+    cluster.run("kubectl apply --server-side -f p").ok();
+    cluster.run(wait).ok().says("pods that cannot be listed");
+    allow("constraints", "create,patch", "needlabel");
+    cluster.run(wait).ok();
+    assert!(cluster.constraints().is_empty());
+    cluster
+        .pipe(
+            Key.constraint("team"),
+            "kubectl apply --server-side --validate=false --context nobody -f -",
+        )
+        .ok();
+}
+
+#[test]
 fn under_kpt_policy_waits_for_what_it_depends_on() {
     let cluster = Cluster::with_gatekeeper().deploying(With::Kpt, &Key.template());
     let waiting = depending(&Key.constraint("team"), "/namespaces/shop/Pod/provider");
