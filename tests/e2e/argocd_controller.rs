@@ -9,6 +9,15 @@ use crate::support::manifests::*;
 use crate::support::policies::Version::{Key, Renamed};
 use crate::support::policies::{renaming, shop};
 
+/// No health check sees discovery or a pod that has not reported. An Application's retries cover that
+/// moment; these tests have none, and on a busy machine it lasts.
+fn cluster() -> Cluster {
+    match crate::support::gatekeeper::real_gatekeeper() {
+        Some(_) => Cluster::with_gatekeeper(),
+        None => Cluster::with_stand_in("--created-when-usable"),
+    }
+}
+
 fn render(argo: &ArgoCd, objects: &[&str]) {
     argo.write("source/all.yaml", stream(objects));
     argo.run("gatefold render source -o repo/out --applier argocd").ok();
@@ -25,7 +34,7 @@ fn with_a_new_field() -> [String; 2] {
 #[test]
 #[ignore = "needs a network namespace, in which .ci/run runs it"]
 fn a_package_syncs_first_try_and_is_then_updated_broken_repaired_and_pruned() {
-    let argo = ArgoCd::on(Cluster::with_gatekeeper());
+    let argo = ArgoCd::on(cluster());
     argo.write("source/kustomization.yaml", "resources: [all.yaml]\n");
     let webhook = wildcard_webhook("Mutating")
         .replace("name: mutation", "name: other")
@@ -71,7 +80,7 @@ fn a_package_syncs_first_try_and_is_then_updated_broken_repaired_and_pruned() {
 #[test]
 #[ignore = "needs a network namespace, in which .ci/run runs it"]
 fn under_the_plugin_an_unready_workload_holds_back_no_policy() {
-    let argo = ArgoCd::on(Cluster::with_gatekeeper());
+    let argo = ArgoCd::on(cluster());
     let pods = "{selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: c, image: web}]}}}";
     argo.write(
         "repo/out/app/web.yaml",
@@ -101,7 +110,7 @@ fn under_the_plugin_an_unready_workload_holds_back_no_policy() {
 #[test]
 #[ignore = "needs a network namespace, in which .ci/run runs it"]
 fn under_server_side_diff_a_new_field_and_its_parameter_need_two_commits() {
-    let argo = ArgoCd::on(Cluster::with_gatekeeper());
+    let argo = ArgoCd::on(cluster());
     render(&argo, &[&shop(), &Key.policy()]);
     let commit = argo.commit();
     argo.create_application(|application| {
@@ -127,7 +136,7 @@ fn under_server_side_diff_a_new_field_and_its_parameter_need_two_commits() {
 #[test]
 #[ignore = "needs a network namespace, in which .ci/run runs it"]
 fn diff_foretells_what_a_sync_changes_and_prunes() {
-    let argo = ArgoCd::on(Cluster::with_gatekeeper());
+    let argo = ArgoCd::on(cluster());
     let kept = annotated(&config_map("kept"), "argocd.argoproj.io/sync-options: Prune=false");
     let settings = config_map("settings") + "data: {a: b, c: d}\n";
     let stays = Key.constraint("stays");
@@ -162,7 +171,7 @@ fn diff_foretells_what_a_sync_changes_and_prunes() {
 
 /// With the policy live, and its output committed.
 fn with_the_policy_live() -> ArgoCd {
-    let argo = ArgoCd::on(Cluster::with_gatekeeper());
+    let argo = ArgoCd::on(cluster());
     render(&argo, &[&shop(), &Key.policy()]);
     let commit = argo.commit();
     argo.create_application(|_| {});

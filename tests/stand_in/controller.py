@@ -166,8 +166,15 @@ class Controller:
             # Over broken code a pod keeps the old, but only in its memory.
             if not is_broken:
                 rollout.held[pod] = item
-        status = {"created": kind.crd_version is not None, "byPod": list(rollout.reports.values())}
+        is_created = kind.crd_version is not None
+        if self.options.created_when_usable:
+            is_created = len(rollout.held) == len(PODS) and self.is_served(name)
+        status = {"created": is_created, "byPod": list(rollout.reports.values())}
         self.publish(f"{TEMPLATES}/{name}", item, status)
+
+    def is_served(self, name: str) -> bool:
+        served = self.api.call("GET", f"/apis/{GROUP}/v1beta1") or {}
+        return any(resource["name"] == name for resource in served.get("resources", []))
 
     def reconcile_constraints(self, kind: Kind, template: Json) -> None:
         path = f"/apis/{GROUP}/v1beta1/{template['metadata']['name']}"

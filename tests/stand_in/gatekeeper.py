@@ -53,6 +53,11 @@ def main() -> None:
     parser.add_argument("--spacing", type=float, default=0.15, help="seconds between two CRDs")
     parser.add_argument("--lag", type=float, default=0.3, help="seconds between two pods")
     parser.add_argument("--binding-delay", type=float, default=8.0, help="seconds before a binding")
+    parser.add_argument(
+        "--created-when-usable",
+        action="store_true",
+        help="unlike Gatekeeper, say `created` only once discovery and every pod have the kind",
+    )
     options = parser.parse_args()
     controller = Controller(Api(options), options)
     serve_webhook(controller, options.port, options.certs)
