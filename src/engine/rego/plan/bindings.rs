@@ -7,7 +7,6 @@ use foldhash::{HashMap, HashSet};
 use super::goals::{Mention, Part, unfolded};
 use super::steps::{Operand, Pattern, Slot, Step};
 use crate::engine::rego::tree::Var;
-use crate::engine::rego::value::Value;
 
 /// A variable that is needed and has no value yet.
 pub struct Unbound(pub Mention);
@@ -159,9 +158,10 @@ impl Bindings {
                     steps.push(Step::Match(Pattern::Equal(one), other));
                     return Some(vec![(left, right)]);
                 }
-                let under =
-                    |key: &Value| right.iter().find(|[other, _]| other.constant() == Some(key));
-                left.iter().map(|[key, value]| Some((value, &under(key.constant()?)?[1]))).collect()
+                let pair = |[key, value]: &'p [Part; 2]| {
+                    key.constant().and(under(key, right)).map(|other| (value, other))
+                };
+                left.iter().map(pair).collect()
             }
             _ => None,
         }
