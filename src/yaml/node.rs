@@ -251,6 +251,17 @@ impl<'t> Node<'t> {
         if is_short { node.range() } else { label.range() }
     }
 
+    /// Whether Go finds a null key in it. Between brackets, any `:` that starts a word ends a key there.
+    pub fn has_a_null_key(self) -> bool {
+        let starts_with_a_colon = |it: Self| {
+            it.shape() == Shape::Plain && it.text().is_some_and(|text| text.starts_with(':'))
+        };
+        self.subtree().map(|id| self.at(id)).any(|node| {
+            node.own_entries().any(|(key, _)| key.is_null())
+                || !node.shape().is_block_collection() && node.children().any(starts_with_a_colon)
+        })
+    }
+
     /// The value that Kubernetes reads.
     pub fn to_json(self) -> Value {
         match self.scalar() {

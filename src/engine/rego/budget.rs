@@ -25,18 +25,6 @@ pub enum Halt {
     Obstacle(Obstacle),
 }
 
-impl Halt {
-    /// For code that OPA may pass over, and whose error it then never meets.
-    pub fn if_it_is_reached(self) -> Obstacle {
-        let reason =
-            "a comprehension that it compares ends in a conflict, and OPA may not run that";
-        match self {
-            Self::Conflict(..) => Obstacle::Unsupported(reason.to_owned()),
-            Self::Obstacle(obstacle) => obstacle,
-        }
-    }
-}
-
 pub type Halting<T> = Result<T, Box<Halt>>;
 
 impl From<Obstacle> for Box<Halt> {

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::engine::rego::plan::steps::{Callable, NodeId};
+use crate::engine::rego::tree::Span;
 use crate::engine::rego::value::Value;
 
 #[derive(Clone)]
@@ -25,6 +26,8 @@ pub struct Context {
     pub calls: HashMap<(NodeId, Vec<Identity>), Remembered>,
     /// The first few calls with one argument, each with its result.
     pub early_calls: Vec<(NodeId, Value, Option<Value>)>,
+    /// The comprehensions that have been run for all keys of their index.
+    pub indexed: HashSet<Span>,
     /// What the results take.
     pub rule_bytes: usize,
     pub call_bytes: usize,
@@ -39,6 +42,7 @@ impl Context {
             rules: HashMap::default(),
             calls: HashMap::default(),
             early_calls: Vec::new(),
+            indexed: HashSet::default(),
             rule_bytes: 0,
             call_bytes: 0,
         }

@@ -1,16 +1,14 @@
 //! Runs steps, and goes back to try the next item of a loop when one fails.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use super::context::{Context, Mock};
 use crate::engine::obstacle::Obstacle;
-use crate::engine::rego::budget::{Budget, Halt, Halting};
+use crate::engine::rego::budget::{Budget, Halting};
 use crate::engine::rego::plan::steps::{
     Operand, Override, Pattern, Plan, Reference, Root, Slot, Step,
 };
-use crate::engine::rego::tree::{Collection, Span};
 use crate::engine::rego::value::Value;
 use crate::gatekeeper::versions::Feature;
 
@@ -60,11 +58,9 @@ impl<'p> Machine<'p> {
                     let result = self.call_with(*callable, arguments, base)?;
                     self.push(result)
                 }
-                Step::Collect(kind, body, head, at, may_be_skipped) => {
-                    match self.collect(*kind, body, head, *at, base) {
-                        Err(halt) if *may_be_skipped => return Err(halt.if_it_is_reached().into()),
-                        collection => self.push(Some(collection?)),
-                    }
+                Step::Collect(comprehension) => {
+                    let collection = self.comprehension(comprehension, base)?;
+                    self.push(Some(collection))
                 }
                 Step::Match(Pattern::Equal(one), other) => {
                     let value = self.value(other, base)?;
@@ -219,50 +215,6 @@ impl<'p> Machine<'p> {
             }
         }
         Ok(domain.depth() > 0)
-    }
-
-    fn collect(
-        &mut self,
-        kind: Collection,
-        body: &'p [Step],
-        head: &[Operand],
-        at: Span,
-        base: usize,
-    ) -> Halting<Value> {
-        let (budget, mut holding) = (self.budget, self.budget.holding());
-        let (mut items, mut members, mut fields) = (Vec::new(), BTreeSet::new(), BTreeMap::new());
-        let _ = self.solve(body, base, &mut |machine| {
-            let first = machine.owned(&head[0], base)?;
-            budget.work(first.weight())?;
-            let is_new = match head.get(1) {
-                None if kind == Collection::Set => members.insert(first.clone()),
-                None => {
-                    items.push(first.clone());
-                    true
-                }
-                Some(value) => {
-                    let value = machine.owned(value, base)?;
-                    budget.work(value.weight())?;
-                    match fields.insert(first.clone(), value.clone()) {
-                        Some(old) if old == value => false,
-                        Some(_) => return Err(Box::new(Halt::Conflict(at, KEYS_CONFLICT))),
-                        None => budget.hold(&mut holding, &value).map(|()| true)?,
-                    }
-                }
-            };
-            if is_new {
-                budget.hold(&mut holding, &first)?;
-            }
-            Ok(Continue(()))
-        })?;
-        budget.release(&holding);
-        let collection = match kind {
-            Collection::Array => Value::array(items),
-            Collection::Set => members.into(),
-            _ => fields.into(),
-        };
-        budget.admit(&collection)?;
-        Ok(collection)
     }
 
     /// It always holds. An argument with several values gives them all on one line.

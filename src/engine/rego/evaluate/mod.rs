@@ -1,6 +1,7 @@
 //! Runs a template's Rego, with the results and the errors that OPA gives.
 
 mod calls;
+mod comprehensions;
 mod context;
 mod documents;
 mod machine;

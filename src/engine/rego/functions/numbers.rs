@@ -27,11 +27,15 @@ pub fn named(name: &str) -> Option<Function> {
         "mul" => |given| {
             let product = arithmetic(given, i64::checked_mul, |one, other| Some(one.times(&other)));
             let is_small = |at| given.whole(at).is_ok_and(|factor| factor.unsigned_abs() < 1000);
-            if is_small(0) && is_small(1) { product } else { signed(given, product?) }
+            if is_small(0) && is_small(1) {
+                product
+            } else {
+                signed([&given[0], &given[1]], product?)
+            }
         },
         "div" => |given| {
             let exact = |one: i64, other| one.checked_div(other).filter(|_| one % other == 0);
-            signed(given, arithmetic(given, exact, |one, other| one.over(&other))?)
+            signed([&given[0], &given[1]], arithmetic(given, exact, |one, other| one.over(&other))?)
         },
         "rem" => |given| {
             let (one, other) = (integer(given, 0)?, integer(given, 1)?);
@@ -54,7 +58,7 @@ pub fn named(name: &str) -> Option<Function> {
             let add = |sum: i64, item| Some(sum.wrapping_add(number(item).ok()?.whole()?));
             items.iter().try_fold(0, add).map_or_else(|| fold(given, 0, Float::plus), ok)
         },
-        "product" => |given| fold(given, 1, Float::times),
+        "product" => |given| signed(given.items(0)?, fold(given, 1, Float::times)?),
         "to_number" => to_number,
         "format_int" => |given| {
             let radix = given.whole(1).ok().filter(|radix| [2, 8, 10, 16].contains(radix));
@@ -135,11 +139,11 @@ fn arithmetic(
     }
 }
 
-/// A zero that is worked out in floats has the sign of its two operands.
-fn signed(given: &Given<'_>, result: Value) -> Outcome {
-    let is_negative = |at: usize| given[at].to_string().starts_with('-');
+/// A zero that is worked out in floats has the sign of its factors.
+fn signed<'v>(factors: impl IntoIterator<Item = &'v Value>, result: Value) -> Outcome {
+    let negatives = factors.into_iter().filter(|it| it.to_string().starts_with('-'));
     match result {
-        Value::Number(Number::Whole(0)) if is_negative(0) != is_negative(1) => {
+        Value::Number(Number::Whole(0)) if negatives.count() % 2 == 1 => {
             ok(Number::Spelt("-0".into()))
         }
         _ => Ok(result),

@@ -1,11 +1,11 @@
 //! The `yaml` functions. OPA reads and writes YAML as Kubernetes does.
 
 use super::encodings::{has_nested_keys, is_defined};
-use super::given::{Function, Given, NoResult, Outcome, ok};
+use super::given::{Function, Given, NoResult, Outcome, ok, require};
 use crate::engine::rego::data::Data;
 use crate::engine::rego::json;
 use crate::engine::rego::value::{Decimal, ITEM_BYTES, Value};
-use crate::yaml::{Scalar, Tree};
+use crate::yaml::{Node, Scalar, Tree};
 
 /// Past this column, Go's writer folds a line at a space.
 const WIDTH: usize = 80;
@@ -29,12 +29,6 @@ pub fn named(name: &str) -> Option<Function> {
 fn unmarshal(given: &Given<'_>) -> Outcome {
     let text = given.text(0)?;
     given.afford(text.len(), 2 * ITEM_BYTES)?;
-    // Go takes no empty key.
-    let mut lines = text.lines().map(|line| line.trim_start_matches([' ', '-']));
-    let is_in_flow = ["{:", "[:", ", :"].iter().any(|sign| text.contains(sign));
-    if is_in_flow || lines.any(|line| line == ":" || line.starts_with(": ")) {
-        return Err(given.unsupported("on text with an empty key"));
-    }
     if text.trim().is_empty() && text.contains('\t') {
         return Err(NoResult::Undefined);
     }
@@ -46,8 +40,9 @@ fn unmarshal(given: &Given<'_>) -> Outcome {
             false => NoResult::Undefined,
         }
     })?;
-    let first = tree.documents().next().map(|document| document.root().to_json());
-    Ok(Data::new(&first.unwrap_or_default()).0)
+    let first = tree.documents().next().map(|document| document.root());
+    require(!first.is_some_and(Node::has_a_null_key))?;
+    Ok(Data::new(&first.map(Node::to_json).unwrap_or_default()).0)
 }
 
 /// From where `out` stands, to the end of a line. `None` for what needs more of Go's rules.

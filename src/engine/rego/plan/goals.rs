@@ -70,6 +70,18 @@ pub struct Unit {
     pub rank: Cell<usize>,
 }
 
+impl Unit {
+    /// For a whole statement with `==`: the goals before that, and its two sides.
+    pub fn comparison(&self) -> Option<(&[Goal], &Part, &Part)> {
+        match &self.goals[..] {
+            [before @ .., Goal::Call(_, Callable::Builtin("equal", _), sides), Goal::Test(_)] => {
+                Some((before, &sides[0], &sides[1]))
+            }
+            _ => None,
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Body {
     /// The patterns in the head of a function, which the first `opening` units match.

@@ -6,6 +6,7 @@ mod extent;
 mod flatten;
 mod goals;
 mod guards;
+mod index;
 mod inference;
 mod order;
 mod own;

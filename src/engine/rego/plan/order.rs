@@ -6,8 +6,9 @@ use foldhash::HashSet;
 use super::bindings::{Bindings, Unbound};
 use super::demand::Demands;
 use super::goals::{Body, Goal, Mention, Part, Unit};
+use super::index::{Keys, only_tests};
 use super::own::Own;
-use super::steps::{Operand, Override, Plan, Reference, Root, Step};
+use super::steps::{Comprehension, Index, Operand, Override, Plan, Reference, Root, Step};
 use crate::engine::rego::tree::Var;
 
 /// Only a long body in no order at all needs more.
@@ -36,11 +37,14 @@ pub struct Orderer<'o> {
     bindings: Bindings,
     retries: usize,
     ranked: usize,
+    /// Whether the body at hand has its order already, and is being planned for an index.
+    is_indexing: bool,
 }
 
 impl<'o> Orderer<'o> {
     pub fn new(plan: &'o Plan, named: usize, demands: Demands) -> Self {
-        Self { plan, named, demands, bindings: Bindings::default(), retries: 0, ranked: 0 }
+        let bindings = Bindings::default();
+        Self { plan, named, demands, bindings, retries: 0, ranked: 0, is_indexing: false }
     }
 
     /// The steps and the head of a body that starts with `given` pushed.
@@ -177,8 +181,11 @@ impl<'o> Orderer<'o> {
             Goal::Collect(result, kind, body, at) => {
                 self.await_shared(body, own)?;
                 let (inner, head) = self.closed(&[], body)?;
+                let (kind, at, may_be_skipped) = (*kind, *at, body.may_be_skipped);
+                let index = self.index(body);
                 self.bindings.collected.insert(*result);
-                (Step::Collect(*kind, inner, head, *at, body.may_be_skipped), Some(result))
+                let whole = Comprehension { kind, body: inner, head, at, may_be_skipped, index };
+                (Step::Collect(whole.into()), Some(result))
             }
             Goal::Every(names, domain, body) => {
                 let domain = self.bindings.operand(domain)?;
@@ -201,6 +208,38 @@ impl<'o> Orderer<'o> {
         steps.push(step);
         result.into_iter().for_each(|&result| self.bindings.push_as(result));
         Ok(())
+    }
+
+    fn index(&mut self, body: &Body) -> Option<Index> {
+        let keys = Keys::of(body, &self.bindings).filter(|_| !self.is_indexing)?;
+        let outer = std::mem::take(&mut self.bindings);
+        self.is_indexing = true;
+        let index = self.without_outer_values(body, &keys);
+        (self.bindings, self.is_indexing) = (outer, false);
+        index
+    }
+
+    /// OPA keeps the order that it has found, and by now reads `==` as `=`.
+    fn without_outer_values(&mut self, body: &Body, keys: &Keys) -> Option<Index> {
+        let (own, mut steps, mut is_sound) = (Own::of(body, &self.bindings), Vec::new(), true);
+        for unit in body.in_order() {
+            if is_sound && keys.would_loop(&unit.goals, &self.bindings) {
+                return None;
+            }
+            let mark = self.bindings.mark();
+            let planned = match unit.comparison().filter(|_| unit.with.is_empty()) {
+                Some((before, left, right)) => (self.goals(before, &own, None, &mut steps))
+                    .and_then(|()| Ok(self.bindings.unify(left, right, &mut steps)?)),
+                None => self.unit(unit, body, &own).map(|more| steps.extend(more)),
+            };
+            if planned.is_err() {
+                only_tests(unit).then_some(())?;
+                self.bindings.undo(mark);
+                is_sound = false;
+            }
+        }
+        let index = if is_sound { Index::Sound(steps) } else { Index::Unsound };
+        keys.are_all_in(&self.bindings).then_some(index)
     }
 
     /// A closure binds no variable of the body around it.

@@ -25,6 +25,25 @@ pub enum Operand<Local = Slot> {
     Object(Vec<Self>),
 }
 
+pub struct Comprehension {
+    pub kind: Collection,
+    pub body: Vec<Step>,
+    /// One operand, or a key and a value.
+    pub head: Vec<Operand>,
+    pub at: Span,
+    /// Whether OPA may not run it at all.
+    pub may_be_skipped: bool,
+    pub index: Option<Index>,
+}
+
+/// How OPA may run a comprehension once for all values of the variables that it shares.
+pub enum Index {
+    /// Those steps, on a stack of their own.
+    Sound(Vec<Step>),
+    /// It tests such a variable before that has a value, and goes on with whatever comes of it.
+    Unsound,
+}
+
 pub enum Pattern {
     /// Pushes the value.
     Bind,
@@ -66,9 +85,8 @@ pub enum Step {
     Read(Reference),
     /// Pushes the result.
     Call(Callable, Vec<Operand>),
-    /// Pushes the collection. The head is one operand, or a key and a value.
-    /// The last says that OPA may not run it at all.
-    Collect(Collection, Vec<Step>, Vec<Operand>, Span, bool),
+    /// Pushes the collection.
+    Collect(Box<Comprehension>),
     /// Pushes each key and its value: all that there are, or only those of these keys.
     Each(Reference, Option<Vec<Value>>),
     /// Pushes each key below a path of `data`, and leaves the rules there alone.
