@@ -4,7 +4,8 @@ use std::error::Error;
 use std::io;
 
 use http::StatusCode;
-use kube::core::Status;
+use serde_json::Value;
+use tower::BoxError;
 
 use super::{ApiError, Cause, FieldConflict, Transient};
 
@@ -14,16 +15,17 @@ const MISTYPED: [&str; 2] =
 
 /// `body` may also be a proxy's page of text.
 pub fn of_response(code: StatusCode, body: &[u8]) -> ApiError {
-    let status: Option<Status> = serde_json::from_slice(body).ok();
-    let message = match &status {
-        Some(status) if !status.message.is_empty() => status.message.clone(),
-        _ => code.to_string(),
-    };
-    let causes =
-        status.iter().flat_map(|status| &status.details).flat_map(|details| &details.causes);
-    let conflicts = causes.filter(|cause| cause.reason == "FieldManagerConflict").map(|cause| {
-        let owner = cause.message.split('"').nth(1).unwrap_or(&cause.message).to_owned();
-        FieldConflict { field: cause.field.clone(), owner }
+    let status: Value = serde_json::from_slice(body).unwrap_or_default();
+    let message = status["message"].as_str().filter(|text| !text.is_empty());
+    let message = message.map_or_else(|| code.to_string(), str::to_owned);
+    let causes = status["details"]["causes"].as_array().into_iter().flatten();
+    let conflicts = causes.filter(|cause| cause["reason"] == "FieldManagerConflict").map(|cause| {
+        let [field, words] =
+            ["field", "message"].map(|key| cause[key].as_str().unwrap_or_default());
+        FieldConflict {
+            field: field.to_owned(),
+            owner: words.split('"').nth(1).unwrap_or(words).to_owned(),
+        }
     });
     let conflicts: Vec<_> = conflicts.collect();
     // A verdict of admission, and a failure to merge, have no reason of their own: only their start.
@@ -47,7 +49,6 @@ pub fn of_response(code: StatusCode, body: &[u8]) -> ApiError {
         (409, _) if conflicts.is_empty() => Cause::Outdated,
         (409, _) => Cause::Conflicts(conflicts),
         (410, _) => {
-            let status: serde_json::Value = serde_json::from_slice(body).unwrap_or_default();
             let token = status["metadata"]["continue"].as_str().filter(|token| !token.is_empty());
             token.map_or(Cause::Invalid, |token| Cause::Expired(token.to_owned()))
         }
@@ -58,25 +59,17 @@ pub fn of_response(code: StatusCode, body: &[u8]) -> ApiError {
 }
 
 /// No answer came.
-pub fn of_transport(error: kube::Error) -> ApiError {
+pub fn of_transport(error: BoxError) -> ApiError {
     let chain: Vec<_> =
-        std::iter::successors(Some::<&dyn Error>(&error), |error| (*error).source()).collect();
-    // rustls reports a certificate that it does not trust as invalid data, at times inside another error.
-    let is_untrusted = chain.iter().any(|error| {
+        std::iter::successors(Some::<&dyn Error>(&*error), |error| (*error).source()).collect();
+    // What no retry cures comes as invalid data, from rustls too, and at times inside another error.
+    let is_lasting = chain.iter().any(|error| {
         let wrapped = std::iter::successors(error.downcast_ref::<io::Error>(), |error| {
             error.get_ref()?.downcast_ref()
         });
         wrapped.into_iter().any(|error| error.kind() == io::ErrorKind::InvalidData)
     });
-    let is_credentials = chain.iter().any(|error| error.is::<kube::client::AuthError>());
-    let cause = match error {
-        kube::Error::Service(_) | kube::Error::HyperError(_)
-            if !is_untrusted && !is_credentials =>
-        {
-            Cause::Transient(Transient::Unreachable)
-        }
-        _ => Cause::Unusable,
-    };
+    let cause = if is_lasting { Cause::Unusable } else { Cause::Transient(Transient::Unreachable) };
     ApiError::new(cause, chain.last().map(ToString::to_string).unwrap_or_default())
 }
 

@@ -1,20 +1,17 @@
-//! The API server, through `kube`.
+//! The API server, over HTTP.
 
 use std::io;
 use std::rc::Rc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use futures::StreamExt;
 use futures::stream::LocalBoxStream;
-use kube::Client;
-use kube::api::{
-    DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions, WatchEvent,
-    WatchParams,
-};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::{Value, json};
+use futures::{AsyncBufReadExt, StreamExt, TryStreamExt};
+use http_body_util::BodyExt;
+use serde_json::Value;
 
+use super::connect::Client;
+use super::requests::{self, Built};
 use super::withholding::Withholding;
 use super::{
     Answer, Api, ApiError, Cause, Endpoint, Page, Permission, Request, Selection, Served, Tool,
@@ -22,16 +19,12 @@ use super::{
 };
 use super::{Destination, classify, tool};
 
-const PAGE_SIZE: u32 = 500;
-const WATCH_SECONDS: u32 = 6;
-
 pub struct Cluster {
     client: Client,
+    namespace: String,
     destination: Rc<Destination>,
     withholding: Withholding,
 }
-
-type Built = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
 
 impl Cluster {
     /// Opens no connection yet, but gives an exec plugin up to `time` to answer.
@@ -39,19 +32,19 @@ impl Cluster {
         let client = destination.client(time).await;
         let client =
             client.map_err(|error| ApiError::new(Cause::Unusable, format!("{error:#}")))?;
-        Ok(Self { client, destination, withholding: Withholding::default() })
+        let namespace = destination.namespace().unwrap_or_else(|| "default".to_owned());
+        Ok(Self { client, namespace, destination, withholding: Withholding::default() })
     }
 
     async fn send(&self, request: Built) -> Result<Answer, ApiError> {
-        let request = request.map_err(|error| ApiError::new(Cause::Invalid, error.to_string()))?;
-        self.withholding.exchange(request, async |request| self.exchange(request).await).await
+        self.withholding.exchange(request?, async |request| self.exchange(request).await).await
     }
 
     async fn exchange(&self, request: http::Request<Vec<u8>>) -> Result<Answer, ApiError> {
-        let response =
-            self.client.send(request.map(Into::into)).await.map_err(classify::of_transport)?;
+        let response = self.client.send(request).await.map_err(classify::of_transport)?;
         let (head, body) = response.into_parts();
-        let body = body.collect_bytes().await.map_err(classify::of_transport)?;
+        let body =
+            body.collect().await.map_err(|error| classify::of_transport(error.into()))?.to_bytes();
         if !head.status.is_success() {
             let retry_after = retry_after(&head.headers);
             return Err(ApiError { retry_after, ..classify::of_response(head.status, &body) });
@@ -72,9 +65,8 @@ impl Cluster {
         })
     }
 
-    async fn get(&self, path: &str) -> Result<Value, ApiError> {
-        let request = http::Request::get(path).body(Vec::new());
-        Ok(self.send(request.map_err(kube::core::request::Error::BuildRequest)).await?.object)
+    async fn object(&self, request: Built) -> Result<Value, ApiError> {
+        Ok(self.send(request).await?.object)
     }
 }
 
@@ -84,32 +76,15 @@ fn retry_after(headers: &http::HeaderMap) -> Option<Duration> {
     Some(Duration::from_secs(seconds.trim().parse().ok()?))
 }
 
-/// Text from a manifest stays one part of a path.
-fn segment(text: &str) -> String {
-    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
-    let is_dots = text.bytes().all(|byte| byte == b'.');
-    utf8_percent_encode(text, if is_dots { NON_ALPHANUMERIC } else { ESCAPED }).to_string()
-}
-
-fn version_path(api_version: &str) -> String {
-    match api_version.split_once('/') {
-        Some((group, version)) => format!("/apis/{}/{}", segment(group), segment(version)),
-        None => format!("/api/{}", segment(api_version)),
+/// `None` for whatever else a line of a watch may hold, such as an error.
+fn watched(line: &str) -> Option<Watched> {
+    let mut event: Value = serde_json::from_str(line).ok()?;
+    let object = event.get_mut("object")?.take();
+    match event["type"].as_str()? {
+        "ADDED" | "MODIFIED" => Some(Watched::Changed(object)),
+        "DELETED" => Some(Watched::Deleted(object)),
+        _ => None,
     }
-}
-
-fn requests(endpoint: &Endpoint, namespace: Option<&str>) -> kube::core::Request {
-    let namespace: String =
-        namespace.iter().map(|name| format!("/namespaces/{}", segment(name))).collect();
-    kube::core::Request::new(format!(
-        "{}{namespace}/{}",
-        version_path(&endpoint.api_version),
-        endpoint.plural
-    ))
-}
-
-fn strictly(manager: &str) -> PatchParams {
-    PatchParams::apply(manager).validation_strict()
 }
 
 fn list_of<'v>(object: &'v Value, key: &str) -> impl Iterator<Item = &'v Value> + use<'v> {
@@ -119,11 +94,11 @@ fn list_of<'v>(object: &'v Value, key: &str) -> impl Iterator<Item = &'v Value> 
 #[async_trait(?Send)]
 impl Api for Cluster {
     fn default_namespace(&self) -> &str {
-        self.client.default_namespace()
+        &self.namespace
     }
 
     async fn endpoints(&self, api_version: &str) -> Result<Vec<Endpoint>, ApiError> {
-        let served = self.get(&version_path(api_version)).await?;
+        let served = self.object(requests::version(api_version)).await?;
         let endpoints = list_of(&served, "resources").filter_map(|resource| {
             let plural = resource["name"].as_str().filter(|name| !name.contains('/'))?;
             let names = list_of(&served, "resources").filter_map(|each| each["name"].as_str());
@@ -146,7 +121,7 @@ impl Api for Cluster {
         if group.is_empty() {
             return Ok(vec!["v1".to_owned()]);
         }
-        let served = self.get(&format!("/apis/{}", segment(group))).await?;
+        let served = self.object(requests::group(group)).await?;
         let versions =
             list_of(&served, "versions").filter_map(|version| version["groupVersion"].as_str());
         Ok(versions.map(str::to_owned).collect())
@@ -159,33 +134,7 @@ impl Api for Cluster {
         name: &str,
         request: Request<'_>,
     ) -> Result<Answer, ApiError> {
-        // `kube` checks and escapes the name.
-        let requests = requests(endpoint, namespace);
-        self.send(match request {
-            Request::Get => requests.get(name, &GetParams::default()),
-            Request::Apply { object, manager, force, is_dry_run } => {
-                let options = PatchParams { force, dry_run: is_dry_run, ..strictly(manager) };
-                requests.patch(name, &options, &Patch::Apply(object))
-            }
-            Request::Merge { patch, manager } => {
-                requests.patch(name, &strictly(manager), &Patch::Merge(patch))
-            }
-            // `kube` offers no field validation for a replacement, so it is built as a patch is.
-            Request::Replace { object, manager } => requests
-                .patch(name, &strictly(manager), &Patch::Merge(object))
-                .map(|mut request| {
-                    *request.method_mut() = http::Method::PUT;
-                    let json = http::HeaderValue::from_static("application/json");
-                    request.headers_mut().insert(http::header::CONTENT_TYPE, json);
-                    request
-                }),
-            Request::Delete { uid } => {
-                let preconditions =
-                    Preconditions { uid: uid.map(str::to_owned), resource_version: None };
-                requests.delete(name, &DeleteParams::background().preconditions(preconditions))
-            }
-        })
-        .await
+        self.send(requests::object(endpoint, namespace, name, request)).await
     }
 
     async fn list(
@@ -194,14 +143,7 @@ impl Api for Cluster {
         selection: Selection<'_>,
         from: Option<&str>,
     ) -> Result<Page, ApiError> {
-        let options = ListParams {
-            label_selector: selection.labels.map(str::to_owned),
-            limit: Some(PAGE_SIZE),
-            continue_token: from.map(str::to_owned),
-            ..ListParams::default()
-        };
-        let mut list =
-            self.send(requests(endpoint, selection.namespace).list(&options)).await?.object;
+        let mut list = self.object(requests::page(endpoint, selection, from)).await?;
         let metadata =
             |key| list["metadata"][key].as_str().filter(|text| !text.is_empty()).map(str::to_owned);
         let (version, next) =
@@ -217,37 +159,22 @@ impl Api for Cluster {
         selection: Selection<'_>,
         version: &str,
     ) -> Result<LocalBoxStream<'static, Watched>, ApiError> {
-        let mut options = WatchParams::default().timeout(WATCH_SECONDS).disable_bookmarks();
-        options.label_selector = selection.labels.map(str::to_owned);
-        let request = requests(endpoint, selection.namespace).watch(&options, version);
-        let request = request.map_err(|error| ApiError::new(Cause::Invalid, error.to_string()))?;
-        let events =
-            self.client.request_events::<Value>(request).await.map_err(classify::of_transport)?;
-        // Whatever else comes ends the watch, and the caller lists again.
-        let changes = events.scan((), |(), event| {
-            std::future::ready(match event {
-                Ok(WatchEvent::Added(object) | WatchEvent::Modified(object)) => {
-                    Some(Watched::Changed(object))
-                }
-                Ok(WatchEvent::Deleted(object)) => Some(Watched::Deleted(object)),
-                _ => None,
-            })
-        });
+        let response = self.client.send(requests::watch(endpoint, selection, version)?).await;
+        let chunks = response.map_err(classify::of_transport)?.into_data_stream();
+        let lines = chunks.map_err(io::Error::other).into_async_read().lines();
+        // Whatever is no change ends the watch, and the caller lists again.
+        let changes =
+            lines.scan((), |(), line| std::future::ready(line.ok().and_then(|it| watched(&it))));
         Ok(changes.boxed_local())
     }
 
     async fn may(&self, right: &Permission) -> Result<bool, ApiError> {
-        let Permission { group, resource, namespace, name, verb } = right;
-        let attributes = json!({"group": group, "resource": resource, "namespace": namespace, "name": name, "verb": verb.to_string()});
-        let review = json!({"spec": {"resourceAttributes": attributes}}).to_string();
-        let reviews =
-            kube::core::Request::new("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews");
-        let answer = self.send(reviews.create(&PostParams::default(), review.into_bytes())).await?;
-        Ok(answer.object["status"]["allowed"] == true)
+        Ok(self.object(requests::review(right)).await?["status"]["allowed"] == true)
     }
 
     async fn served(&self) -> Result<Served, ApiError> {
-        let (version, groups) = (self.get("/version").await?, self.get("/apis").await?);
+        let version = self.object(requests::get("/version")).await?;
+        let groups = self.object(requests::get("/apis")).await?;
         let versions = list_of(&groups, "groups").flat_map(|group| list_of(group, "versions"));
         let names = versions.filter_map(|version| version["groupVersion"].as_str()).chain(["v1"]);
         Ok(Served {

@@ -14,6 +14,7 @@ pub mod pods;
 mod process_group;
 pub mod program;
 mod ready;
+mod requests;
 mod session;
 mod tool;
 mod wait;

@@ -11,11 +11,11 @@ use crate::support::{Run, Scratch, seeded};
 
 const VERSION: &str = "client.authentication.k8s.io/v1";
 
-fn apply(scratch: &Scratch, flags: &str) -> Run {
+pub fn apply(scratch: &Scratch, flags: &str) -> Run {
     scratch.pipe(config_map("a"), &format!("gatefold apply - {flags}"))
 }
 
-fn with_user(mock: &Mock, user: &str) -> Scratch {
+pub fn with_user(mock: &Mock, user: &str) -> Scratch {
     let scratch = Scratch::new();
     scratch.write(
         "../kubeconfig",
@@ -43,7 +43,7 @@ fn with_plugin(mock: &Mock, script: &str) -> Scratch {
     scratch
 }
 
-fn tokens(mock: &Mock) -> Vec<Option<String>> {
+pub fn tokens(mock: &Mock) -> Vec<Option<String>> {
     let requests = mock.requests();
     let mut all: Vec<_> =
         requests.iter().map(|one| one.header("authorization").map(str::to_owned)).collect();

@@ -35,6 +35,7 @@ mod limits;
 mod lint;
 mod lint_reach;
 mod object_type;
+mod oidc;
 mod overlays;
 mod plan;
 mod properties;

@@ -179,6 +179,10 @@ fn users(cluster: &Cluster) -> Vec<Case> {
         case("impersonation", "token: test-only, as: a, as-groups: ['system:masters']"),
         case("impersonation of no one much", "token: test-only, as: a")
             .refused("User \"a\" cannot"),
+        case(
+            "impersonation with a uid and extras",
+            "token: test-only, as: é, as-uid: '1', as-groups: [b, 'system:masters'], as-user-extra: {'a.test/b c': [d, e]}",
+        ),
         exec("a plugin's token", &format!("{cat}: [token.json], env: null")),
         exec("a plugin's certificate", &format!("{cat}: [pair.json], provideClusterInfo: true")),
         exec("a plugin that fails", &format!("{cat}: [lost]")).refused("cat failed"),

@@ -9,13 +9,12 @@ use anyhow::{Context, bail};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use http::HeaderValue;
-use rustls::SignatureScheme;
-use rustls::client::ResolvesClientCert;
 use rustls::sign::CertifiedKey;
 
 use super::exec::{Issued, Plugin, Say};
 use super::kubeconfig::{Cluster, User, content};
-use super::tls;
+use super::oidc::Oidc;
+use super::tls::{self, Certificate};
 use crate::secrets;
 
 pub struct Credentials {
@@ -28,31 +27,13 @@ enum Source {
     /// Read for each request, since a pod's is replaced while it runs; and the last good one.
     File(PathBuf, Mutex<HeaderValue>),
     Plugin(Box<Plugin>),
-}
-
-/// The client certificate for the next connection.
-#[derive(Debug, Default)]
-pub struct Certificate(Mutex<Option<Arc<CertifiedKey>>>);
-
-impl Certificate {
-    pub fn current(&self) -> Option<Arc<CertifiedKey>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
-    }
-}
-
-impl ResolvesClientCert for Certificate {
-    fn resolve(&self, _: &[&[u8]], _: &[SignatureScheme]) -> Option<Arc<CertifiedKey>> {
-        self.current()
-    }
-
-    fn has_certs(&self) -> bool {
-        self.current().is_some()
-    }
+    Oidc(Oidc),
 }
 
 impl Credentials {
     pub fn new(user: &User, cluster: &Cluster, say: Say) -> anyhow::Result<Self> {
         let certificate = own_certificate(user)?;
+        let oidc = user.auth_provider.as_ref().map(Oidc::new).transpose()?;
         let is_basic = user.username.is_some() || user.password.is_some();
         let source = match (&user.token_file, &user.token, &user.exec) {
             (_, Some(_), _) if is_basic => {
@@ -78,9 +59,11 @@ impl Credentials {
             (.., Some(exec)) if certificate.is_none() => {
                 Source::Plugin(Plugin::new(exec.clone(), cluster, say)?.into())
             }
-            _ => Source::Fixed(None),
+            _ => oidc.map_or(Source::Fixed(None), Source::Oidc),
         };
-        Ok(Self { source, certificate: Certificate(certificate.into()).into() })
+        let credentials = Self { source, certificate: Arc::default() };
+        credentials.certificate.set(certificate);
+        Ok(credentials)
     }
 
     /// Runs an exec plugin now, so that a login is not cut short like a request that stalls.
@@ -114,9 +97,10 @@ impl Credentials {
             }
             Source::Plugin(plugin) => {
                 let Issued { token, certificate, .. } = plugin.issued().await?;
-                *self.certificate.0.lock().unwrap_or_else(PoisonError::into_inner) = certificate;
+                self.certificate.set(certificate);
                 token.as_deref().map(bearer).transpose()
             }
+            Source::Oidc(oidc) => bearer(&oidc.token().await?).map(Some),
         }
     }
 }

@@ -1,17 +1,17 @@
 //! The cluster that a command works on, chosen once.
 
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::time::Duration;
+use std::{env, fs};
 
-use anyhow::{Context as _, anyhow, bail};
-use http::Uri;
+use anyhow::{Context as _, anyhow};
 
 use super::credentials::Credentials;
 use super::exec::Say;
 use super::kubeconfig::{Cluster, Kubeconfig, User};
-use super::proxy;
-use super::transport::Transport;
+use super::route::Route;
+use super::transport::{Client, Transport};
 use crate::secrets;
 
 /// It holds the kubeconfig as it was read, so that switching contexts elsewhere cannot redirect a
@@ -25,7 +25,7 @@ pub struct Destination {
 
 struct Chosen {
     namespace: Option<String>,
-    transport: Arc<Transport>,
+    transport: Rc<Transport>,
 }
 
 impl Destination {
@@ -38,13 +38,12 @@ impl Destination {
         let chosen = kubeconfig.and_then(|kubeconfig| {
             let (cluster, user, namespace) = match &context {
                 Some(name) => of_context(&kubeconfig, name)?,
-                None => of_pod()?,
+                None => of_pod().context("no context is set, and this is not a pod")?,
             };
-            let server = server(&cluster.server)?;
-            let user =
-                if is_private(&server, &cluster) { user } else { user.without_credentials() };
+            let route = Route::to(&cluster)?;
+            let user = if route.is_private { user } else { user.without_credentials() };
             let credentials = Credentials::new(&user, &cluster, say)?;
-            let transport = Transport::new(server, &cluster, user, credentials)?.into();
+            let transport = Transport::new(route, &user, credentials)?.into();
             Ok(Chosen { namespace, transport })
         });
         Self { file, context, chosen }
@@ -61,11 +60,11 @@ impl Destination {
     }
 
     /// Opens no connection yet, but gives an exec plugin up to `time` to answer.
-    pub(in crate::cluster) async fn client(&self, time: Duration) -> anyhow::Result<kube::Client> {
-        let Chosen { namespace, transport } =
+    pub(in crate::cluster) async fn client(&self, time: Duration) -> anyhow::Result<Client> {
+        let Chosen { transport, .. } =
             self.chosen.as_ref().map_err(|error| anyhow!("{error:#}"))?;
         transport.credentials.prepare(time).await?;
-        transport.client(namespace.as_deref().unwrap_or("default"))
+        transport.client()
     }
 }
 
@@ -76,43 +75,17 @@ fn of_context(kubeconfig: &Kubeconfig, name: &str) -> anyhow::Result<Parts> {
     Ok((kubeconfig.cluster(&context.cluster)?, kubeconfig.user(&context.user)?, context.namespace))
 }
 
-fn of_pod() -> anyhow::Result<Parts> {
-    let pod = kube::Config::incluster().ok().context("no context is set, and this is not a pod")?;
+fn of_pod() -> Option<Parts> {
+    let account = Path::new("/var/run/secrets/kubernetes.io/serviceaccount");
+    let variable = |name| env::var(format!("KUBERNETES_SERVICE_{name}")).ok();
+    let (host, port) = (variable("HOST")?, variable("PORT")?);
+    let host = if host.contains(':') { format!("[{host}]") } else { host };
     let cluster = Cluster {
-        server: pod.cluster_url.to_string(),
-        certificate_authority: pod.root_cert_file,
+        server: format!("https://{host}:{port}"),
+        certificate_authority: Some(account.join("ca.crt")),
         ..Cluster::default()
     };
-    let user = User { token_file: pod.auth_info.token_file.map(PathBuf::from), ..User::default() };
-    Ok((cluster, user, Some(pod.default_namespace.trim().to_owned())))
-}
-
-/// kubectl sends no credential in the clear. One that stays on this machine does no harm.
-fn is_private(server: &Uri, cluster: &Cluster) -> bool {
-    server.scheme_str() == Some("https")
-        || (cluster.server.starts_with("http://")
-            && cluster.proxy_url.is_none()
-            && proxy::is_loopback(server))
-}
-
-/// With no scheme it is plain HTTP, as in kubectl.
-fn server(given: &str) -> anyhow::Result<Uri> {
-    if given.is_empty() {
-        bail!("the kubeconfig's cluster has no server");
-    }
-    let full = if given.contains("://") { given.to_owned() } else { format!("http://{given}") };
-    secrets::learn_setting("", &full);
-    let is_usable = |server: &Uri| {
-        matches!(server.scheme_str(), Some("http" | "https"))
-            && server.host().is_some_and(|host| {
-                // A port that is out of range reads as none.
-                let has_no_port =
-                    server.authority().is_some_and(|all| all.as_str().ends_with(host));
-                !host.is_empty() && (has_no_port || server.port().is_some())
-            })
-    };
-    full.parse()
-        .ok()
-        .filter(is_usable)
-        .context("the kubeconfig's server is no URL; write it as https://HOST or https://HOST:PORT")
+    let user = User { token_file: Some(account.join("token")), ..User::default() };
+    let namespace = fs::read_to_string(account.join("namespace")).ok()?;
+    Some((cluster, user, Some(namespace.trim().to_owned())))
 }

@@ -50,9 +50,9 @@ pub struct User {
     #[serde(rename = "as")]
     pub as_user: Option<String>,
     pub as_uid: Option<String>,
-    pub as_groups: Option<Vec<String>>,
-    pub as_user_extra: Option<std::collections::HashMap<String, Vec<String>>>,
-    pub auth_provider: Option<kube::config::AuthProviderConfig>,
+    pub as_groups: Vec<String>,
+    pub as_user_extra: BTreeMap<String, Vec<String>>,
+    pub auth_provider: Option<AuthProvider>,
     pub exec: Option<Exec>,
 }
 
@@ -79,6 +79,13 @@ impl User {
             flag = if word.starts_with('-') && !word.contains('=') { word } else { "" };
         }
     }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct AuthProvider {
+    pub name: String,
+    pub config: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Default, Deserialize)]

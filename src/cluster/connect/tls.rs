@@ -1,6 +1,6 @@
 //! The TLS settings of a connection, and the client's certificate.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use anyhow::{Context, bail};
 use rustls::ClientConfig;
@@ -10,14 +10,38 @@ use rustls::crypto::{CryptoProvider, ring};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::CertifiedKey;
-use rustls::{Error, InconsistentKeys};
+use rustls::{Error, InconsistentKeys, SignatureScheme};
 
 use super::p521;
 use crate::secrets;
 
-#[expect(deprecated, reason = "`kube` is built with `ring`, and one library of ciphers is enough")]
+#[expect(deprecated, reason = "`ring` builds in a small part of the time that `aws-lc` takes")]
 pub static PROVIDER: LazyLock<Arc<CryptoProvider>> =
     LazyLock::new(|| p521::added_to(ring::default_provider()).into());
+
+/// The client certificate for the next connection.
+#[derive(Debug, Default)]
+pub struct Certificate(Mutex<Option<Arc<CertifiedKey>>>);
+
+impl Certificate {
+    pub fn current(&self) -> Option<Arc<CertifiedKey>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub fn set(&self, key: Option<Arc<CertifiedKey>>) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = key;
+    }
+}
+
+impl ResolvesClientCert for Certificate {
+    fn resolve(&self, _: &[&[u8]], _: &[SignatureScheme]) -> Option<Arc<CertifiedKey>> {
+        self.current()
+    }
+
+    fn has_certs(&self) -> bool {
+        self.current().is_some()
+    }
+}
 
 pub fn config(
     verifier: Arc<dyn ServerCertVerifier>,
