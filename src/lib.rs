@@ -9,6 +9,7 @@ mod secrets;
 
 mod krm;
 
+mod line_diff;
 mod near_miss;
 mod printable;
 

@@ -1,7 +1,8 @@
 //! The lines in which one text differs from another.
 
 use serde::{Deserialize, Serialize};
-use similar::{DiffTag, TextDiff};
+
+use crate::line_diff::{LineDiff, Replacement, lines};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LinePatch {
@@ -13,16 +14,9 @@ pub struct LinePatch {
 
 impl LinePatch {
     pub fn between(old: &str, new: &str) -> Self {
-        let [old_lines, new_lines] = [old, new].map(lines);
-        let diff = TextDiff::from_slices(&old_lines, &new_lines);
-        let changes = diff.ops().iter().filter(|change| change.tag() != DiffTag::Equal);
-        let hunks = changes.map(|change| {
-            (
-                change.old_range().start,
-                change.old_range().len(),
-                new_lines[change.new_range()].concat(),
-            )
-        });
+        let diff = LineDiff::between(old, new);
+        let hunks = (diff.replacements.into_iter())
+            .map(|Replacement { old, new }| (old.start, old.len(), diff.new[new].concat()));
         Self { sum: crc32fast::hash(old.as_bytes()), hunks: hunks.collect() }
     }
 
@@ -40,10 +34,6 @@ impl LinePatch {
         }
         Some(patched + &lines.get(next..)?.concat())
     }
-}
-
-fn lines(text: &str) -> Vec<&str> {
-    text.split_inclusive('\n').collect()
 }
 
 #[cfg(test)]

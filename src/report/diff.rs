@@ -2,12 +2,11 @@
 
 use std::borrow::Cow;
 use std::fmt::Write;
-use std::time::Duration;
 
 use sha1::{Digest, Sha1};
-use similar::udiff::UnifiedHunkHeader;
-use similar::{Change, DiffOp, TextDiff};
 
+use super::unified::{self, CONTEXT, Hunk, Line};
+use crate::line_diff::LineDiff;
 use crate::secrets;
 use crate::store::{FileMode, Version};
 use crate::yaml::Encoding;
@@ -82,44 +81,29 @@ fn is_withheld(line: &Cow<'_, str>) -> bool {
 
 /// With as many lines of context, up to three, as hold no secret. Failing that, with values withheld.
 fn hunks(old: &str, new: &str) -> String {
-    // Past the time limit the diff is still right, only not the shortest.
-    let diff = TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(old, new);
-    let [old, new] = [old, new].map(secrets::shown_lines);
-    let shown = |change: &Change<&str>| {
-        let sides = [change.old_index().map(|at| &old[at]), change.new_index().map(|at| &new[at])];
-        sides.into_iter().flatten().find(|line| is_withheld(line))
+    let (diff, sides) = (LineDiff::between(old, new), [old, new].map(secrets::shown_lines));
+    let shown = |line: &Line<'_>| {
+        let mut versions =
+            line.places.iter().zip(&sides).filter_map(|(at, side)| Some(&side[(*at)?]));
+        versions.find(|line| is_withheld(line))
     };
-    let changes = |hunk: &[DiffOp]| -> Vec<_> {
-        hunk.iter().flat_map(|step| diff.iter_changes(step)).collect()
-    };
-    let is_clean = |hunks: &Vec<Vec<DiffOp>>| {
-        hunks.iter().flat_map(|hunk| changes(hunk)).all(|change| shown(&change).is_none())
-    };
-    let clean = (1..=3).rev().map(|context| diff.grouped_ops(context)).find(is_clean);
+    let is_clean = |hunk: &Hunk<'_>| hunk.lines.iter().all(|line| shown(line).is_none());
+    let mut choices = (1..=CONTEXT).rev().map(|context| unified::hunks(&diff, context));
+    let clean = choices.find(|hunks| hunks.iter().all(is_clean));
     let mut text = String::new();
-    for hunk in clean.unwrap_or_else(|| diff.grouped_ops(3)) {
-        let changes = changes(&hunk);
+    for hunk in clean.unwrap_or_else(|| unified::hunks(&diff, CONTEXT)) {
         // One that lacks its counts cannot be applied, and so cannot put the mask in a file.
-        let _ = match changes.iter().any(|change| shown(change).is_some()) {
-            true => writeln!(
-                text,
-                "@@ line {}, with a Secret's values withheld @@",
-                hunk[0].new_range().start + 1
-            ),
-            false => writeln!(text, "{}", UnifiedHunkHeader::new(&hunk)),
+        let _ = match is_clean(&hunk) {
+            true => writeln!(text, "{}", hunk.header()),
+            false => {
+                writeln!(text, "@@ line {}, with a Secret's values withheld @@", hunk.new.start + 1)
+            }
         };
-        for change in changes {
-            let _ = match shown(&change) {
-                Some(line) => writeln!(text, "{}{line}", change.tag()),
-                None if change.missing_newline() => {
-                    writeln!(
-                        text,
-                        "{}{}\n\\ No newline at end of file",
-                        change.tag(),
-                        change.value()
-                    )
-                }
-                None => write!(text, "{}{}", change.tag(), change.value()),
+        for line @ Line { sign, text: whole, .. } in &hunk.lines {
+            let _ = match shown(line) {
+                Some(masked) => writeln!(text, "{sign}{masked}"),
+                None if whole.ends_with('\n') => write!(text, "{sign}{whole}"),
+                None => writeln!(text, "{sign}{whole}\n\\ No newline at end of file"),
             };
         }
     }

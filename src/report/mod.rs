@@ -21,6 +21,7 @@ mod sorter;
 mod summary;
 mod table;
 pub mod text;
+mod unified;
 pub mod verdicts;
 
 pub use collection::Collection;

@@ -1,11 +1,10 @@
 //! One object's change as a unified diff of YAML, with code line by line and no Secret's data.
 
-use std::time::Duration;
-
 use serde_json::Value;
-use similar::TextDiff;
 
+use super::unified::{self, CONTEXT};
 use crate::change::Change;
+use crate::line_diff::LineDiff;
 use crate::live::LiveId;
 use crate::printable::{escaped, printable};
 use crate::yaml::{Style, to_block};
@@ -41,8 +40,14 @@ pub fn between(before: &Value, after: &Value, id: &LiveId) -> Vec<String> {
             .map(|line| format!("{}\n", escaped(&line.replace('\t', "    "))))
             .collect::<String>()
     });
-    let lines = TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(&before, &after);
-    lines.unified_diff().to_string().lines().map(|line| printable(line).into_owned()).collect()
+    let mut lines = Vec::new();
+    for hunk in unified::hunks(&LineDiff::between(&before, &after), CONTEXT) {
+        lines.push(hunk.header());
+        for line in hunk.lines {
+            lines.push(format!("{}{}", line.sign, printable(line.text.trim_end_matches('\n'))));
+        }
+    }
+    lines
 }
 
 fn hide(before: Option<&mut Value>, after: Option<&mut Value>) {
