@@ -5,7 +5,8 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use foldhash::{HashMap, HashSet};
-use futures::{StreamExt, stream};
+use futures::future::LocalBoxFuture;
+use futures::{FutureExt, StreamExt, stream};
 use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -55,13 +56,19 @@ pub async fn concurrently<I, T, F: Future<Output = T>>(
     inputs: impl IntoIterator<Item = I>,
     mut work: impl FnMut(I) -> F,
 ) -> Vec<T> {
-    let numbered = inputs.into_iter().enumerate().map(|(at, input)| {
+    let inputs = Vec::from_iter(inputs);
+    let mut results = Vec::from_iter(inputs.iter().map(|_| None));
+    let mut tasks = inputs.into_iter().zip(&mut results).map(|(input, result)| {
         let work = work(input);
-        async move { (at, work.await) }
+        async move { *result = Some(work.await) }.boxed_local()
     });
-    let mut results: Vec<_> = stream::iter(numbered).buffer_unordered(CONCURRENCY).collect().await;
-    results.sort_by_key(|(at, _)| *at);
-    results.into_iter().map(|(_, result)| result).collect()
+    finish(&mut tasks).await;
+    results.into_iter().flatten().collect()
+}
+
+/// It is not generic, so that it is compiled once and not for each caller.
+async fn finish<'t>(tasks: &mut dyn Iterator<Item = LocalBoxFuture<'t, ()>>) {
+    stream::iter(tasks).buffer_unordered(CONCURRENCY).collect().await
 }
 
 /// The same for work that can fail. All of it is done, and the first failure is returned.

@@ -115,7 +115,11 @@ impl Value {
 
     /// Of two fields with one key, the later counts.
     pub fn object(fields: impl IntoIterator<Item = (Self, Self)>) -> Self {
-        let mut fields: Vec<_> = fields.into_iter().collect();
+        Self::of_fields(fields.into_iter().collect())
+    }
+
+    /// It is not generic, so that the sort is compiled once.
+    fn of_fields(mut fields: Vec<(Self, Self)>) -> Self {
         fields.reverse();
         fields.sort_by(|one, other| one.0.cmp(&other.0));
         fields.dedup_by(|one, other| one.0 == other.0);
