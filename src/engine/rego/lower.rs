@@ -20,12 +20,12 @@ pub fn lower(modules: &[Module], faults: &mut Vec<CodeFault<Span>>) -> ResolvedR
         let rules = (module as &Module).rules.iter();
         rules.map(move |rule| ([header::package(module), path_of(rule)].concat(), rule))
     };
-    let functions = modules.iter().flat_map(named).filter(|(_, rule)| !rule.arguments.is_empty());
-    let functions = &functions.map(|(path, rule)| (path, rule.arguments.len())).collect();
+    let rules = modules.iter().flat_map(named);
+    let arities = &rules.map(|(path, rule)| (path, rule.arguments.len())).collect();
     for module in modules {
         let globals = header::globals(module, modules, faults);
         let (scopes, place) = (&mut scopes, Place::Outermost);
-        let mut lowering = Lowering { globals, functions, scopes, faults, place, has_print: false };
+        let mut lowering = Lowering { globals, arities, scopes, faults, place, has_print: false };
         for (path, rule) in named(module) {
             let bodies = rule.bodies.iter().map(|body| lowering.rule(rule, body));
             program.rules.entry(path).or_default().extend(bodies);
@@ -50,8 +50,8 @@ fn path_of(rule: &ast::Rule) -> DataPath {
 
 struct Lowering<'l> {
     globals: HashMap<String, DataPath>,
-    /// With the number of their arguments.
-    functions: &'l HashMap<DataPath, usize>,
+    /// Of every rule. One that is no function has 0.
+    arities: &'l HashMap<DataPath, usize>,
     scopes: &'l mut Scopes,
     faults: &'l mut Vec<CodeFault<Span>>,
     place: Place,
@@ -185,7 +185,14 @@ impl Lowering<'_> {
         let (path, keys) = (replaced.constant_path(), |path: &[String]| path[1..].to_vec());
         let target = match self.named_callee(replaced) {
             _ if path[0] == "input" && replaced.is_path() => Target::Input(keys(&path)),
-            Some(Callee::Rule(path)) => Target::Data(path),
+            Some(Callee::Rule(path)) => {
+                let is_inside = (1..path.len()).any(|end| self.arities.contains_key(&path[..end]));
+                if is_inside && !self.misses_the_libs(replaced) {
+                    let help = "replace the whole rule";
+                    self.refuse(replaced.span, "`with` cannot replace a part of a rule", help);
+                }
+                Target::Data(path)
+            }
             Some(Callee::Builtin(builtin)) => Target::Builtin(builtin),
             _ if matches!(&*path[0], "input" | "data") => {
                 let reason = "its `with` has a key that is no string";
@@ -200,7 +207,7 @@ impl Lowering<'_> {
         };
         self.check_data(replaced);
         let arity = |function: &Expr| match self.named_callee(function)? {
-            Callee::Rule(path) => self.functions.get(&path).copied(),
+            Callee::Rule(path) => self.arities.get(&path).copied().filter(|count| *count > 0),
             Callee::Builtin(builtin) => Some(builtin.arguments.len()),
             Callee::Unknown(_) => None,
         };

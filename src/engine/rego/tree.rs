@@ -158,10 +158,10 @@ impl ResolvedRego {
     pub fn read_by<'p>(&'p self, reference: &Term) -> Vec<&'p DataPath> {
         let Some(path) = reference.data_path() else { return Vec::new() };
         let keys = if let Kind::Ref(_, keys) = &reference.kind { &keys[..] } else { &[] };
-        let further = || keys.iter().skip_while(|key| key.text().is_some()).map(Term::text);
+        let further = || keys.iter().skip_while(|key| key.text().is_some());
         let fits = |found: &&DataPath| {
             let mut pairs = found.iter().skip(path.len()).zip(further());
-            pairs.all(|(own, key)| key.is_none_or(|key| key == own))
+            pairs.all(|(own, key)| !matches!(key.kind, Kind::Scalar(_)) || key.text() == Some(own))
         };
         self.reached(&path).map(|(found, _)| found).filter(fits).collect()
     }

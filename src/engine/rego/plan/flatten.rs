@@ -214,13 +214,18 @@ impl<'f> Flattener<'f> {
         let part = self.part(term, before);
         if matches!(term.kind, Kind::Ref(..) | Kind::Data(_) | Kind::Input) {
             own.extend(before.pop());
-        } else if matches!(term.kind, Kind::Comprehension(..))
-            && let Some([Goal::Collect(_, _, body, _)]) =
-                self.body.units.last_mut().map(|unit| &mut unit.goals[..])
-        {
+        } else if let Some(body) = self.body_of(term) {
             body.may_be_skipped = is_test;
         }
         part
+    }
+
+    /// If `term`, which was the last to be taken out, is a comprehension.
+    fn body_of(&mut self, term: &Term) -> Option<&mut Body> {
+        match (&term.kind, &mut self.body.units.last_mut()?.goals[..]) {
+            (Kind::Comprehension(..), [Goal::Collect(_, _, body, _)]) => Some(body),
+            _ => None,
+        }
     }
 
     fn parts(&mut self, terms: &[Term], goals: &mut Vec<Goal>) -> Vec<Part> {
@@ -270,7 +275,11 @@ impl<'f> Flattener<'f> {
                 keys.extend(self.parts(further, goals));
                 (root, keys)
             }
-            _ => (Root::Local(self.apart(term)), Vec::new()),
+            _ => {
+                let root = self.apart(term);
+                self.body_of(term).into_iter().for_each(|body| body.is_looked_into = true);
+                (Root::Local(root), Vec::new())
+            }
         }
     }
 }

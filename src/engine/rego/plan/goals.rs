@@ -95,6 +95,8 @@ pub struct Body {
     pub inner: Vec<Mention>,
     /// Whether it is a comprehension that OPA runs only if what it is compared with is of its type.
     pub may_be_skipped: bool,
+    /// Whether it is a comprehension that a reference starts with.
+    pub is_looked_into: bool,
 }
 
 pub type Closure = Box<Body>;

@@ -217,7 +217,7 @@ impl Checker<'_> {
                 (Goal::CallWithNothing(result, id), _) => (result, self.called_rule(*id, at)),
                 (Goal::Collect(result, collection, body, _), _) => {
                     let (found, untyped) = self.comprehension(*collection, body, known);
-                    self.untyped.note(*result, untyped);
+                    self.untyped.note(*result, body, untyped);
                     (result, found)
                 }
                 (Goal::Not(inner), _) => {

@@ -1,10 +1,11 @@
 //! A function's argument has no type until its first use. OPA refuses a comprehension whose head has
 //! such a variable, since it then has no type for the result.
 
-use super::goals::{Goal, Mention, Part};
+use super::goals::{Body, Goal, Mention, Part};
 use super::inference::Inference;
 use super::steps::{Callable, Operand, Root};
 use crate::engine::rego::tree::Var;
+use crate::engine::rego::typing::Type;
 
 pub const GIVE_IT_A_TYPE: &str =
     "assign the argument to a new variable with `:=` first, and use that";
@@ -33,8 +34,10 @@ struct Use {
 }
 
 impl Untyped {
-    pub fn note(&mut self, result: Var, variables: Vec<(Place, Mention)>) {
-        let each = |(place, variable)| Use { result, place, variable, is_settled: false };
+    pub fn note(&mut self, result: Var, body: &Body, variables: Vec<(Place, Mention)>) {
+        // OPA gives the start of a reference a statement of its own, before all else.
+        let is_settled = body.is_looked_into;
+        let each = |(place, variable)| Use { result, place, variable, is_settled };
         self.open.extend(variables.into_iter().map(each));
     }
 
@@ -51,11 +54,15 @@ impl Untyped {
             self.open.extract_if(.., |it| takes(goal, it.result))
         {
             let is_result = |part: &Part| matches!(part, Operand::Local(it) if it.var == result);
-            let meets_a_type = |one, other| {
-                [(one, other), (other, one)]
-                    .iter()
-                    .any(|it| is_result(it.0) && known.of(it.1).is_some())
+            // Of two objects, OPA compares only the fields that it knows by name.
+            let fits = |own, other| {
+                is_result(own)
+                    && matches!(
+                        (known.of(own), known.of(other)),
+                        (_, Some(Type::Any)) | (Some(Type::Object(..)), Some(_))
+                    )
             };
+            let meets_a_type = |one, other| fits(one, other) || fits(other, one);
             let needs_no_type = match goals {
                 _ if place != Place::Head => false,
                 [Goal::Test(part), ..] => is_result(part),
