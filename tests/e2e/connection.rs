@@ -128,7 +128,7 @@ fn a_repeated_deploy_only_reads_and_long_lists_are_paged() {
     assert!(
         requests
             .iter()
-            .all(|line| (line.starts_with("GET ") || line.contains("misnamed?&dryRun=All"))
+            .all(|line| (line.starts_with("GET ") || line.contains("misnamed?dryRun=All"))
                 && !line.contains("customresource")),
         "{requests:#?}"
     );

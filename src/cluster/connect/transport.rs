@@ -99,7 +99,10 @@ fn impersonation(user: &User) -> Option<HeaderMap> {
     let mut add = |name: &str, values: &[String]| {
         let name = HeaderName::try_from(format!("impersonate-{name}")).ok()?;
         values.iter().try_for_each(|value| {
-            headers.try_append(&name, HeaderValue::try_from(value).ok()?).ok().map(drop)
+            headers
+                .try_append(&name, HeaderValue::from_bytes(value.as_bytes()).ok()?)
+                .ok()
+                .map(drop)
         })
     };
     add("user", user.as_user.as_slice())?;
