@@ -62,3 +62,40 @@ impl<'t> Hunk<'t> {
         format!("@@ -{} +{} @@", spelt(&self.old), spelt(&self.new))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::line_diff::lines;
+
+    #[test]
+    fn a_header_counts_as_git_does() {
+        for (old, new, header) in [
+            ("", "a\n", "@@ -0,0 +1 @@"),
+            ("a\nb\n", "", "@@ -1,2 +0,0 @@"),
+            ("a\nb\nc\nd\n", "a\nb\nc\nx\nd\n", "@@ -3,2 +3,3 @@"),
+        ] {
+            assert_eq!(hunks(&LineDiff::between(old, new), 1)[0].header(), header);
+        }
+    }
+
+    proptest! {
+        #[test]
+        fn the_hunks_turn_one_text_into_the_other(
+            start in "[ab\n]{0,20}", old in "[ab\r\n]{0,30}", middle in "[abc\n]{0,30}", new in "[ab\r\n]{0,30}", context in 0..4_usize,
+        ) {
+            let (old, new) = (format!("{start}{old}{middle}{new}"), format!("{start}{new}{middle}{old}"));
+            let (own, mut patched, mut next) = (lines(&old), String::new(), 0);
+            for hunk in hunks(&LineDiff::between(&old, &new), context) {
+                let without = |sign| Vec::from_iter(hunk.lines.iter().filter(|it| it.sign != sign).map(|it| it.text));
+                prop_assert_eq!(without('+'), &own[hunk.old.clone()]);
+                prop_assert_eq!(without('-'), &lines(&new)[hunk.new.clone()]);
+                patched.extend(own[next..hunk.old.start].iter().copied().chain(without('-')));
+                next = hunk.old.end;
+            }
+            prop_assert_eq!(patched + &own[next..].concat(), new);
+        }
+    }
+}
