@@ -105,6 +105,14 @@ fn the_image_deploys_with_the_service_account_of_its_pod() {
 }
 
 #[test]
+fn the_record_of_a_set_is_created_once() {
+    let cluster = Cluster::empty();
+    cluster.deploy(&config_map("a"), "--set p").ok().says("created ConfigMap/default/p");
+    let more = stream(&[&config_map("a"), &object("v1", "Namespace", "more")]);
+    cluster.deploy(&more, "--set p").ok().says("changed ConfigMap/default/p");
+}
+
+#[test]
 fn a_repeated_deploy_only_reads_and_long_lists_are_paged() {
     let mut cluster = Cluster::with_live_policy(With::Kubectl);
     let team = pod("web").replace("  namespace:", "  labels: {team: a}\n  namespace:");

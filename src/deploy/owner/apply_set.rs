@@ -174,6 +174,10 @@ impl Owner for ApplySet<'_> {
         }
     }
 
+    fn live_record(&self) -> Option<&Value> {
+        self.live.as_ref()
+    }
+
     /// The record goes first and shrinks last, so that it never lacks a live member.
     async fn first(
         &self,

@@ -95,6 +95,11 @@ pub trait Owner {
         Vec::new()
     }
 
+    /// Its record as the cluster holds it, if [`first`](Self::first) may write that again.
+    fn live_record(&self) -> Option<&Value> {
+        None
+    }
+
     /// What has to be there before anything is sent, and is not yet. `leftovers` are still members.
     async fn first(
         &self,

@@ -200,11 +200,12 @@ pub async fn check<'c>(
         versions: fit.versions,
     };
     goal.ended_runs = other_runs::take_over(session, &live, &goal, &leftovers.ids());
-    for item in items.values().filter(|it| !it.class.is_gatekeepers() && goal.concerns(&it.id)) {
-        let Some(object) = item.live.clone() else { continue };
-        let is_in_force = is_up(&object);
-        live.objects
-            .insert(item.id.clone(), Stored { object, is_in_force, is_newer_than_schema: false });
+    let others = items.values().filter(|it| !it.class.is_gatekeepers());
+    let others = others.filter_map(|it| Some((it.id.clone(), it.live.as_ref()?)));
+    let record = owner.live_record().map(|record| (LiveId::of(record), record));
+    for (id, object) in others.chain(record).filter(|(id, _)| goal.concerns(id)) {
+        let (object, is_in_force) = (object.clone(), is_up(object));
+        live.objects.insert(id, Stored { object, is_in_force, is_newer_than_schema: false });
     }
     live.lags.extend(goal::earlier_lags(session, &live, &goal));
 
