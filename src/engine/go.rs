@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use crate::yaml::go_float;
+
 /// The table of zones has no summer time after this year, where Go's goes on.
 pub const LAST_YEAR_OF_ZONES: i32 = 2099;
 
@@ -59,13 +61,7 @@ fn is_printable(letter: char) -> bool {
 
 /// As `%g`.
 pub fn float(value: f64) -> String {
-    if let Some(name) = non_finite(value) {
-        return name.to_owned();
-    }
-    match split_exponent(&format!("{value:e}")) {
-        (_, -4..=5) => value.to_string(),
-        (digits, exponent) => format!("{digits}e{exponent:+03}"),
-    }
+    non_finite(value).map_or_else(|| go_float(value), str::to_owned)
 }
 
 pub fn non_finite(value: f64) -> Option<&'static str> {

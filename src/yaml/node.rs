@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::Scalar;
 use super::path::{Path, Segment};
+use super::scalar::float_as_key;
 use super::tree::{Shape, Span, Tree, Typing, UNDECODED};
 
 #[derive(Clone, Copy)]
@@ -166,6 +167,7 @@ impl<'t> Node<'t> {
     pub fn key_name(self) -> Cow<'t, str> {
         match self.scalar() {
             Some(Scalar::String(text)) => Cow::Borrowed(text),
+            Some(Scalar::Float(value)) => Cow::Owned(float_as_key(value)),
             _ => match self.to_json() {
                 Value::String(text) => Cow::Owned(text),
                 other => Cow::Owned(other.to_string()),

@@ -1,5 +1,7 @@
 //! Types a plain scalar as Kubernetes does: YAML 1.1 booleans and Go's number syntax.
 
+use std::fmt::{Display, LowerExp};
+
 use serde_json::{Number, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,6 +48,21 @@ impl<'t> Scalar<'t> {
             Self::Float(value) => value.into(),
             Self::String(text) => text.into(),
         }
+    }
+}
+
+/// Kubernetes keeps 32 bits of it, and spells that as Go does: `1.0` is `1`.
+pub fn float_as_key(value: f64) -> String {
+    go_float(value as f32).replace("inf", ".inf").replace("NaN", ".nan")
+}
+
+/// As Go's `%g`, if it is finite.
+pub fn go_float(value: impl Display + LowerExp) -> String {
+    let scientific = format!("{value:e}");
+    let parts = scientific.split_once('e');
+    match parts.and_then(|(digits, power)| Some((digits, power.parse::<i32>().ok()?))) {
+        Some((_, -4..=5)) | None => value.to_string(),
+        Some((digits, power)) => format!("{digits}e{power:+03}"),
     }
 }
 

@@ -47,6 +47,8 @@ fn what_depends_on_the_inside_of_opa_is_not_judged() {
         r#"net.cidr_merge({"::ffff:10.0.0.0/104", "10.0.0.1/32"})"#,
         r#"glob.match("{,b}*", null, "")"#,
         r#"yaml.unmarshal("{b: c:}")"#,
+        r#"yaml.unmarshal(`"a: "x"`)"#,
+        r#"yaml.unmarshal("[a] b")"#,
     ] {
         assert!(matches!(holds(call), Err(Obstacle::Unsupported(_))), "{call}");
     }

@@ -32,10 +32,12 @@ fn unmarshal(given: &Given<'_>) -> Outcome {
     if text.trim().is_empty() && text.contains('\t') {
         return Err(NoResult::Undefined);
     }
-    let tree = Tree::parse_with_repeated_keys(text.to_owned()).map_err(|_| {
+    let tree = Tree::parse_with_repeated_keys(text.to_owned()).map_err(|(error, _)| {
         // Go reads no further than the first document, and has other limits.
         let signs = ["*", "\t", "?", "\n---", ":}", ":]", ":,"];
-        match signs.iter().any(|sign| text.contains(sign)) || text.len() > 1 << 16 {
+        let has_ended = text.trim_start().starts_with(['"', '\'', '[', '{'])
+            && text.get(..error.offset).is_some_and(|start| Tree::parse(start.into()).is_ok());
+        match has_ended || signs.iter().any(|sign| text.contains(sign)) || text.len() > 1 << 16 {
             true => given.unsupported("on text that gatefold cannot read"),
             false => NoResult::Undefined,
         }
