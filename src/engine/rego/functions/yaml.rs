@@ -35,8 +35,10 @@ fn unmarshal(given: &Given<'_>) -> Outcome {
     let tree = Tree::parse_with_repeated_keys(text.to_owned()).map_err(|(error, _)| {
         // Go reads no further than the first document, and has other limits.
         let signs = ["*", "\t", "?", "\n---", ":}", ":]", ":,"];
-        let has_ended = text.trim_start().starts_with(['"', '\'', '[', '{'])
-            && text.get(..error.offset).is_some_and(|start| Tree::parse(start.into()).is_ok());
+        let has_ended = text.get(..error.offset).is_some_and(|start| {
+            start.trim_start().starts_with(['"', '\'', '[', '{'])
+                && Tree::parse(start.into()).is_ok()
+        });
         match has_ended || signs.iter().any(|sign| text.contains(sign)) || text.len() > 1 << 16 {
             true => given.unsupported("on text that gatefold cannot read"),
             false => NoResult::Undefined,
