@@ -6,16 +6,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use http::HeaderValue;
 use rustls::sign::CertifiedKey;
 
+use super::authorization::{basic, bearer};
 use super::exec::{Issued, Plugin, Say};
 use super::kubeconfig::{Cluster, User, content};
 use super::oidc::Oidc;
 use super::tls::{self, Certificate};
-use crate::secrets;
 
 pub struct Credentials {
     source: Source,
@@ -51,10 +49,7 @@ impl Credentials {
             _ if is_basic => {
                 let [name, password] = [&user.username, &user.password]
                     .map(|part| part.as_deref().unwrap_or_default());
-                Source::Fixed(Some(header(
-                    "Basic",
-                    &BASE64_STANDARD.encode(format!("{name}:{password}")),
-                )?))
+                Source::Fixed(Some(basic(name, password)?))
             }
             (.., Some(exec)) if certificate.is_none() => {
                 Source::Plugin(Plugin::new(exec.clone(), cluster, say)?.into())
@@ -120,17 +115,4 @@ fn token_in(file: &Path) -> anyhow::Result<HeaderValue> {
         bail!("the tokenFile {} is empty", file.display());
     }
     bearer(&token)
-}
-
-fn bearer(token: &str) -> anyhow::Result<HeaderValue> {
-    header("Bearer", token.trim())
-}
-
-fn header(scheme: &str, credential: &str) -> anyhow::Result<HeaderValue> {
-    let text = format!("{scheme} {credential}");
-    [credential, &text].into_iter().for_each(secrets::learn_credential);
-    let header = HeaderValue::try_from(text);
-    let mut header = header.ok().context("the token holds a line break or a control character")?;
-    header.set_sensitive(true);
-    Ok(header)
 }

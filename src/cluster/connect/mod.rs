@@ -1,5 +1,6 @@
 //! From a kubeconfig to a client, by kubectl's rules.
 
+mod authorization;
 mod credentials;
 mod destination;
 mod exec;

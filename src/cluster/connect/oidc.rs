@@ -5,12 +5,13 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, bail, ensure};
 use base64::Engine;
-use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD};
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use futures::lock::Mutex;
 use http::{HeaderValue, Request, header};
 use http_body_util::BodyExt;
 use serde_json::Value;
 
+use super::authorization;
 use super::kubeconfig::{AuthProvider, Cluster};
 use super::route::Route;
 use crate::secrets;
@@ -129,5 +130,5 @@ fn form(fields: &[(&str, &str)]) -> http::Result<Request<Vec<u8>>> {
 fn basic(id: &str, secret: &str) -> anyhow::Result<HeaderValue> {
     let [id, secret] = [id, secret]
         .map(|part| String::from_iter(form_urlencoded::byte_serialize(part.as_bytes())));
-    Ok(format!("Basic {}", BASE64_STANDARD.encode(format!("{id}:{secret}"))).try_into()?)
+    authorization::basic(&id, &secret)
 }
