@@ -72,12 +72,6 @@ pub fn non_finite(value: f64) -> Option<&'static str> {
     }
 }
 
-/// Takes apart what Rust's `{:e}` wrote.
-pub fn split_exponent(number: &str) -> (&str, i32) {
-    let (digits, exponent) = number.split_once('e').unwrap_or((number, "0"));
-    (digits, exponent.parse().unwrap_or_default())
-}
-
 /// The leading digits, and the rest.
 pub fn digits(text: &str) -> (&str, &str) {
     text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())

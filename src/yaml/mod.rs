@@ -34,7 +34,7 @@ pub use node::Node;
 pub use patch::{Edit, Fragment, Patch};
 pub use path::{Path, Trail};
 pub use pattern::Pattern;
-pub use scalar::{Scalar, go_float};
+pub use scalar::{Scalar, go_float, split_exponent};
 pub use tolerant::{RepeatedKey, Tolerance, is_template_action};
 pub use tree::Tree;
 pub use view::View;

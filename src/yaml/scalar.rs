@@ -58,12 +58,16 @@ pub fn float_as_key(value: f64) -> String {
 
 /// As Go's `%g`, if it is finite.
 pub fn go_float(value: impl Display + LowerExp) -> String {
-    let scientific = format!("{value:e}");
-    let parts = scientific.split_once('e');
-    match parts.and_then(|(digits, power)| Some((digits, power.parse::<i32>().ok()?))) {
-        Some((_, -4..=5)) | None => value.to_string(),
-        Some((digits, power)) => format!("{digits}e{power:+03}"),
+    match split_exponent(&format!("{value:e}")) {
+        (_, -4..=5) => value.to_string(),
+        (digits, exponent) => format!("{digits}e{exponent:+03}"),
     }
+}
+
+/// Takes apart what Rust's `{:e}` wrote.
+pub fn split_exponent(number: &str) -> (&str, i32) {
+    let (digits, exponent) = number.split_once('e').unwrap_or((number, "0"));
+    (digits, exponent.parse().unwrap_or_default())
 }
 
 fn integer(text: &str) -> Option<Scalar<'static>> {

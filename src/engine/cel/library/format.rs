@@ -6,6 +6,7 @@ use super::function::{Arguments, Function, method, one_pass};
 use crate::engine::cel::meter::{Meter, Stop};
 use crate::engine::cel::value::{Outcome, Value};
 use crate::engine::go;
+use crate::yaml;
 
 /// Go's formatter keeps a precision in a byte.
 const MOST_DECIMALS: usize = 127;
@@ -157,7 +158,7 @@ impl Clause {
             }
             size => {
                 let written = format!("{size:.6e}");
-                let (digits, exponent) = go::split_exponent(&written);
+                let (digits, exponent) = yaml::split_exponent(&written);
                 let raised = |sign| "⁻⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth("-0123456789".find(sign)?);
                 let exponent =
                     format!("{}{:02}", if exponent < 0 { "-" } else { "" }, exponent.abs());
