@@ -70,15 +70,13 @@ pub struct Unit {
     pub rank: Cell<usize>,
 }
 
-impl Unit {
-    /// For a whole statement with `==`: the goals before that, and its two sides.
-    pub fn comparison(&self) -> Option<(&[Goal], &Part, &Part)> {
-        match &self.goals[..] {
-            [before @ .., Goal::Call(_, Callable::Builtin("equal", _), sides), Goal::Test(_)] => {
-                Some((before, &sides[0], &sides[1]))
-            }
-            _ => None,
+/// If the goals start with a `==` that is a whole statement: its result, and its two sides.
+pub fn comparison(goals: &[Goal]) -> Option<(&Var, &Part, &Part)> {
+    match goals {
+        [Goal::Call(result, Callable::Builtin("equal", _), sides), Goal::Test(_), ..] => {
+            Some((result, &sides[0], &sides[1]))
         }
+        _ => None,
     }
 }
 

@@ -5,7 +5,7 @@ use foldhash::HashSet;
 
 use super::bindings::{Bindings, Unbound};
 use super::demand::Demands;
-use super::goals::{Body, Goal, Mention, Part, Unit};
+use super::goals::{Body, Goal, Mention, Part, Unit, comparison};
 use super::index::{Keys, only_tests};
 use super::own::Own;
 use super::steps::{Comprehension, Index, Operand, Override, Plan, Reference, Root, Step};
@@ -227,8 +227,9 @@ impl<'o> Orderer<'o> {
                 return None;
             }
             let mark = self.bindings.mark();
-            let planned = match unit.comparison().filter(|_| unit.with.is_empty()) {
-                Some((before, left, right)) => (self.goals(before, &own, None, &mut steps))
+            let (before, last) = unit.goals.split_at(unit.goals.len().saturating_sub(2));
+            let planned = match comparison(last).filter(|_| unit.with.is_empty()) {
+                Some((_, left, right)) => (self.goals(before, &own, None, &mut steps))
                     .and_then(|()| Ok(self.bindings.unify(left, right, &mut steps)?)),
                 None => self.unit(unit, body, &own).map(|more| steps.extend(more)),
             };

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use super::extent::Extent;
 use super::flatten::keys_of;
-use super::goals::{Body, Goal, Mention, Part};
+use super::goals::{Body, Goal, Mention, Part, comparison};
 use super::inference::Inference;
 use super::steps::{Callable, NodeId, Operand, Plan, Root};
 use super::untyped::{GIVE_IT_A_TYPE, Place, Untyped};
@@ -199,8 +199,8 @@ impl Checker<'_> {
                     continue;
                 }
                 // As a whole statement, `==` is checked like `=`.
-                (Goal::Call(result, Callable::Builtin("equal", _), sides), Some(Goal::Test(_))) => {
-                    self.equation(&sides[0], &sides[1], at, known);
+                _ if let Some((result, left, right)) = comparison(&goals[index..]) => {
+                    self.equation(left, right, at, known);
                     (result, Type::Boolean)
                 }
                 (Goal::Call(result, callable, arguments), _) => {

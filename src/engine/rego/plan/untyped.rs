@@ -1,9 +1,9 @@
 //! A function's argument has no type until its first use. OPA refuses a comprehension whose head has
 //! such a variable, since it then has no type for the result.
 
-use super::goals::{Body, Goal, Mention, Part};
+use super::goals::{Body, Goal, Mention, Part, comparison};
 use super::inference::Inference;
-use super::steps::{Callable, Operand, Root};
+use super::steps::{Operand, Root};
 use crate::engine::rego::tree::Var;
 use crate::engine::rego::typing::Type;
 
@@ -67,10 +67,7 @@ impl Untyped {
                 _ if place != Place::Head => false,
                 [Goal::Test(part), ..] => is_result(part),
                 [Goal::Unify(left, right), ..] => meets_a_type(left, right),
-                [Goal::Call(_, Callable::Builtin("equal", _), sides), Goal::Test(_), ..] => {
-                    meets_a_type(&sides[0], &sides[1])
-                }
-                _ => false,
+                _ => comparison(goals).is_some_and(|(_, left, right)| meets_a_type(left, right)),
             };
             self.refused.extend((!needs_no_type).then_some(variable));
         }
