@@ -19,7 +19,10 @@ impl<'p> Machine<'p> {
     pub fn comprehension(&mut self, whole: &'p Comprehension, base: usize) -> Halting<Value> {
         match &whole.index {
             Some(Index::Unsound) => return Err(unsupported(TESTS_TOO_EARLY)),
-            Some(Index::Sound(steps)) if self.context.indexed.insert(whole.at) => {
+            // The run that prints follows one that has a verdict, and would print each line twice.
+            Some(Index::Sound(steps))
+                if self.printed.is_none() && self.context.indexed.insert(whole.at) =>
+            {
                 let for_all_keys = self.solve(steps, self.stack.len(), &mut |_| Ok(Continue(())));
                 _ = for_all_keys.map_err(|halt| in_doubt(halt, MAY_BE_INDEXED))?;
             }

@@ -128,6 +128,12 @@ fn only_an_outermost_term_finds_a_lib_by_data() {
 }
 
 #[test]
+fn a_comprehension_with_an_index_prints_once() {
+    let rego = r#"violation[{"msg": "x"}] { k := 1; [n | n := [1, 2][_]; n == k; print(n)] }"#;
+    assert_eq!(contained(|| program(&[rego], V0).unwrap().printed(query("{}"))).unwrap(), ["1"]);
+}
+
+#[test]
 fn print_is_captured_and_changes_no_verdict() {
     let rego = r#"violation[{"msg": "x"}] {
         print("a", input.list[_], input.absent, unbound, http.send({}), violation, {1})
