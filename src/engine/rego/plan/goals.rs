@@ -58,6 +58,18 @@ impl Goal {
             _ => Vec::new(),
         }
     }
+
+    fn in_references(&self) -> Vec<Mention> {
+        match self {
+            Self::Read(_, Root::Local(Operand::Local(root)), _) => {
+                [vec![*root], self.taken()].concat()
+            }
+            Self::Read(..) => self.taken(),
+            Self::Not(goals) => goals.iter().flat_map(Self::in_references).collect(),
+            Self::Every(_, _, body) => body.in_references(),
+            _ => Vec::new(),
+        }
+    }
 }
 
 /// Goals that run together. It is what OPA moves as one when it orders a body.
@@ -104,6 +116,11 @@ impl Body {
         let mut units: Vec<_> = self.units[self.opening..].iter().collect();
         units.sort_by_key(|unit| unit.rank.get());
         units
+    }
+
+    /// The variables that start a reference or are in its keys, outside comprehensions.
+    pub fn in_references(&self) -> Vec<Mention> {
+        self.units.iter().flat_map(|unit| &unit.goals).flat_map(Goal::in_references).collect()
     }
 
     pub fn mentions(&self) -> impl Iterator<Item = &Mention> {

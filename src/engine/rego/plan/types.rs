@@ -165,10 +165,14 @@ impl Checker<'_> {
 
     /// OPA checks only the references and the comprehensions in the body of an `every`.
     fn every(&mut self, body: &Body, known: &mut Inference) {
+        let mark = known.mark();
         body.own.iter().for_each(|it| drop(known.settled(&Operand::Local(*it))));
         for unit in &body.units {
             self.within_every(&unit.goals, unit.at, known);
         }
+        // So only a variable in a reference has a type afterwards.
+        known.undo(mark);
+        body.in_references().into_iter().for_each(|it| drop(known.settled(&Operand::Local(it))));
     }
 
     fn within_every(&mut self, goals: &[Goal], at: Span, known: &mut Inference) {
